@@ -1,0 +1,6 @@
+# Turn right into a road with one lane each way.
+manoeuvre: right
+lanes: 1
+traffic:
+  rate: 0.2
+  speed_limit: 20

@@ -1,0 +1,3 @@
+from selective_replay.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `selective-replay` command. Heavy imports wait until a command needs them."""

@@ -1,0 +1,26 @@
+import sys
+
+import typer
+
+from selective_replay.cli.evaluate import evaluate
+from selective_replay.cli.train import train
+from selective_replay.cli.up import up
+from selective_replay.errors import InputError
+
+app = typer.Typer(
+    help="Keep learning when to cross intersections, in fixed memory, without forgetting.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (up, train, evaluate):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="selective-replay")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

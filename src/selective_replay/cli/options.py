@@ -1,0 +1,19 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Assignments = Annotated[
+    list[str] | None,
+    Argument(metavar="[KEY=VALUE]...", help="Settings, such as memory.strategy=coverage."),
+]
+Config = Annotated[
+    Path | None, Option(metavar="FILE", help="A YAML file of settings. KEY=VALUE overrides it.")
+]
+Out = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The run's folder. By default, one in runs/ for these settings."),
+]
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON instead of a table.")]

@@ -1,0 +1,33 @@
+"""When other road users will reach the ego's path, if they keep their velocity."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selective_replay.driving.scene import Scene
+
+PATH_DISTANCES = np.arange(16) * 2.0
+CORRIDOR = 1.6
+CREEPING_SPEED = 0.1
+
+
+def arrivals(
+    scene: Scene, points: NDArray[np.complex128]
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """Return the point's index and the time for each object whose line passes near a point.
+
+    The time is when the object's nose gets there, 0 while it covers the point, and negative
+    once its tail has left.
+    """
+    x, y, yaw, vx, vy, length, _ = scene.objects
+    velocity = vx + 1j * vy
+    speed = np.abs(velocity)
+    # A standing object has no line of travel, but still blocks the points under it.
+    standing = speed < CREEPING_SPEED
+    if standing.any():
+        velocity[standing] = CREEPING_SPEED * np.exp(1j * yaw[standing])
+        speed[standing] = CREEPING_SPEED
+    offset = (points[:, None] - (x + 1j * y)) * (velocity.conj() / speed)
+    point, other = (np.abs(offset.imag) < CORRIDOR).nonzero()
+    along = offset.real[point, other]
+    clearance = np.maximum(np.abs(along) - length[other] / 2, 0.0)
+    return point, np.copysign(clearance, along) / speed[other]

@@ -1,0 +1,19 @@
+"""What an outcome is worth."""
+
+from pydantic import Field
+
+from selective_replay.documents import Real, Section
+from selective_replay.driving.actions import Outcome, Result
+
+
+class Rewards(Section):
+    success: Real = Field(1.0, ge=-1e6, le=1e6)
+    """Reward for getting through."""
+    collision: Real = Field(-1.0, ge=-1e6, le=1e6)
+    """Reward for a collision."""
+    step: Real = Field(-0.01, ge=-1e6, le=1e6)
+    """Reward for each 0.2 s that passes."""
+
+    def of(self, outcome: Outcome) -> float:
+        ending = {Result.SUCCESS: self.success, Result.COLLISION: self.collision}
+        return ending.get(outcome.result, 0.0) + self.step * outcome.steps

@@ -1,0 +1,1 @@
+"""Training the DQN and exporting it. Nothing else imports torch."""

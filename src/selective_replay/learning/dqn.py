@@ -1,0 +1,73 @@
+"""The learning rule: double DQN with a target network, a Huber loss and dropout."""
+
+import copy
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from selective_replay.learning.adam import Adam
+from selective_replay.learning.passes import passes_for
+from selective_replay.memory.batch import Batch
+from selective_replay.storage import State
+
+
+class DoubleDqn:
+    def __init__(
+        self,
+        network: nn.Sequential,
+        learning_rate: float,
+        target_every: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self._target = passes_for(copy.deepcopy(network), rng)
+        self._online = passes_for(network, rng)
+        self._adam = Adam(self._online.weights, learning_rate)
+        self._target_every = target_every
+        self._rng = rng
+        self.updates = 0
+
+    def update(self, batch: Batch) -> float:
+        """Take one step on rows whose reward and discount already span n actions.
+
+        Return the mean absolute TD error.
+        """
+        online, target = self._online, self._target
+        observation, action, reward, discount, next_observation = self._tensors(batch)
+
+        best = online.values(next_observation).argmax(1, keepdim=True)
+        wanted = reward.addcmul(discount, target.values(next_observation).gather(1, best))
+        values = online.forward(observation)
+        error = values.gather(1, action) - wanted
+        huber_slope = error.clamp(-1, 1) / len(error)
+        online.backward(torch.zeros_like(values).scatter_(1, action, huber_slope))
+
+        self.updates += 1
+        self._adam.step(online.gradient, self.updates)
+        if self.updates % self._target_every == 0:
+            target.weights.copy_(online.weights)
+        return error.norm(1).item() / len(error)
+
+    def state(self) -> State:
+        vectors = {name: vector.numpy(force=True) for name, vector in self._vectors().items()}
+        return {**vectors, "updates": self.updates, "rng": self._rng.bit_generator.state}
+
+    def restore(self, state: State) -> None:
+        for name, vector in self._vectors().items():
+            vector.copy_(torch.tensor(state[name]))
+        self.updates = state["updates"]
+        self._rng.bit_generator.state = state["rng"]
+
+    def _vectors(self) -> dict[str, Tensor]:
+        return {
+            "online": self._online.weights,
+            "target": self._target.weights,
+            "adam_mean": self._adam.mean,
+            "adam_square": self._adam.square,
+        }
+
+    def _tensors(self, batch: Batch) -> list[Tensor]:
+        scalars = (column[:, None] for column in (batch.action, batch.reward, batch.discount))
+        columns = (batch.observation, *scalars, batch.next_observation)
+        device = self._online.weights.device
+        return [torch.from_numpy(column).to(device) for column in columns]

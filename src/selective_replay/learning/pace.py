@@ -1,0 +1,41 @@
+"""Holding updates at a set ratio to experience."""
+
+from dataclasses import asdict, dataclass
+
+from selective_replay.settings import Learner
+from selective_replay.storage import State
+
+
+@dataclass
+class Counts:
+    transitions: int = 0
+    owed: int = 0
+    skipped: int = 0
+
+
+class Pace:
+    def __init__(self, settings: Learner) -> None:
+        self._settings = settings
+        self.counts = Counts()
+
+    def observe(self, transitions: int) -> None:
+        """Take note that the memory has been offered this many rows in its life."""
+        counts = self.counts
+        # The count falls if the memory restarted from an earlier save. Nothing is owed for that.
+        counts.owed += max(0, self._earned(transitions) - self._earned(counts.transitions))
+        counts.transitions = transitions
+        limit = max(1, int(self._settings.max_backlog * self._settings.updates_per_transition))
+        if transitions == 0:
+            limit = 0
+        counts.skipped += max(0, counts.owed - limit)
+        counts.owed = min(counts.owed, limit)
+
+    def _earned(self, transitions: int) -> int:
+        settings = self._settings
+        return int(max(0, transitions - settings.warm_up) * settings.updates_per_transition)
+
+    def state(self) -> State:
+        return asdict(self.counts)
+
+    def restore(self, state: State) -> None:
+        self.counts = Counts(**state)

@@ -1,0 +1,1 @@
+"""A FIFO and a selective long-term store, free of ROS, torch and driving."""

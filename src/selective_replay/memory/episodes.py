@@ -1,0 +1,58 @@
+"""Joining the rows of many sources into episodes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from selective_replay.memory.steps import Steps, joined
+from selective_replay.storage import State
+
+
+class EpisodeJoiner:
+    """Holds each source's unfinished episode until it ends.
+
+    A run of rows is also let go, as if truncated, when a step is missing, when its source falls
+    silent, or when more than `max_rows` are held in all. So no row is lost, and no return
+    reaches over a hole.
+    """
+
+    def __init__(self, max_rows: int, max_age: float) -> None:
+        self._max_rows = max_rows
+        self._max_age = max_age
+        # Each source's rows and when it last sent any, the longest silent first.
+        self._open: dict[str, tuple[Steps, float]] = {}
+
+    @property
+    def held_rows(self) -> int:
+        return sum(steps.size for steps, _ in self._open.values())
+
+    def add(self, source: str, steps: Steps, now: float) -> Iterator[Steps]:
+        """Yield each run of consecutive rows that is now complete."""
+        if source in self._open:
+            steps = joined((self._open.pop(source)[0], steps))
+        ends = steps.terminated | steps.truncated
+        ends[:-1] |= (steps.episode[1:] != steps.episode[:-1]) | (
+            steps.step[1:] != steps.step[:-1] + 1
+        )
+        start = 0
+        for stop in (np.flatnonzero(ends) + 1).tolist():
+            yield steps.rows(start, stop)
+            start = stop
+        if start < steps.size:
+            # A copy, or a few held rows would keep their whole message alive.
+            self._open[source] = joined([steps.rows(start, steps.size)]), now
+            while self.held_rows > self._max_rows:
+                yield self._open.pop(next(iter(self._open)))[0]
+
+    def expire(self, now: float) -> Iterator[Steps]:
+        """Yield the rows of sources that have been silent for too long."""
+        for source, (steps, heard) in list(self._open.items()):
+            if now - heard > self._max_age:
+                del self._open[source]
+                yield steps
+
+    def state(self) -> State:
+        return {source: steps._asdict() for source, (steps, _) in self._open.items()}
+
+    def restore(self, state: State, now: float) -> None:
+        self._open = {source: (Steps(**columns), now) for source, columns in state.items()}

@@ -1,0 +1,97 @@
+"""The columns of a memory, and the checks that rows pass before they are stored."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from selective_replay.errors import InputError
+from selective_replay.memory.batch import Columns
+
+
+class Column(NamedTuple):
+    dtype: np.dtype
+    shape: tuple[int, ...] = ()
+
+    @property
+    def nbytes(self) -> int:
+        return self.dtype.itemsize * math.prod(self.shape)
+
+
+Layout = dict[str, Column]
+
+FLOAT = np.dtype(np.float32)
+INTEGER = np.dtype(np.int64)
+
+
+def standard_layout(observation_shape: tuple[int, ...]) -> Layout:
+    return {
+        "observation": Column(FLOAT, observation_shape),
+        "action": Column(INTEGER),
+        "reward": Column(FLOAT),
+        "discount": Column(FLOAT),
+        "next_observation": Column(FLOAT, observation_shape),
+    }
+
+
+def column_like(name: str, values: ArrayLike) -> Column:
+    """Return the column that stores further values of this kind."""
+    if name == "id":
+        raise InputError("'id' is given by the memory: use another name for the column")
+    array = _numbers(name, values)
+    return Column(FLOAT if array.dtype.kind == "f" else INTEGER, array.shape[1:])
+
+
+def checked_rows(
+    layout: Layout, given: Mapping[str, ArrayLike], num_actions: int | None
+) -> Columns:
+    """Return `given` as arrays of the layout's types, or refuse all of it."""
+    if given.keys() != layout.keys():
+        raise InputError(
+            f"rows need the columns of the first ones ({', '.join(layout)}), not {', '.join(given)}"
+        )
+    rows: Columns = {}
+    count = -1
+    for name, (dtype, shape) in layout.items():
+        array = _numbers(name, given[name])
+        if count < 0 and array.ndim == len(shape) + 1:
+            count = len(array)
+        if array.shape != (count, *shape):
+            expected = ", ".join(map(str, ("n" if count < 0 else count, *shape)))
+            raise InputError(f"{name} has shape {array.shape}, but should have ({expected})")
+        if array.dtype != dtype:
+            array = _converted(name, array, dtype)
+        if dtype.kind == "f" and not np.isfinite(array).all():
+            raise InputError(f"{name} holds NaN, an infinity or a value beyond float32")
+        rows[name] = array
+    if count:
+        check_range("action", rows["action"], math.inf if num_actions is None else num_actions - 1)
+        check_range("discount", rows["discount"], 1)
+    return rows
+
+
+def check_range(name: str, values: np.ndarray, highest: float) -> None:
+    listed = values.tolist()
+    low, high = min(listed), max(listed)
+    if low < 0 or high > highest:
+        raise InputError(f"{name} {low if low < 0 else high} is out of range: use 0 to {highest}")
+
+
+def _numbers(name: str, values: ArrayLike) -> np.ndarray:
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError(f"{name} has rows of different shapes") from None
+    if array.dtype.kind not in "fiub":
+        raise InputError(f"{name} should hold real numbers, not {array.dtype}")
+    return array
+
+
+def _converted(name: str, array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    with np.errstate(over="ignore", invalid="ignore"):
+        converted = array.astype(dtype)
+    if dtype.kind != "f" and not (converted == array).all():
+        raise InputError(f"{name} should hold whole numbers that fit {dtype}")
+    return converted

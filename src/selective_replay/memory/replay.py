@@ -1,0 +1,182 @@
+"""The replay memory: every row is offered to both stores, and every batch draws from both."""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from selective_replay.errors import InputError, unknown
+from selective_replay.memory.batch import Batch, Columns
+from selective_replay.memory.budget import parse_bytes, sizes_from_budget, sizes_from_counts
+from selective_replay.memory.layout import (
+    FLOAT,
+    INTEGER,
+    Column,
+    Layout,
+    checked_rows,
+    column_like,
+    standard_layout,
+)
+from selective_replay.memory.stores import EpisodicStore, FifoStore
+from selective_replay.memory.strategies import STRATEGIES
+from selective_replay.memory.strategy import Options
+
+
+class ReplayMemory:
+    """A FIFO and a selective long-term store, in preallocated arrays. Not safe across threads.
+
+    Args:
+        observation_shape: The shape of one observation.
+        fifo: Rows in the FIFO; 100 without a budget.
+        episodic: Rows in the long-term store; 900 without a budget. 0 gives a plain FIFO.
+        strategy: `distribution`, `coverage`, `surprise` or `reward`.
+        budget: Bytes, or a size such as "64MiB". A store whose rows are not given takes the
+            bytes that remain; if neither is given, a tenth of the rows go to the FIFO.
+        episodic_share: The part of each batch that comes from the long-term store.
+        num_actions: If given, actions beyond it are refused.
+        coverage_distance: The radius of a neighbourhood. 0 sets it from the first full store.
+        coverage_group: How many stored rows an offer is compared with. 0 compares with all.
+        seed: Makes selection and sampling repeatable.
+    """
+
+    def __init__(
+        self,
+        observation_shape: Sequence[int],
+        *,
+        fifo: int | None = None,
+        episodic: int | None = None,
+        strategy: str = "distribution",
+        budget: int | str | None = None,
+        episodic_share: float = 0.5,
+        num_actions: int | None = None,
+        coverage_distance: float = 0.0,
+        coverage_group: int = 1000,
+        seed: int | None = None,
+    ) -> None:
+        if strategy not in STRATEGIES:
+            raise unknown("strategy", strategy, STRATEGIES)
+        if not 0 <= episodic_share <= 1:
+            raise InputError(f"episodic_share should be from 0 to 1, not {episodic_share}")
+        if not 0 <= coverage_distance < np.inf:
+            raise InputError(f"coverage_distance should be 0 or more, not {coverage_distance}")
+        shape = tuple(_whole("observation_shape", n, 1) for n in np.ravel(observation_shape))
+        self._fifo_rows = None if fifo is None else _whole("fifo", fifo, 0)
+        self._episodic_rows = None if episodic is None else _whole("episodic", episodic, 0)
+        self._budget = None if budget is None else parse_bytes(budget)
+        self._num_actions = None if num_actions is None else _whole("num_actions", num_actions, 1)
+        self._episodic_share = episodic_share
+        self._strategy_class = STRATEGIES[strategy]
+        self._options = Options(coverage_distance, _whole("coverage_group", coverage_group, 0))
+        # Two streams, so that what is kept does not depend on how often batches are drawn.
+        entropy = None if seed is None else _whole("seed", seed, 0)
+        self._selection_rng, self._sampling_rng = np.random.default_rng(entropy).spawn(2)
+        self._offered = 0
+        needs = self._strategy_class.needs if episodic != 0 else ()
+        self._required = standard_layout(shape) | dict.fromkeys(needs, Column(FLOAT))
+        self._allocate(self._required)
+
+    def __len__(self) -> int:
+        """The slots in use. A row that is in both stores counts twice."""
+        return len(self.fifo) + len(self.episodic)
+
+    @property
+    def offered(self) -> int:
+        """How many rows were ever added."""
+        return self._offered
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that the memory takes when full, the strategy's keys and indexes included."""
+        columns = sum(column.nbytes for column in self._columns.values())
+        return columns + self.episodic.capacity * self._strategy_class.slot_bytes
+
+    def add(
+        self,
+        *,
+        observation: ArrayLike,
+        action: ArrayLike,
+        reward: ArrayLike,
+        discount: ArrayLike,
+        next_observation: ArrayLike,
+        **columns: ArrayLike,
+    ) -> None:
+        """Offer n rows to both stores, or raise `InputError` and change nothing.
+
+        `discount` multiplies the next state's value, and is 0 where the episode terminated.
+        Further columns are stored too, and the first rows settle which there are.
+        `surprise` needs `td_error`, and `reward` needs `returns`.
+        """
+        given = {
+            "observation": observation,
+            "action": action,
+            "reward": reward,
+            "discount": discount,
+            "next_observation": next_observation,
+            **columns,
+        }
+        layout = self._layout if self._offered else self._layout_for(given)
+        rows = checked_rows(layout, given, self._num_actions)
+        count = len(rows["action"])
+        if not count:
+            return
+        if layout is not self._layout:
+            self._allocate(layout)
+        rows["id"] = np.arange(self._offered, self._offered + count)
+        self.fifo._offer(rows, self._offered)
+        self.episodic._offer(rows)
+        self._offered += count
+
+    def sample(self, size: int) -> Batch:
+        """Draw `size` rows with replacement: first the FIFO's, then the long-term store's."""
+        if type(size) is not int or size < 1:
+            size = _whole("size", size, 1)
+        if not self._offered:
+            raise InputError("the memory is empty: add rows before sampling")
+        recent, kept = len(self.fifo), len(self.episodic)
+        share = self._episodic_share if recent and kept else float(kept > 0)
+        split = size - round(size * share)
+        draws = self._sampling_rng.random(size)
+        draws[:split] *= recent
+        draws[split:] *= kept
+        slots = draws.astype(np.intp)
+        slots[split:] += self.fifo.capacity
+        return Batch({name: column.take(slots, 0) for name, column in self._columns.items()})
+
+    def _layout_for(self, given: dict[str, ArrayLike]) -> Layout:
+        for name in self._required.keys() - given.keys():
+            raise InputError(f"this strategy ranks rows by '{name}': pass {name}=... to add")
+        further = {n: column_like(n, v) for n, v in given.items() if n not in self._required}
+        return self._required | further if further else self._required
+
+    def _allocate(self, layout: Layout) -> None:
+        stored = layout | {"id": Column(INTEGER)}
+        if self._budget is None:
+            fifo, episodic = sizes_from_counts(self._fifo_rows, self._episodic_rows)
+        else:
+            row = sum(column.nbytes for column in stored.values())
+            slot = row + self._strategy_class.slot_bytes
+            fifo, episodic = sizes_from_budget(
+                self._budget, self._fifo_rows, self._episodic_rows, row, slot
+            )
+        try:
+            # Both stores share the columns, so that a batch is one gather from each.
+            columns = {n: np.zeros((fifo + episodic, *c.shape), c.dtype) for n, c in stored.items()}
+        except (MemoryError, ValueError):
+            raise InputError(f"{fifo + episodic:,} rows do not fit in this machine's RAM") from None
+        long_term: Columns = {name: column[fifo:] for name, column in columns.items()}
+        strategy = (
+            self._strategy_class(long_term, self._selection_rng, self._options)
+            if episodic
+            else None
+        )
+        self._layout, self._columns = layout, columns
+        self.fifo = FifoStore({name: column[:fifo] for name, column in columns.items()})
+        self.episodic = EpisodicStore(long_term, strategy)
+
+
+def _whole(name: str, value: Any, lowest: int) -> int:
+    if not isinstance(value, numbers.Real) or value % 1 != 0 or value < lowest:
+        raise InputError(f"{name} should be a whole number from {lowest} up, not {value!r}")
+    return int(value // 1)

@@ -1,0 +1,54 @@
+"""The two stores, each a window on the memory's preallocated columns."""
+
+import numpy as np
+
+from selective_replay.memory.batch import Batch, Columns
+from selective_replay.memory.strategy import Strategy
+
+
+class Store:
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+        self._size = 0
+        self.capacity = len(columns["id"])
+
+    def __len__(self) -> int:
+        return self._size
+
+    def contents(self) -> Batch:
+        """Return a copy of what is kept, oldest first."""
+        order = np.argsort(self._columns["id"][: self._size])
+        return Batch({name: column[order] for name, column in self._columns.items()})
+
+
+class FifoStore(Store):
+    """The newest rows, in a ring: the row with id i lives in slot i modulo the capacity."""
+
+    def _offer(self, rows: Columns, first_id: int) -> None:
+        count, capacity = len(rows["id"]), self.capacity
+        row = max(0, count - capacity)
+        while row < count:
+            slot = (first_id + row) % capacity
+            run = min(count - row, capacity - slot)
+            for name, column in self._columns.items():
+                column[slot : slot + run] = (
+                    rows[name] if run == count else rows[name][row : row + run]
+                )
+            row += run
+        self._size = min(self._size + count, capacity)
+
+
+class EpisodicStore(Store):
+    """The rows that a strategy chooses to keep."""
+
+    def __init__(self, columns: Columns, strategy: Strategy | None) -> None:
+        super().__init__(columns)
+        self._strategy = strategy
+
+    def _offer(self, rows: Columns) -> None:
+        if self._strategy is None:
+            return
+        for row, slot in self._strategy.place(rows):
+            for name, column in self._columns.items():
+                column[slot] = rows[name][row]
+            self._size = max(self._size, slot + 1)

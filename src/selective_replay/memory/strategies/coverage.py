@@ -1,0 +1,73 @@
+from collections.abc import Iterator
+
+import numpy as np
+
+from selective_replay.memory.batch import Columns
+from selective_replay.memory.neighbours import Neighbours
+from selective_replay.memory.strategy import Options, Strategy
+from selective_replay.storage import State
+
+
+class Coverage(Strategy):
+    """Keep the most varied rows: the one with the most neighbours leaves, ties at random.
+
+    A store larger than `coverage_group` is split into groups, and each offered row competes in one
+    of them, chosen at random. That bounds the cost of an offer, whatever the store's size.
+    """
+
+    slot_bytes = 8  # A count of neighbours, and a squared length.
+
+    def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
+        super().__init__(stored, rng, options)
+        groups = -(-self.capacity // (options.coverage_group or self.capacity))
+        self._edges = [self.capacity * group // groups for group in range(groups + 1)]
+        self._neighbours = Neighbours(stored, options.coverage_distance)
+        self._counts = np.zeros(self.capacity, np.int32)
+        self._filled = 0
+
+    def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
+        neighbours = self._neighbours
+        for row, point in enumerate(zip(rows["observation"], rows["action"], strict=True)):
+            if self._filled < self.capacity:
+                yield row, self._filled
+                self._filled += 1
+                if self._filled == self.capacity:
+                    self._count_all()
+                continue
+            group = self._group(int(self.rng.random() * (len(self._edges) - 1)))
+            near = neighbours.near(*point, group)
+            counts = self._counts[group] + near
+            own_count = np.count_nonzero(near)
+            most = max(own_count, counts.max())
+            crowded = np.flatnonzero(counts == most)
+            choice = int(self.rng.random() * (len(crowded) + (own_count == most)))
+            if choice == len(crowded):
+                continue
+            leaver = int(crowded[choice])
+            slot = group.start + leaver
+            counts -= neighbours.near_slot(slot, group)
+            counts[leaver] = own_count - near[leaver]
+            self._counts[group] = counts
+            yield row, slot
+            neighbours.refresh(slice(slot, slot + 1))
+
+    def _group(self, index: int) -> slice:
+        return slice(self._edges[index], self._edges[index + 1])
+
+    def _count_all(self) -> None:
+        neighbours = self._neighbours
+        neighbours.refresh(slice(None))
+        neighbours.distance = neighbours.distance or neighbours.typical_distance(self._group(0))
+        for group in map(self._group, range(len(self._edges) - 1)):
+            for slot in range(group.start, group.stop):
+                self._counts[slot] = np.count_nonzero(neighbours.near_slot(slot, group)) - 1
+
+    def state(self) -> State:
+        distance = self._neighbours.distance
+        return {"counts": self._counts, "filled": self._filled, "distance": distance}
+
+    def restore(self, state: State) -> None:
+        self._counts[:] = state["counts"]
+        self._filled = state["filled"]
+        self._neighbours.distance = state["distance"]
+        self._neighbours.refresh(slice(self._filled))

@@ -1,0 +1,17 @@
+import numpy as np
+
+from selective_replay.memory.batch import Columns
+from selective_replay.memory.strategy import RankedStrategy
+
+TIE_BREAK = 1e-9
+
+
+class Reward(RankedStrategy):
+    """Keep what mattered most: the largest absolute discounted returns."""
+
+    needs = ("returns",)
+
+    def rank(self, rows: Columns) -> np.ndarray:
+        # Many rows share a return. Without noise the oldest of them would stay for ever.
+        noise = TIE_BREAK * self.rng.random(len(rows["returns"]))
+        return np.abs(rows["returns"]) + noise

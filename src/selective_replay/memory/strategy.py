@@ -1,0 +1,81 @@
+"""What a selection strategy is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from selective_replay.memory.batch import Columns
+from selective_replay.memory.lowest import Lowest
+from selective_replay.storage import State
+
+
+@dataclass(frozen=True)
+class Options:
+    """Settings that only some strategies read."""
+
+    coverage_distance: float = 0.0
+    coverage_group: int = 1000
+
+
+class Strategy(ABC):
+    """Chooses which offered rows the episodic store keeps, and whose place they take."""
+
+    needs: ClassVar[tuple[str, ...]] = ()
+    """Further columns that offered rows must have, each with one number a row."""
+    slot_bytes: ClassVar[int]
+    """What the strategy itself keeps for each slot. It counts against a budget."""
+
+    def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
+        self.stored = stored
+        self.capacity = len(stored["action"])
+        self.rng = rng
+
+    @abstractmethod
+    def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
+        """Yield (row, slot) for each row to keep. Empty slots are to be filled in order.
+
+        The row is in `self.stored` by the time the iterator goes on.
+        """
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    @abstractmethod
+    def restore(self, state: State) -> None: ...
+
+
+class RankedStrategy(Strategy):
+    """A bounded priority queue: each row is ranked once, and the lowest rank leaves first."""
+
+    slot_bytes = 9  # A rank, and a share of the index over the ranks.
+
+    def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
+        super().__init__(stored, rng, options)
+        self._lowest = Lowest(self.capacity)
+        # Only above this rank does the store hold everything offered, which a merge must know.
+        self._highest_dropped = -np.inf
+
+    @abstractmethod
+    def rank(self, rows: Columns) -> np.ndarray:
+        """Return a finite rank for each row."""
+
+    def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
+        lowest = self._lowest
+        for row, rank in enumerate(self.rank(rows).tolist()):
+            dropped = rank
+            if rank > lowest.rank:
+                dropped = lowest.rank
+                yield row, lowest.replace(rank)
+            if dropped > self._highest_dropped:
+                self._highest_dropped = dropped
+
+    def state(self) -> State:
+        return {"ranks": self._lowest.ranks, "highest_dropped": self._highest_dropped}
+
+    def restore(self, state: State) -> None:
+        self._lowest.ranks[:] = state["ranks"]
+        self._lowest.reindex()
+        self._highest_dropped = state["highest_dropped"]

@@ -1,0 +1,1 @@
+"""Running exported policies, without torch."""

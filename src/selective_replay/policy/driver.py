@@ -1,0 +1,58 @@
+"""Deciding on scenes, and turning what came of it into experience."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from selective_replay.driving.actions import ACTIONS, SHORTEST_WAIT, Outcome, Result
+from selective_replay.driving.encoders import ENCODERS
+from selective_replay.errors import InputError
+from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.seeds import Stream, uniform
+from selective_replay.settings import Settings
+
+
+class Decision(NamedTuple):
+    action: int
+    exploratory: bool
+    q_values: np.ndarray
+    """Empty where no policy could judge the scene."""
+
+
+class Driver:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.encode = ENCODERS[settings.driver.encoder].encode
+        self.policy: OnnxPolicy | None = None
+
+    def swap(self, policy: OnnxPolicy) -> None:
+        check_encoder(policy, self._settings)
+        self.policy = policy
+
+    def decide(self, observation: np.ndarray, episode: int, step: int, explore: bool) -> Decision:
+        """Choose an action. Asking twice gives the same one, so a retry changes nothing."""
+        values = self.policy.q_values(observation[None])[0] if self.policy else None
+        if values is None or not np.isfinite(values).all():
+            return Decision(SHORTEST_WAIT, False, np.empty(0, np.float32))
+        chance = self._settings.driver.exploration
+        if explore:
+            draw = uniform(self._settings.seed, Stream.EXPLORATION, episode, step)
+            if draw < chance:
+                return Decision(int(draw / chance * len(ACTIONS)), True, values)
+        return Decision(int(values.argmax()), False, values)
+
+    def row(
+        self, episode: int, step: int, before: np.ndarray, outcome: Outcome, after: np.ndarray
+    ) -> tuple[object, ...]:
+        """Return one row of `Steps`."""
+        reward = self._settings.reward.of(outcome)
+        ending = outcome.result.terminated, outcome.result is Result.TIMEOUT
+        return episode, step, before, outcome.action, reward, outcome.steps, after, *ending
+
+
+def check_encoder(policy: OnnxPolicy, settings: Settings) -> None:
+    if policy.encoder != settings.driver.encoder:
+        raise InputError(
+            f"the policy uses the encoder {policy.encoder}, "
+            f"but driver.encoder is {settings.driver.encoder}"
+        )

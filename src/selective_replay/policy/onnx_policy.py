@@ -1,0 +1,94 @@
+"""A policy file: an ONNX network whose metadata says how to use it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from selective_replay.driving.actions import ACTIONS
+from selective_replay.driving.encoders import ENCODERS
+from selective_replay.driving.scene import Scene
+from selective_replay.errors import InputError
+from selective_replay.storage import check_format
+
+FORMAT = 1
+MAX_BYTES = 64 * 2**20
+INPUT = "observation"
+OUTPUT = "q_values"
+
+
+def policy_metadata(encoder: str, version: int) -> dict[str, str]:
+    return {
+        "selective_replay.format": str(FORMAT),
+        "selective_replay.version": str(version),
+        "selective_replay.encoder": json.dumps({"name": encoder, **ENCODERS[encoder].settings}),
+        "selective_replay.actions": json.dumps(ACTIONS),
+    }
+
+
+class OnnxPolicy:
+    """A policy that is known to load, to fit our encoder and actions, and to give finite values."""
+
+    def __init__(self, model: bytes, origin: str = "the policy") -> None:
+        if len(model) > MAX_BYTES:
+            raise InputError(f"{origin} is larger than the limit of {MAX_BYTES >> 20} MiB")
+        self.model = model
+        try:
+            self._session = _session(model)
+        except Exception:  # onnxruntime's errors have no common base.
+            raise InputError(f"{origin} is not an ONNX model: give a run's policy.onnx") from None
+        self._read_metadata(origin)
+        self._try_out(origin)
+
+    @classmethod
+    def read(cls, path: Path) -> "OnnxPolicy":
+        try:
+            with path.open("rb") as file:
+                return cls(file.read(MAX_BYTES + 1), str(path))
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+    def q_values(self, observations: np.ndarray) -> np.ndarray:
+        return self._session.run([OUTPUT], {INPUT: observations})[0]
+
+    def best_action(self, observation: np.ndarray) -> int:
+        return int(self.q_values(observation[None]).argmax())
+
+    def decide(self, scene: Scene) -> int:
+        return self.best_action(ENCODERS[self.encoder].encode(scene))
+
+    def _read_metadata(self, origin: str) -> None:
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if "selective_replay.format" not in metadata:
+            raise InputError(f"{origin} is an ONNX model, but not a selective_replay policy")
+        check_format(metadata["selective_replay.format"], FORMAT, origin)
+        try:
+            self.version = int(metadata["selective_replay.version"])
+            settings = json.loads(metadata["selective_replay.encoder"])
+            self.encoder: str = settings.pop("name")
+            fits = settings == ENCODERS[self.encoder].settings and 0 < self.version < 2**64
+            fits &= json.loads(metadata["selective_replay.actions"]) == list(ACTIONS)
+        except (AttributeError, KeyError, TypeError, ValueError):
+            fits = False
+        if not fits:
+            raise InputError(f"{origin} has an encoder, actions or a version that we do not know")
+
+    def _try_out(self, origin: str) -> None:
+        observations = np.zeros((2, *ENCODERS[self.encoder].shape), np.float32)
+        observations[1] = 1
+        try:
+            values = self.q_values(observations)
+        except Exception:
+            raise InputError(f"{origin} does not run on its own encoder's observations") from None
+        if values.shape != (2, len(ACTIONS)) or not np.isfinite(values).all():
+            raise InputError(f"{origin} does not give one finite value for each action")
+
+
+def _session(model: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # The networks are small: threads and graph rewriting cost more than they save.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

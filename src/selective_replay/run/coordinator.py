@@ -1,0 +1,106 @@
+"""Steps through the curriculum, tests the policy along the way, and writes the summary."""
+
+import json
+from bisect import bisect_right
+from itertools import accumulate
+from typing import NamedTuple
+
+from selective_replay.driving.actions import Verdict
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.history import History, Progress
+from selective_replay.run.scores import Summary, score, summarise
+from selective_replay.seeds import traffic_seed
+from selective_replay.settings import Settings
+from selective_replay.sim.tasks import Task, load_tasks, task_name
+from selective_replay.storage import write_atomically
+
+SUMMARY_FORMAT = 1
+
+
+class Trial(NamedTuple):
+    """One episode to drive."""
+
+    name: str
+    task: Task
+    seed: int
+    episode: int
+    test: bool
+
+    @property
+    def description(self) -> str:
+        return "testing" if self.test else f"training on {self.name}"
+
+
+class Coordinator:
+    """It keeps no position of its own: the next episode is the first that the memory lacks.
+
+    So whenever a run was stopped or killed, it goes on without a gap and without a double.
+    """
+
+    def __init__(self, settings: Settings, folder: RunFolder) -> None:
+        self._settings, self._folder = settings, folder
+        self._tasks = load_tasks(settings.curriculum.tasks)
+        stages = settings.curriculum.stages()
+        self._stage_names = [task_name(task) for task, _ in stages]
+        self._stage_ends = list(accumulate(episodes for _, episodes in stages))
+        self.total_episodes = self._stage_ends[-1]
+        self._history = History(folder)
+        self._verdicts: list[Verdict] = []
+        self._testing_each = 0
+        self.summary: Summary | None = None
+
+    def next_trial(self, progress: Progress) -> Trial | None:
+        """Return what to drive now that the learner has caught up, or None at the run's end."""
+        self._history.forget_after(progress.episodes)
+        if trial := self._next_test(progress):
+            return trial
+        if progress.episodes < self.total_episodes:
+            return self._trial(self._stage_name(progress.episodes), progress.episodes, test=False)
+        self.summary = {
+            "format": SUMMARY_FORMAT,
+            **summarise(self._history.scores_at(progress)),
+            **progress._asdict(),
+        }
+        write_atomically(self._folder.summary, json.dumps(self.summary, indent=2).encode() + b"\n")
+        return None
+
+    def record(self, trial: Trial, verdict: Verdict) -> None:
+        if trial.test:
+            self._verdicts.append(verdict)
+
+    def _next_test(self, progress: Progress) -> Trial | None:
+        # Other publishers may move the count on meanwhile. A test that has begun is finished.
+        each = self._testing_each if self._verdicts else self._tests_due(progress)
+        if not each:
+            return None
+        self._testing_each = each
+        names = list(self._tasks)
+        task, episode = divmod(len(self._verdicts), each)
+        if task < len(names):
+            return self._trial(names[task], episode, test=True)
+        verdicts, self._verdicts = self._verdicts, []
+        scores = {name: score(verdicts[i * each : (i + 1) * each]) for i, name in enumerate(names)}
+        self._history.record(progress, self._stage_name(progress.episodes - 1), scores)
+        return None
+
+    def _tests_due(self, progress: Progress) -> int:
+        """Return how many episodes each task is to be tested on now."""
+        evaluation, episodes = self._settings.evaluation, progress.episodes
+        if episodes >= self.total_episodes:
+            wanted = evaluation.episodes
+        elif episodes in self._stage_ends or (
+            evaluation.every and episodes % evaluation.every == 0
+        ):
+            wanted = evaluation.interim_episodes
+        else:
+            return 0
+        done = {name: each["episodes"] for name, each in self._history.scores_at(progress).items()}
+        return 0 if done == dict.fromkeys(self._tasks, wanted) else wanted
+
+    def _stage_name(self, episode: int) -> str:
+        stage = bisect_right(self._stage_ends, episode)
+        return self._stage_names[min(stage, len(self._stage_names) - 1)]
+
+    def _trial(self, name: str, episode: int, test: bool) -> Trial:
+        seed = traffic_seed(self._settings.seed, episode, test)
+        return Trial(name, self._tasks[name], seed, episode, test)

@@ -1,0 +1,80 @@
+"""A run's folder: what is where, who may write, and whether a command may go on from it."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from selective_replay.errors import InputError
+from selective_replay.settings import Settings, load_settings, parameter_file
+from selective_replay.storage import write_atomically
+
+# What may differ when a run goes on. The rest shapes the stored state or what it means.
+MAY_CHANGE = (
+    "curriculum.",
+    "evaluation.",
+    "run.",
+    "sim.backend",
+    "learner.device",
+    "learner.threads",
+)
+
+
+def default_folder(command: str, settings: Settings) -> Path:
+    """Return a folder that the same command finds again, and that other settings do not."""
+    changed = settings.model_dump(mode="json", exclude_defaults=True, exclude={"run"})
+    digest = hashlib.sha256(json.dumps(changed).encode()).hexdigest()
+    return Path("runs") / (f"{command}-{digest[:6]}" if changed else command)
+
+
+class RunFolder:
+    def __init__(self, root: Path) -> None:
+        self.root = root = root.expanduser()
+        self.settings = root / "settings.yaml"
+        self.summary = root / "summary.json"
+        self.metrics = root / "metrics.csv"
+        self.policy = root / "policy.onnx"
+        self.memory = root / "memory" / "memory.db"
+        self.checkpoint = root / "learner" / "checkpoint.safetensors"
+        self.tests = root / "coordinator" / "tests.json"
+
+    def lock(self, file: Path) -> BaseFileLock:
+        """Take the subfolder that holds `file`, until the lock is released or the process ends."""
+        lock = FileLock(file.parent / ".lock")
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f"{self.root} is in use by another process: stop it, or use another folder"
+            ) from None
+        except OSError as error:
+            raise InputError(f"cannot write in {self.root}: {error.strerror}") from None
+        return lock
+
+    def check_settings(self, settings: Settings) -> None:
+        """Refuse settings that would give the saved state another meaning."""
+        if not (self.settings.exists() and (self.memory.exists() or self.checkpoint.exists())):
+            return
+        saved = load_settings(self.settings)
+        before = saved.flat()
+        for name, value in settings.flat().items():
+            if value != before[name] and not name.startswith(MAY_CHANGE):
+                raise InputError(
+                    f"{self.root} holds a run with {name}={before[name]}, not {value}: "
+                    "repeat its settings to go on, or use another folder"
+                )
+        *whole, (task, episodes) = saved.curriculum.stages()
+        stages = settings.curriculum.stages()
+        at_last = stages[len(whole) : len(whole) + 1]
+        if stages[: len(whole)] != whole or not any(
+            t == task and n >= episodes for t, n in at_last
+        ):
+            raise InputError(
+                f"{self.root} holds a run with another curriculum, which may only be extended "
+                f"at its end: see {self.settings}, or use another folder"
+            )
+
+    def write_settings(self, settings: Settings) -> None:
+        write_atomically(self.settings, parameter_file(settings.flat()).encode())

@@ -1,0 +1,75 @@
+"""The tests of a run so far, and the table of them that users read."""
+
+import csv
+import io
+import json
+from typing import NamedTuple
+
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.scores import Score
+from selective_replay.storage import State, check_format, damaged, write_atomically
+
+FORMAT = 1
+RATES = ("success", "collision", "timeout", "mean_time")
+
+
+class Progress(NamedTuple):
+    """How far learning has come, over the run's whole life."""
+
+    episodes: int
+    transitions: int
+    updates: int
+    skipped_updates: int
+    policy_version: int
+    stored: int
+    lost_messages: int
+
+
+class History:
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder = folder
+        self._tests: list[State] = []
+        if folder.tests.exists():
+            try:
+                state = json.loads(folder.tests.read_bytes())
+                version, self._tests = state["format"], state.get("tests")
+            except (ValueError, KeyError, TypeError) as error:
+                raise damaged(folder.tests, error) from None
+            check_format(version, FORMAT, folder.tests)
+
+    def scores_at(self, progress: Progress) -> dict[str, Score]:
+        """Return the scores of the policy as it is now, if it has been tested."""
+        last = self._tests[-1] if self._tests else None
+        if last and last["progress"]["episodes"] == progress.episodes:
+            return last["scores"]
+        return {}
+
+    def forget_after(self, episodes: int) -> None:
+        """A run that was killed goes on from its last save, which may be before its last test."""
+        while self._tests and self._tests[-1]["progress"]["episodes"] > episodes:
+            self._tests.pop()
+
+    def record(self, progress: Progress, trained_on: str, scores: dict[str, Score]) -> None:
+        self.forget_after(progress.episodes - 1)
+        test = {"progress": progress._asdict(), "trained_on": trained_on, "scores": scores}
+        self._tests.append(test)
+        write_atomically(self._folder.metrics, self._csv().encode())
+        state = {"format": FORMAT, "tests": self._tests}
+        write_atomically(self._folder.tests, json.dumps(state).encode())
+
+    def _csv(self) -> str:
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        counts = ("episodes", "transitions", "updates", "policy_version")
+        writer.writerow((*counts, "trained_on", "task", *RATES, "trials"))
+        for test in self._tests:
+            before = [*(test["progress"][name] for name in counts), _as_text(test["trained_on"])]
+            for task, score in test["scores"].items():
+                rates = (score[name] for name in RATES)
+                writer.writerow((*before, _as_text(task), *rates, score["episodes"]))
+        return text.getvalue()
+
+
+def _as_text(name: str) -> str:
+    """Keep a spreadsheet from running a task's name as a formula."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name

@@ -1,0 +1,128 @@
+"""The memory's side of the loop: raw rows in, ranked and stored rows out."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from selective_replay.driving.actions import ACTIONS
+from selective_replay.driving.encoders import ENCODERS
+from selective_replay.errors import InputError
+from selective_replay.memory.database import MemoryFile
+from selective_replay.memory.episodes import EpisodeJoiner
+from selective_replay.memory.replay import ReplayMemory
+from selective_replay.memory.returns import full_returns, n_step_rows, step_discounts
+from selective_replay.memory.steps import STEP_TYPES, Steps
+from selective_replay.memory.strategies import STRATEGIES
+from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.settings import Settings
+
+MAX_SOURCES = 256
+
+
+@dataclass
+class IntakeCounts:
+    episodes: int = 0
+    gaps: int = 0
+    """Messages that a source numbered but that never came."""
+    repeats: int = 0
+    """Messages that came again, and were not applied again."""
+
+
+def _unfinished_allowance(settings: Settings) -> tuple[int, int]:
+    """Return the rows and the bytes that unfinished episodes may take."""
+    values = 2 * int(np.prod(ENCODERS[settings.driver.encoder].shape))
+    row = 4 * values + sum(dtype.itemsize for dtype in STEP_TYPES.values())
+    rows, budget = settings.memory.unfinished_rows, settings.memory.budget
+    rows = min(rows, budget // 10 // row) if budget else rows
+    return rows, rows * row
+
+
+def build_memory(settings: Settings) -> ReplayMemory:
+    own = settings.memory
+    try:
+        return ReplayMemory(
+            ENCODERS[settings.driver.encoder].shape,
+            fifo=None if own.fifo < 0 else own.fifo,
+            episodic=None if own.episodic < 0 else own.episodic,
+            strategy=own.strategy,
+            budget=own.budget - _unfinished_allowance(settings)[1] if own.budget else None,
+            episodic_share=own.episodic_share,
+            num_actions=len(ACTIONS),
+            coverage_distance=own.coverage_distance,
+            coverage_group=own.coverage_group,
+            seed=settings.seed,
+        )
+    except InputError as error:
+        raise InputError(f"{error}: change memory.budget, memory.fifo or memory.episodic") from None
+
+
+class Intake:
+    def __init__(self, settings: Settings, file: Path) -> None:
+        """Start from the file if there is one."""
+        self._learner = settings.learner
+        self.shape = ENCODERS[settings.driver.encoder].shape
+        self.memory = build_memory(settings)
+        selects = self.memory.episodic.capacity > 0
+        self.needs = STRATEGIES[settings.memory.strategy].needs if selects else ()
+        self.policy: OnnxPolicy | None = None
+        self.counts = IntakeCounts()
+        self.joiner = EpisodeJoiner(
+            _unfinished_allowance(settings)[0], settings.memory.unfinished_seconds
+        )
+        self._sequences: dict[str, int] = {}
+        self._file = MemoryFile(file)
+        if state := self._file.load(self.memory):
+            self.counts = IntakeCounts(**state["counts"])
+            self._sequences = state["sequences"]
+            self.joiner.restore(state["unfinished"], time.monotonic())
+
+    def receive(self, source: str, sequence: int, steps: Steps) -> None:
+        """Take a source's numbered message once, however often it comes."""
+        steps.check(self.shape, len(ACTIONS))
+        expected = self._sequences.get(source, -1) + 1
+        if sequence < expected:
+            self.counts.repeats += 1
+            return
+        self.counts.gaps += sequence - expected
+        self._sequences.pop(source, None)
+        self._sequences[source] = sequence
+        if len(self._sequences) > MAX_SOURCES:
+            del self._sequences[next(iter(self._sequences))]
+        self.add(source, steps)
+
+    def add(self, source: str, steps: Steps) -> None:
+        self._store(self.joiner.add(source, steps, time.monotonic()))
+
+    def expire(self) -> None:
+        self._store(self.joiner.expire(time.monotonic()))
+
+    def save(self) -> None:
+        state = {
+            "counts": asdict(self.counts),
+            "sequences": self._sequences,
+            "unfinished": self.joiner.state(),
+        }
+        self._file.save(self.memory, state)
+
+    def _store(self, episodes: Iterable[Steps]) -> None:
+        for episode in episodes:
+            rows = n_step_rows(episode, self._learner.discount, self._learner.n_step)
+            if "returns" in self.needs:
+                rows["returns"] = full_returns(episode, self._learner.discount)
+            if "td_error" in self.needs:
+                rows["td_error"] = self._td_errors(episode)
+            self.memory.add(**rows)
+            self.counts.episodes += bool(episode.terminated[-1] or episode.truncated[-1])
+
+    def _td_errors(self, episode: Steps) -> np.ndarray:
+        """One-step errors by the newest policy. Before the first one, every value counts as 0."""
+        if self.policy is None:
+            return episode.reward
+        now = self.policy.q_values(episode.observation)[np.arange(episode.size), episode.action]
+        later = self.policy.q_values(episode.next_observation).max(axis=1)
+        with np.errstate(all="ignore"):
+            errors = episode.reward + step_discounts(episode, self._learner.discount) * later - now
+            return np.nan_to_num(errors.astype(np.float32))

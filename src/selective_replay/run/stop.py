@@ -1,0 +1,24 @@
+"""Turning Ctrl-C and SIGTERM into a request that a loop honours at a safe moment."""
+
+import signal
+from types import FrameType
+
+STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+
+
+class StopRequest:
+    """Create it first of all: loading torch takes long enough for an impatient Ctrl-C."""
+
+    def __init__(self) -> None:
+        self.made = False
+        for number in STOP_SIGNALS:
+            if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
+                signal.signal(number, self._make)
+        # `up` starts its children with these blocked, so that none arrives before this point.
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+
+    def _make(self, number: int, frame: FrameType | None) -> None:
+        self.made = True
+        # Python puts the default handlers back while it exits, but leaves ignored signals ignored.
+        for each in STOP_SIGNALS:
+            signal.signal(each, signal.SIG_IGN)

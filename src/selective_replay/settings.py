@@ -1,0 +1,200 @@
+"""Every setting, documented where it is declared. YAML, KEY=VALUE and ROS use the same names."""
+
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BeforeValidator, Field, model_validator
+
+from selective_replay.documents import (
+    ANY_CASE,
+    ONE_OR_MANY,
+    Integer,
+    Real,
+    Section,
+    dotted_fields,
+    flatten,
+    parse_yaml,
+    read_mapping,
+    validate,
+)
+from selective_replay.driving.rewards import Rewards
+from selective_replay.errors import InputError, unknown
+from selective_replay.memory.budget import MAX_ROWS, parse_bytes
+from selective_replay.memory.strategies import STRATEGIES
+
+
+def _strategy(name: Any) -> str:
+    if (name := str(name).strip().lower()) not in STRATEGIES:
+        raise unknown("strategy", name, STRATEGIES)
+    return name
+
+
+Count = Annotated[Integer, Field(ge=1, le=MAX_ROWS)]
+Auto = Annotated[Integer, Field(ge=-1, le=MAX_ROWS)]
+Width = Annotated[Integer, Field(ge=1, le=4096)]
+
+
+class Curriculum(Section):
+    tasks: Annotated[tuple[str, ...], ONE_OR_MANY] = Field(
+        ("forward", "challenge", "left2", "left", "right"), min_length=1
+    )
+    """Built-in names or task files, in the order in which they are trained."""
+    episodes: Annotated[tuple[Count, ...], ONE_OR_MANY] = (1000,)
+    """Training episodes: one number for all tasks, or one for each."""
+
+    @model_validator(mode="after")
+    def _one_number_for_each_task(self) -> "Curriculum":
+        if len(self.episodes) not in (1, len(self.tasks)):
+            raise ValueError(
+                f"curriculum.episodes has {len(self.episodes)} numbers for {len(self.tasks)} "
+                "tasks: give one number, or one for each task"
+            )
+        return self
+
+    def stages(self) -> list[tuple[str, int]]:
+        repeats = len(self.tasks) // len(self.episodes)
+        return list(zip(self.tasks, self.episodes * repeats, strict=True))
+
+
+class Memory(Section):
+    strategy: Annotated[str, BeforeValidator(_strategy)] = "distribution"
+    """What the long-term store keeps: `distribution`, `coverage`, `surprise` or `reward`."""
+    fifo: Auto = -1
+    """Rows in the FIFO. -1 means 100, or what follows from the budget."""
+    episodic: Auto = -1
+    """Rows in the long-term store; 0 gives a plain FIFO. -1 means 900, or what the budget leaves."""
+    budget: Annotated[int, BeforeValidator(lambda size: parse_bytes(str(size)))] = Field(0, ge=0)
+    """Bytes for both stores and unfinished episodes, such as `64MiB`. 0 sets no budget."""
+    episodic_share: Real = Field(0.5, ge=0, le=1)
+    """The part of each batch that comes from the long-term store."""
+    coverage_distance: Real = Field(0.0, ge=0)
+    """For `coverage`: the radius of a neighbourhood. 0 sets it from the first full store."""
+    coverage_group: Integer = Field(1000, ge=0)
+    """For `coverage`: how many stored rows an offer is compared with. 0 compares with all."""
+    unfinished_rows: Integer = Field(1000, ge=0, le=100_000)
+    """Rows held for episodes that have not ended; at most a tenth of a budget."""
+    unfinished_seconds: Real = Field(120.0, gt=0)
+    """Silence after which a source's unfinished episode is stored as truncated."""
+
+
+class Learner(Section):
+    hidden: Annotated[tuple[Width, ...], ONE_OR_MANY] = Field(
+        (128, 128), min_length=1, max_length=8
+    )
+    """Widths of the dense layers. With the `grid` encoder, two convolutions come before them."""
+    dropout: Real = Field(0.1, ge=0, lt=1)
+    """Dropout after each dense layer, during updates only."""
+    learning_rate: Real = Field(5e-4, gt=0, le=1)
+    """Adam's step size."""
+    batch_size: Integer = Field(60, ge=1, le=4096)
+    """Rows in one update."""
+    discount: Real = Field(0.99, ge=0, le=1)
+    """Discount for each 0.2 s step."""
+    n_step: Integer = Field(1, ge=1, le=100)
+    """Actions whose rewards a stored row sums before it bootstraps."""
+    updates_per_transition: Real = Field(0.25, ge=0, le=100)
+    """The ratio of updates to experience."""
+    warm_up: Integer = Field(100, ge=0)
+    """Transitions that are gathered before updates begin."""
+    target_every: Count = 200
+    """Updates between copies to the target network."""
+    export_every: Count = 25
+    """Updates between new policies."""
+    max_backlog: Integer = Field(1000, ge=300)
+    """Transitions that the learner may be behind. It skips and counts the updates for any more."""
+    device: Annotated[str, ANY_CASE] = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    """`cpu`, `cuda` or `cuda:N`."""
+    threads: Integer = Field(1, ge=1, le=256)
+    """Threads that torch may use."""
+
+
+class Driver(Section):
+    encoder: Annotated[Literal["path_time", "grid"], ANY_CASE] = "path_time"
+    """How a scene becomes the network's input: `path_time` or `grid`."""
+    exploration: Real = Field(0.1, ge=0, le=1)
+    """The chance of a random action. Test episodes have none."""
+
+
+class Sim(Section):
+    backend: Annotated[Literal["libsumo", "traci", "gui"], ANY_CASE] = "libsumo"
+    """`libsumo` is fastest, `traci` runs SUMO as a child process, and `gui` shows `sumo-gui`."""
+    timeout: Real = Field(20.0, ge=0.2, le=60)
+    """Seconds in which the ego must get through."""
+
+
+class Evaluation(Section):
+    episodes: Count = 200
+    """Test episodes for each task at the end of the run."""
+    every: Integer = Field(0, ge=0)
+    """Training episodes between tests along the way. 0 tests after each task."""
+    interim_episodes: Integer = Field(50, ge=0, le=MAX_ROWS)
+    """Test episodes for each task along the way. 0 turns those tests off."""
+    ttc_gap: Real = Field(0.5, ge=0, le=60)
+    """Seconds that the `ttc` baseline keeps between itself and other traffic."""
+
+
+class Run(Section):
+    save_every: Real = Field(30.0, gt=0)
+    """Seconds between saves. A run also saves when it ends or is stopped."""
+    localhost_only: bool = True
+    """Keep ROS discovery on this host. Otherwise anyone on the DDS domain can publish a policy."""
+    stall_timeout: Real = Field(120.0, ge=0)
+    """Seconds that the bridge waits for the other nodes before it fails. 0 waits for ever."""
+
+
+class Settings(Section):
+    seed: Integer = Field(0, ge=0, lt=2**31)
+    """Decides the traffic, the first weights, exploration, selection and sampling."""
+    curriculum: Curriculum = Curriculum()
+    memory: Memory = Memory()
+    learner: Learner = Learner()
+    driver: Driver = Driver()
+    reward: Rewards = Rewards()
+    sim: Sim = Sim()
+    evaluation: Evaluation = Evaluation()
+    run: Run = Run()
+
+    def flat(self) -> dict[str, Any]:
+        """Return every value under its dotted name."""
+        values = {name: reduce(getattr, name.split("."), self) for name in dotted_fields(Settings)}
+        return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
+
+
+def load_settings(config: Path | None = None, assignments: Iterable[str] = ()) -> Settings:
+    """Return the defaults, changed by a file and then by KEY=VALUE arguments."""
+    values = _read_config(config) if config else {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"'{assignment}' is not of the form KEY=VALUE, such as seed=1")
+        values |= flatten(Settings, {key.removesuffix(":"): parse_value(key, text)})
+    return validate(Settings, values)
+
+
+def parse_value(key: str, text: str) -> Any:
+    """Return a list for `[a,b]`, and any other text as it is."""
+    return parse_yaml(text, f"the value of {key}") if text.lstrip().startswith("[") else text
+
+
+def parameter_file(values: Mapping[str, Any]) -> str:
+    """Return a ROS parameter file that gives `values` to every node."""
+    document = {"/**": {"ros__parameters": dict(values)}}
+    return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    document = read_mapping(path)
+    for node, body in document.items():
+        if isinstance(body, dict) and "ros__parameters" in body:
+            values = body["ros__parameters"] or {}
+            if node != "/**" or len(document) + len(body) > 2 or not isinstance(values, dict):
+                raise InputError(f"{path}: the nodes share settings, so put them all under '/**'")
+            document = values
+            break
+    try:
+        return flatten(Settings, document)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,1 @@
+"""The intersections, simulated by SUMO."""
