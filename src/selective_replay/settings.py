@@ -25,6 +25,8 @@ from selective_replay.errors import InputError, unknown
 from selective_replay.memory.budget import MAX_ROWS, parse_bytes
 from selective_replay.memory.strategies import STRATEGIES
 
+MAX_BATCH_SIZE = 4096
+
 
 def _strategy(name: Any) -> str:
     if (name := str(name).strip().lower()) not in STRATEGIES:
@@ -39,7 +41,7 @@ Width = Annotated[Integer, Field(ge=1, le=4096)]
 
 class Curriculum(Section):
     tasks: Annotated[tuple[str, ...], ONE_OR_MANY] = Field(
-        ("forward", "challenge", "left2", "left", "right"), min_length=1
+        default=("forward", "challenge", "left2", "left", "right"), min_length=1
     )
     """Built-in names or task files, in the order in which they are trained."""
     episodes: Annotated[tuple[Count, ...], ONE_OR_MANY] = (1000,)
@@ -65,88 +67,90 @@ class Memory(Section):
     fifo: Auto = -1
     """Rows in the FIFO. -1 means 100, or what follows from the budget."""
     episodic: Auto = -1
-    """Rows in the long-term store; 0 gives a plain FIFO. -1 means 900, or what the budget leaves."""
-    budget: Annotated[int, BeforeValidator(lambda size: parse_bytes(str(size)))] = Field(0, ge=0)
+    """Rows in the long-term store; 0 gives a plain FIFO. -1 means 900, or what a budget leaves."""
+    budget: Annotated[int, BeforeValidator(lambda size: parse_bytes(str(size)))] = Field(
+        default=0, ge=0
+    )
     """Bytes for both stores and unfinished episodes, such as `64MiB`. 0 sets no budget."""
-    episodic_share: Real = Field(0.5, ge=0, le=1)
+    episodic_share: Real = Field(default=0.5, ge=0, le=1)
     """The part of each batch that comes from the long-term store."""
-    coverage_distance: Real = Field(0.0, ge=0)
+    coverage_distance: Real = Field(default=0.0, ge=0)
     """For `coverage`: the radius of a neighbourhood. 0 sets it from the first full store."""
-    coverage_group: Integer = Field(1000, ge=0)
+    coverage_group: Integer = Field(default=1000, ge=0)
     """For `coverage`: how many stored rows an offer is compared with. 0 compares with all."""
-    unfinished_rows: Integer = Field(1000, ge=0, le=100_000)
+    unfinished_rows: Integer = Field(default=1000, ge=0, le=100_000)
     """Rows held for episodes that have not ended; at most a tenth of a budget."""
-    unfinished_seconds: Real = Field(120.0, gt=0)
+    unfinished_seconds: Real = Field(default=120.0, gt=0)
     """Silence after which a source's unfinished episode is stored as truncated."""
 
 
 class Learner(Section):
     hidden: Annotated[tuple[Width, ...], ONE_OR_MANY] = Field(
-        (128, 128), min_length=1, max_length=8
+        default=(128, 128), min_length=1, max_length=8
     )
     """Widths of the dense layers. With the `grid` encoder, two convolutions come before them."""
-    dropout: Real = Field(0.1, ge=0, lt=1)
+    dropout: Real = Field(default=0.1, ge=0, lt=1)
     """Dropout after each dense layer, during updates only."""
-    learning_rate: Real = Field(5e-4, gt=0, le=1)
+    learning_rate: Real = Field(default=5e-4, gt=0, le=1)
     """Adam's step size."""
-    batch_size: Integer = Field(60, ge=1, le=4096)
+    batch_size: Integer = Field(default=60, ge=1, le=MAX_BATCH_SIZE)
     """Rows in one update."""
-    discount: Real = Field(0.99, ge=0, le=1)
+    discount: Real = Field(default=0.99, ge=0, le=1)
     """Discount for each 0.2 s step."""
-    n_step: Integer = Field(1, ge=1, le=100)
+    n_step: Integer = Field(default=1, ge=1, le=100)
     """Actions whose rewards a stored row sums before it bootstraps."""
-    updates_per_transition: Real = Field(0.25, ge=0, le=100)
+    updates_per_transition: Real = Field(default=0.25, ge=0, le=100)
     """The ratio of updates to experience."""
-    warm_up: Integer = Field(100, ge=0)
+    warm_up: Integer = Field(default=100, ge=0)
     """Transitions that are gathered before updates begin."""
     target_every: Count = 200
     """Updates between copies to the target network."""
     export_every: Count = 25
     """Updates between new policies."""
-    max_backlog: Integer = Field(1000, ge=300)
+    max_backlog: Integer = Field(default=1000, ge=300)
     """Transitions that the learner may be behind. It skips and counts the updates for any more."""
-    device: Annotated[str, ANY_CASE] = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    device: Annotated[str, ANY_CASE] = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
     """`cpu`, `cuda` or `cuda:N`."""
-    threads: Integer = Field(1, ge=1, le=256)
+    threads: Integer = Field(default=1, ge=1, le=256)
     """Threads that torch may use."""
 
 
 class Driver(Section):
     encoder: Annotated[Literal["path_time", "grid"], ANY_CASE] = "path_time"
     """How a scene becomes the network's input: `path_time` or `grid`."""
-    exploration: Real = Field(0.1, ge=0, le=1)
+    exploration: Real = Field(default=0.1, ge=0, le=1)
     """The chance of a random action. Test episodes have none."""
 
 
 class Sim(Section):
     backend: Annotated[Literal["libsumo", "traci", "gui"], ANY_CASE] = "libsumo"
     """`libsumo` is fastest, `traci` runs SUMO as a child process, and `gui` shows `sumo-gui`."""
-    timeout: Real = Field(20.0, ge=0.2, le=60)
+    timeout: Real = Field(default=20.0, ge=0.2, le=60)
     """Seconds in which the ego must get through."""
 
 
 class Evaluation(Section):
     episodes: Count = 200
     """Test episodes for each task at the end of the run."""
-    every: Integer = Field(0, ge=0)
+    every: Integer = Field(default=0, ge=0)
     """Training episodes between tests along the way. 0 tests after each task."""
-    interim_episodes: Integer = Field(50, ge=0, le=MAX_ROWS)
+    interim_episodes: Integer = Field(default=50, ge=0, le=MAX_ROWS)
     """Test episodes for each task along the way. 0 turns those tests off."""
-    ttc_gap: Real = Field(0.5, ge=0, le=60)
+    ttc_gap: Real = Field(default=0.5, ge=0, le=60)
     """Seconds that the `ttc` baseline keeps between itself and other traffic."""
 
 
 class Run(Section):
-    save_every: Real = Field(30.0, gt=0)
+    save_every: Real = Field(default=30.0, gt=0)
     """Seconds between saves. A run also saves when it ends or is stopped."""
     localhost_only: bool = True
     """Keep ROS discovery on this host. Otherwise anyone on the DDS domain can publish a policy."""
-    stall_timeout: Real = Field(120.0, ge=0)
+    stall_timeout: Real = Field(default=120.0, ge=0)
     """Seconds that the bridge waits for the other nodes before it fails. 0 waits for ever."""
 
 
 class Settings(Section):
-    seed: Integer = Field(0, ge=0, lt=2**31)
+    seed: Integer = Field(default=0, ge=0, lt=2**31)
     """Decides the traffic, the first weights, exploration, selection and sampling."""
     curriculum: Curriculum = Curriculum()
     memory: Memory = Memory()

@@ -25,7 +25,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def pack(state: State) -> bytes:
-    """Return a safetensors file of the arrays, with everything else as JSON in the tensor `json`."""
+    """Return a safetensors file of the arrays, with the rest as JSON in the tensor `json`."""
     arrays: dict[str, np.ndarray] = {}
 
     def set_aside(array: np.ndarray) -> dict[str, str]:

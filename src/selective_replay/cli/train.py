@@ -27,5 +27,5 @@ def train(
         for trial, progress in loop.trials():
             if stop.made:
                 break
-            bar.show(trial.description, progress.episodes)
+            bar.show(trial.description, progress.memory.episodes)
     print_ending(loop.coordinator.summary, folder, as_json)

@@ -1,1 +1,32 @@
-def up() -> None: ...
+import json
+import sys
+
+from typer import Exit
+
+from selective_replay.cli.options import Assignments, Config, Json, Out
+from selective_replay.run.stop import StopRequest
+
+
+def up(
+    assignments: Assignments = None, config: Config = None, out: Out = None, as_json: Json = False
+) -> None:
+    """Learn the curriculum with the four ROS 2 nodes. Ctrl-C saves; run it again to go on."""
+    stop = StopRequest()
+    from selective_replay.cli.output import print_ending
+    from selective_replay.ros.supervisor import run_graph
+    from selective_replay.run.folder import RunFolder, default_folder
+    from selective_replay.run.preflight import preflight
+    from selective_replay.settings import load_settings
+
+    settings = load_settings(config, assignments or ())
+    folder = RunFolder(out or default_folder("up", settings))
+    preflight(settings, folder)
+    failures = run_graph(settings, folder, stop)
+    if 2 in failures.values():  # The node has already named the mistake.
+        raise Exit(2)
+    for name, code in failures.items():
+        print(f"error: {name} exited with {code}; the same command goes on", file=sys.stderr)
+    if failures:
+        raise Exit(1)
+    finished = not stop.made and folder.summary.exists()
+    print_ending(json.loads(folder.summary.read_bytes()) if finished else None, folder, as_json)

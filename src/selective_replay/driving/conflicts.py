@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from selective_replay.driving.scene import Scene
 
-PATH_DISTANCES = np.arange(16) * 2.0
+PATH_DISTANCES = np.arange(0, 32, 2, dtype=np.float64)
 CORRIDOR = 1.6
 CREEPING_SPEED = 0.1
 

@@ -7,11 +7,11 @@ from selective_replay.driving.actions import Outcome, Result
 
 
 class Rewards(Section):
-    success: Real = Field(1.0, ge=-1e6, le=1e6)
+    success: Real = Field(default=1.0, ge=-1e6, le=1e6)
     """Reward for getting through."""
-    collision: Real = Field(-1.0, ge=-1e6, le=1e6)
+    collision: Real = Field(default=-1.0, ge=-1e6, le=1e6)
     """Reward for a collision."""
-    step: Real = Field(-0.01, ge=-1e6, le=1e6)
+    step: Real = Field(default=-0.01, ge=-1e6, le=1e6)
     """Reward for each 0.2 s that passes."""
 
     def of(self, outcome: Outcome) -> float:

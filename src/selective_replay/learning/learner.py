@@ -26,11 +26,11 @@ class Learner:
         self._settings = own = settings.learner
         self._encoder = settings.driver.encoder
         self._checkpoint, self._policy_file = checkpoint, policy_file
-        self._shape = ENCODERS[self._encoder].shape
+        self.shape = ENCODERS[self._encoder].shape
         torch.set_num_threads(own.threads)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            network = q_network(self._shape, len(ACTIONS), own.hidden, own.dropout)
+            network = q_network(self.shape, len(ACTIONS), own.hidden, own.dropout)
         self._network = network.to(_device(own.device))
         rng = np.random.default_rng(settings.seed)
         self._dqn = DoubleDqn(self._network, own.learning_rate, own.target_every, rng)
@@ -78,7 +78,7 @@ class Learner:
     def _export(self) -> None:
         self.policy_version += 1
         metadata = policy_metadata(self._encoder, self.policy_version)
-        self.policy = export_onnx(self._network, self._shape, metadata)
+        self.policy = export_onnx(self._network, self.shape, metadata)
 
 
 def _device(name: str) -> torch.device:

@@ -47,7 +47,7 @@ class MemoryFile:
         self._saved_offers = memory.offered
 
     def load(self, memory: ReplayMemory) -> State | None:
-        """Fill a new memory of the saved sizes. Return its owner's state, or None if none is saved."""
+        """Fill a new memory of the saved sizes. Return its owner's state, if any is saved."""
         if not self._path.exists():
             return None
         try:

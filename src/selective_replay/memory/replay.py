@@ -1,5 +1,6 @@
 """The replay memory: every row is offered to both stores, and every batch draws from both."""
 
+import math
 import numbers
 from collections.abc import Sequence
 from typing import Any
@@ -179,4 +180,4 @@ class ReplayMemory:
 def _whole(name: str, value: Any, lowest: int) -> int:
     if not isinstance(value, numbers.Real) or value % 1 != 0 or value < lowest:
         raise InputError(f"{name} should be a whole number from {lowest} up, not {value!r}")
-    return int(value // 1)
+    return math.floor(value)

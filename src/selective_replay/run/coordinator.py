@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from selective_replay.driving.actions import Verdict
 from selective_replay.run.folder import RunFolder
-from selective_replay.run.history import History, Progress
+from selective_replay.run.history import History
+from selective_replay.run.progress import Progress
 from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings import Settings
@@ -51,15 +52,17 @@ class Coordinator:
 
     def next_trial(self, progress: Progress) -> Trial | None:
         """Return what to drive now that the learner has caught up, or None at the run's end."""
-        self._history.forget_after(progress.episodes)
+        episodes = progress.memory.episodes
+        self._history.forget_after(episodes)
         if trial := self._next_test(progress):
             return trial
-        if progress.episodes < self.total_episodes:
-            return self._trial(self._stage_name(progress.episodes), progress.episodes, test=False)
+        if episodes < self.total_episodes:
+            self._folder.summary.unlink(missing_ok=True)  # Left by a run that is now extended.
+            return self._trial(self._stage_name(episodes), episodes, test=False)
         self.summary = {
             "format": SUMMARY_FORMAT,
             **summarise(self._history.scores_at(progress)),
-            **progress._asdict(),
+            **progress.flat(),
         }
         write_atomically(self._folder.summary, json.dumps(self.summary, indent=2).encode() + b"\n")
         return None
@@ -80,12 +83,12 @@ class Coordinator:
             return self._trial(names[task], episode, test=True)
         verdicts, self._verdicts = self._verdicts, []
         scores = {name: score(verdicts[i * each : (i + 1) * each]) for i, name in enumerate(names)}
-        self._history.record(progress, self._stage_name(progress.episodes - 1), scores)
+        self._history.record(progress, self._stage_name(progress.memory.episodes - 1), scores)
         return None
 
     def _tests_due(self, progress: Progress) -> int:
         """Return how many episodes each task is to be tested on now."""
-        evaluation, episodes = self._settings.evaluation, progress.episodes
+        evaluation, episodes = self._settings.evaluation, progress.memory.episodes
         if episodes >= self.total_episodes:
             wanted = evaluation.episodes
         elif episodes in self._stage_ends or (

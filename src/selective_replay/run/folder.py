@@ -76,5 +76,8 @@ class RunFolder:
                 f"at its end: see {self.settings}, or use another folder"
             )
 
-    def write_settings(self, settings: Settings) -> None:
-        write_atomically(self.settings, parameter_file(settings.flat()).encode())
+    def adopt(self, settings: Settings) -> None:
+        """Record the settings as the run's. Every node does, so any of them can run alone."""
+        with FileLock(self.root / ".lock"):
+            self.check_settings(settings)
+            write_atomically(self.settings, parameter_file(settings.flat()).encode())

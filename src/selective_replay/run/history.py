@@ -3,26 +3,14 @@
 import csv
 import io
 import json
-from typing import NamedTuple
 
 from selective_replay.run.folder import RunFolder
+from selective_replay.run.progress import Progress
 from selective_replay.run.scores import Score
 from selective_replay.storage import State, check_format, damaged, write_atomically
 
 FORMAT = 1
 RATES = ("success", "collision", "timeout", "mean_time")
-
-
-class Progress(NamedTuple):
-    """How far learning has come, over the run's whole life."""
-
-    episodes: int
-    transitions: int
-    updates: int
-    skipped_updates: int
-    policy_version: int
-    stored: int
-    lost_messages: int
 
 
 class History:
@@ -40,7 +28,7 @@ class History:
     def scores_at(self, progress: Progress) -> dict[str, Score]:
         """Return the scores of the policy as it is now, if it has been tested."""
         last = self._tests[-1] if self._tests else None
-        if last and last["progress"]["episodes"] == progress.episodes:
+        if last and last["progress"]["episodes"] == progress.memory.episodes:
             return last["scores"]
         return {}
 
@@ -50,8 +38,8 @@ class History:
             self._tests.pop()
 
     def record(self, progress: Progress, trained_on: str, scores: dict[str, Score]) -> None:
-        self.forget_after(progress.episodes - 1)
-        test = {"progress": progress._asdict(), "trained_on": trained_on, "scores": scores}
+        self.forget_after(progress.memory.episodes - 1)
+        test = {"progress": progress.flat(), "trained_on": trained_on, "scores": scores}
         self._tests.append(test)
         write_atomically(self._folder.metrics, self._csv().encode())
         state = {"format": FORMAT, "tests": self._tests}

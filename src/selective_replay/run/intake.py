@@ -17,6 +17,7 @@ from selective_replay.memory.returns import full_returns, n_step_rows, step_disc
 from selective_replay.memory.steps import STEP_TYPES, Steps
 from selective_replay.memory.strategies import STRATEGIES
 from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.run.progress import MemoryStatus
 from selective_replay.settings import Settings
 
 MAX_SOURCES = 256
@@ -95,6 +96,10 @@ class Intake:
 
     def add(self, source: str, steps: Steps) -> None:
         self._store(self.joiner.add(source, steps, time.monotonic()))
+
+    def status(self) -> MemoryStatus:
+        memory, counts = self.memory, self.counts
+        return MemoryStatus(counts.episodes, memory.offered, len(memory), counts.gaps)
 
     def expire(self) -> None:
         self._store(self.joiner.expire(time.monotonic()))

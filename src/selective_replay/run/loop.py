@@ -11,8 +11,8 @@ from selective_replay.policy.driver import Driver
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.run.coordinator import Coordinator, Trial
 from selective_replay.run.folder import RunFolder
-from selective_replay.run.history import Progress
 from selective_replay.run.intake import Intake
+from selective_replay.run.progress import Progress
 from selective_replay.settings import Settings
 from selective_replay.sim.world import World
 
@@ -31,7 +31,7 @@ class Loop:
             self._driver = Driver(settings)
             world = World(settings.sim.backend, settings.sim.timeout)
             self._world = held.enter_context(closing(world))
-            folder.write_settings(settings)
+            folder.adopt(settings)
             self._held = held.pop_all()
 
     def trials(self) -> Iterator[tuple[Trial, Progress]]:
@@ -60,15 +60,8 @@ class Loop:
         if driver.policy is None or driver.policy.version != learner.policy_version:
             driver.swap(OnnxPolicy(learner.policy))
             self.intake.policy = driver.policy
-        return Progress(
-            episodes=self.intake.counts.episodes,
-            transitions=memory.offered,
-            updates=learner.updates,
-            skipped_updates=learner.pace.counts.skipped,
-            policy_version=learner.policy_version,
-            stored=len(memory),
-            lost_messages=self.intake.counts.gaps,
-        )
+        counts = learner.updates, learner.pace.counts.skipped, learner.policy_version
+        return Progress(self.intake.status(), *counts)
 
     def _drive(self, trial: Trial) -> None:
         driver, world = self._driver, self._world

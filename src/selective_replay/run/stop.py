@@ -1,7 +1,6 @@
 """Turning Ctrl-C and SIGTERM into a request that a loop honours at a safe moment."""
 
 import signal
-from types import FrameType
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
@@ -13,11 +12,11 @@ class StopRequest:
         self.made = False
         for number in STOP_SIGNALS:
             if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
-                signal.signal(number, self._make)
+                signal.signal(number, lambda number, frame: self.make())
         # `up` starts its children with these blocked, so that none arrives before this point.
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
 
-    def _make(self, number: int, frame: FrameType | None) -> None:
+    def make(self) -> None:
         self.made = True
         # Python puts the default handlers back while it exits, but leaves ignored signals ignored.
         for each in STOP_SIGNALS:

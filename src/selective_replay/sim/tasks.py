@@ -12,9 +12,9 @@ from selective_replay.share import SHARE
 
 
 class Traffic(Section):
-    rate: Real = Field(0.2, ge=0, le=1)
+    rate: Real = Field(default=0.2, ge=0, le=1)
     """Probability that a lane emits a car in one second."""
-    speed_limit: Real = Field(20.0, ge=5, le=40)
+    speed_limit: Real = Field(default=20.0, ge=5, le=40)
     """In metres a second. Each driver's own speed varies around it."""
     brakes_for_ego: bool = False
     """Whether priority traffic brakes for an ego that is inside the junction."""
@@ -23,7 +23,7 @@ class Traffic(Section):
 class Task(Section):
     manoeuvre: Annotated[Literal["left", "forward", "right"], ANY_CASE]
     """Where the ego goes, from the stop line of the minor road."""
-    lanes: Integer = Field(1, ge=1, le=3)
+    lanes: Integer = Field(default=1, ge=1, le=3)
     """Lanes of the priority road in each direction."""
     traffic: Traffic = Traffic()
 

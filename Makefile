@@ -1,0 +1,53 @@
+# `make run` and `make test` do all set-up, into .venv/ and ros2_ws/.
+SHELL := bash
+PYTHON ?= python3
+MESSAGES := ros2_ws/src/selective_replay_msgs
+ACTIVATE := source .venv/bin/activate
+
+# Use a sourced ROS 2 if there is one, and the ROS wheels otherwise.
+ifdef ROS_DISTRO
+  VENV_OPTIONS := --system-site-packages
+  EXTRAS := dev
+  # The messages alone, or a colcon copy of our Python code would hide the one in src/.
+  ENTER := $(ACTIVATE) && source ros2_ws/install/selective_replay_msgs/share/selective_replay_msgs/package.bash
+else
+  EXTRAS := dev,ros-wheels
+  ENTER := $(ACTIVATE)
+endif
+
+.PHONY: run test lint setup lock clean
+
+run: setup
+	@$(ENTER) && exec selective-replay up $(ARGS)
+
+test: lint
+	$(ENTER) && pytest $(ARGS)
+
+lint: setup
+	$(ENTER) && ruff check && ruff format --check && mypy && lint-imports
+	$(ENTER) && python docs/make_settings.py --check
+
+setup: .venv/.messages
+
+# Set-up speaks on standard error, so that `make -s run ARGS=--json` prints JSON alone.
+.venv/.packages: pyproject.toml requirements.lock
+	@echo "Installing the Python packages into .venv" >&2
+	@$(PYTHON) -m venv $(VENV_OPTIONS) .venv
+	@.venv/bin/pip install -qq --no-compile -c requirements.lock -e ".[$(EXTRAS)]" >&2
+	@touch $@
+
+.venv/.messages: .venv/.packages $(shell find $(MESSAGES) -type f)
+	@echo "Building the ROS messages in ros2_ws" >&2
+	@$(ACTIVATE) && cd ros2_ws && colcon build --packages-select selective_replay_msgs >&2
+ifndef ROS_DISTRO
+	@# Beside the wheels' own messages, they need no setup script.
+	@cmake --install ros2_ws/build/selective_replay_msgs --prefix "$(CURDIR)/.venv" >/dev/null
+endif
+	@touch $@
+
+lock:
+	uv pip compile --quiet --universal --python-version 3.10 --all-extras --no-annotate \
+	  --custom-compile-command "make lock" pyproject.toml -o requirements.lock
+
+clean:
+	rm -rf .venv ros2_ws/build ros2_ws/install ros2_ws/log

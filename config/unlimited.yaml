@@ -1,0 +1,6 @@
+# The upper bound: a FIFO that no built-in run fills. Rows take RAM only once they are written.
+/**:
+  ros__parameters:
+    memory:
+      fifo: 1000000
+      episodic: 0

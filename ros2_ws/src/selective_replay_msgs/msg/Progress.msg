@@ -1,0 +1,7 @@
+# How far the learner has come, over its whole life. Latched, and sent whenever it has caught up.
+std_msgs/Header header
+
+MemoryStatus memory     # The experience that the counts below answer to.
+uint64 updates
+uint64 skipped_updates  # Dropped because the learner was too far behind.
+uint64 policy_version   # The newest policy that it has published.

@@ -1,0 +1,27 @@
+# One-step experience of any agent with discrete actions: up to 10,000 rows, as flat arrays.
+# An episode may span messages, and a message may hold several episodes.
+std_msgs/Header header
+
+string source    # Names the publisher, and is new each time it starts. At most 256 characters.
+uint64 sequence  # Counts the source's messages from 0. A number that comes again is ignored.
+string label     # For reports, such as a task's name. Selection and learning never read it.
+
+uint32[] observation_shape
+uint32 num_actions
+
+# One value for each row.
+uint64[] episode
+uint32[] step       # Counts from 0 in each episode.
+int32[] action      # The action that was carried out.
+float32[] reward
+float32[] duration  # In the steps that the discount applies to: 0.2 s for driving, 1 if unsure.
+bool[] terminated   # Nothing follows, so the next observation has no value.
+bool[] truncated    # The episode was cut off, so the next observation keeps its value.
+
+# One observation for each row, in row-major order.
+float32[] observation
+float32[] next_observation
+
+# Further columns: for each row, one value for each name. Readers skip names they do not know.
+string[] extra_names
+float64[] extra_values

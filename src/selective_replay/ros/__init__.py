@@ -1,0 +1,1 @@
+"""The nodes: thin shells that convert, call a plain class, and publish."""

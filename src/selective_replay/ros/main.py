@@ -1,0 +1,42 @@
+"""Running one node as a process."""
+
+import importlib
+import os
+import sys
+from typing import NoReturn
+
+from selective_replay.run.stop import StopRequest
+
+
+def main(name: str) -> NoReturn:
+    stop = StopRequest()
+    from selective_replay.errors import unknown
+    from selective_replay.ros.graph import NODES, localhost_environment
+
+    if name not in NODES:
+        print(f"error: {unknown('node', name, NODES)}", file=sys.stderr)
+        sys.exit(2)
+    if not {"ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY"} & os.environ.keys():
+        os.environ |= {key: value for key, value in localhost_environment().items() if value}
+
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    node_class = importlib.import_module(f"selective_replay.ros.{name}").Node
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = node_class(name)
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        node.autostart()
+        # The node's own timer ends each wait, so a stop request is seen within a tick.
+        while not stop.made and node.exit_code is None:
+            executor.spin_once()
+    finally:
+        stop.make()
+        node.release()
+        executor.shutdown()
+        node.destroy_node()
+        rclpy.shutdown()
+    sys.exit(node.exit_code or 0)

@@ -1,0 +1,84 @@
+"""The memory node: transitions in, batches out."""
+
+import math
+from collections.abc import Mapping
+
+from selective_replay.driving.actions import ACTIONS
+from selective_replay.errors import InputError
+from selective_replay.policy.driver import check_encoder
+from selective_replay.ros import topics
+from selective_replay.ros.driving_messages import read_policy
+from selective_replay.ros.experience_messages import read_transitions, sample_reply
+from selective_replay.ros.managed import ManagedNode
+from selective_replay.run.intake import Intake
+from selective_replay.settings import MAX_BATCH_SIZE
+from selective_replay_msgs import msg, srv
+
+# Larger replies outgrow Fast DDS's shared-memory segments, and take twenty times as long.
+MAX_REPLY_BYTES = 400_000
+
+
+class Node(ManagedNode):
+    def set_up(self) -> None:
+        self.claim(self.folder.memory)
+        self._intake = Intake(self.settings, self.folder.memory)
+        self._last_request: srv.Sample.Request | None = None
+
+    def connect(self) -> None:
+        self._status = self.advertise(topics.MEMORY_STATUS)
+        if "td_error" in self._intake.needs:
+            self.listen(topics.POLICY, self._on_policy)
+        self.listen(topics.TRANSITIONS, self._on_transitions)
+        service = self.create_service(srv.Sample, topics.SAMPLE_SERVICE, self._on_sample)
+        self.while_active.callback(self.destroy_service, service)
+        self._publish_status()
+
+    def tick(self) -> None:
+        offered = self._intake.memory.offered
+        self._intake.expire()
+        if self._intake.memory.offered != offered:
+            self._publish_status()
+
+    def save(self) -> None:
+        self._intake.save()
+
+    def report(self) -> tuple[list[str], Mapping[str, object]]:
+        intake = self._intake
+        return [], {
+            **intake.status()._asdict(),
+            "repeated_messages": intake.counts.repeats,
+            "unfinished_rows": intake.joiner.held_rows,
+            "bytes": intake.memory.nbytes,
+        }
+
+    def _on_policy(self, message: msg.Policy) -> None:
+        policy = read_policy(message)
+        check_encoder(policy, self.settings)
+        self._intake.policy = policy
+
+    def _on_transitions(self, message: msg.Transitions) -> None:
+        steps = read_transitions(message, self._intake.shape, len(ACTIONS))
+        self._intake.receive(message.source, message.sequence, steps)
+        self._publish_status()
+
+    def _publish_status(self) -> None:
+        self._status.publish(self.stamped(msg.MemoryStatus(**self._intake.status()._asdict())))
+
+    def _on_sample(
+        self, request: srv.Sample.Request, _: srv.Sample.Response
+    ) -> srv.Sample.Response:
+        if not request.token or request != self._last_request:
+            try:
+                self._last_reply = self._draw(request.batch_size, request.batches)
+            except InputError as error:
+                self.health.refuse(topics.SAMPLE_SERVICE, error)
+                return srv.Sample.Response(error=str(error))
+            self._last_request = request
+        return self._last_reply
+
+    def _draw(self, size: int, wanted: int) -> srv.Sample.Response:
+        if not (0 < size <= MAX_BATCH_SIZE and wanted):
+            raise InputError(f"ask for at least one batch, of 1 to {MAX_BATCH_SIZE:,} rows")
+        batch_bytes = size * (8 * math.prod(self._intake.shape) + 24)
+        count = min(wanted, max(1, MAX_REPLY_BYTES // batch_bytes))
+        return sample_reply([self._intake.memory.sample(size) for _ in range(count)])

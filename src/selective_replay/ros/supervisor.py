@@ -1,0 +1,79 @@
+"""Starting the nodes as processes and ending them together, for machines without `launch`."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from filelock import FileLock
+
+from selective_replay.errors import InputError
+from selective_replay.ros.graph import NODES, graph_environment, node_parameters
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.stop import STOP_SIGNALS, StopRequest
+from selective_replay.settings import Settings, parameter_file
+
+GRACE_SECONDS = 60
+PR_SET_PDEATHSIG = 1
+
+
+def run_graph(settings: Settings, folder: RunFolder, stop: StopRequest) -> dict[str, int]:
+    """Run until a node ends or a stop is asked for. Return the exit codes of nodes that failed."""
+    for package in ("rclpy", "selective_replay_msgs"):
+        if find_spec(package) is None:
+            raise InputError(
+                f"{package} is missing: use `make run`, or `train`, which needs no ROS"
+            )
+    with ExitStack() as held:
+        parameters = Path(held.enter_context(tempfile.TemporaryDirectory())) / "parameters.yaml"
+        parameters.write_text(parameter_file(node_parameters(settings, folder)), "utf-8")
+        domain = os.environ.get("ROS_DOMAIN_ID") or str(claim_domain(held))
+        print(f"Starting the nodes with ROS_DOMAIN_ID={domain}", file=sys.stderr)
+        changed = {**os.environ, **graph_environment(settings), "ROS_DOMAIN_ID": domain}
+        environment = {name: value for name, value in changed.items() if value is not None}
+        nodes = {}
+        for name in NODES:
+            nodes[name] = _start(name, parameters, environment)
+            held.callback(_end, nodes[name])
+        while not stop.made and all(node.poll() is None for node in nodes.values()):
+            time.sleep(0.1)
+    return {name: node.returncode for name, node in nodes.items() if node.returncode}
+
+
+def claim_domain(held: ExitStack) -> int:
+    """Return a DDS domain that no other run of ours is using, and hold it."""
+    for domain in range(42, 100):
+        lock = FileLock(Path(tempfile.gettempdir()) / f"selective_replay_domain_{domain}.lock")
+        with suppress(OSError):  # Held by another run, or left by another user.
+            held.enter_context(lock.acquire(blocking=False))
+            return domain
+    raise InputError("too many runs at once: set ROS_DOMAIN_ID yourself")
+
+
+def _start(name: str, parameters: Path, environment: dict[str, str]) -> subprocess.Popen[bytes]:
+    command = [sys.executable, "-m", "selective_replay.ros", name]
+    command += ["--ros-args", "--params-file", str(parameters)]
+    # The bridge's table is not wanted: `up` prints its own, once the policy is on disk.
+    return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, preexec_fn=_adopt)
+
+
+def _adopt() -> None:
+    """In the child: hold signals until it can handle them, and stop it if we are killed."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM))
+
+
+def _end(node: subprocess.Popen[bytes]) -> None:
+    node.terminate()
+    try:
+        node.wait(GRACE_SECONDS)
+    except subprocess.TimeoutExpired:
+        node.kill()
+        node.wait()

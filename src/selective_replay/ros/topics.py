@@ -1,0 +1,37 @@
+"""Every topic: its name, its type and its quality of service."""
+
+from typing import Any, NamedTuple
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rosgraph_msgs.msg import Clock
+
+from selective_replay_msgs import msg
+
+# Deep enough for a whole episode, which the bridge repeats at once if the loop stalls.
+STREAM = QoSProfile(depth=1000, reliability=ReliabilityPolicy.RELIABLE)
+# Only the newest message matters, and a node that starts late still gets it.
+LATCHED = QoSProfile(
+    depth=1, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
+)
+STATUS = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
+
+
+class Topic(NamedTuple):
+    name: str
+    type: Any
+    qos: QoSProfile
+
+
+SCENE = Topic("scene", msg.Scene, STREAM)
+DECISION = Topic("decision", msg.Decision, STREAM)
+OUTCOME = Topic("outcome", msg.Outcome, STREAM)
+TRANSITIONS = Topic("transitions", msg.Transitions, STREAM)
+MEMORY_STATUS = Topic("memory_status", msg.MemoryStatus, LATCHED)
+POLICY = Topic("policy", msg.Policy, LATCHED)
+PROGRESS = Topic("progress", msg.Progress, LATCHED)
+# These two are global by ROS's convention.
+DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, STATUS)
+CLOCK = Topic("/clock", Clock, STATUS)
+
+SAMPLE_SERVICE = "sample"

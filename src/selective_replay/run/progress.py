@@ -1,0 +1,23 @@
+"""How far a run has come, over its whole life."""
+
+from typing import NamedTuple
+
+
+class MemoryStatus(NamedTuple):
+    episodes: int
+    transitions: int
+    stored: int
+    lost_messages: int
+
+
+class Progress(NamedTuple):
+    """The learner's counts at a moment when it has caught up with the memory."""
+
+    memory: MemoryStatus
+    updates: int
+    skipped_updates: int
+    policy_version: int
+
+    def flat(self) -> dict[str, int]:
+        counts = self._asdict()
+        return counts.pop("memory")._asdict() | counts
