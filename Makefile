@@ -33,7 +33,7 @@ setup: .venv/.messages
 .venv/.packages: pyproject.toml requirements.lock
 	@echo "Installing the Python packages into .venv" >&2
 	@$(PYTHON) -m venv $(VENV_OPTIONS) .venv
-	@.venv/bin/pip install -qq --no-compile -c requirements.lock -e ".[$(EXTRAS)]" >&2
+	@.venv/bin/pip install -qq -c requirements.lock -e ".[$(EXTRAS)]" >&2
 	@touch $@
 
 .venv/.messages: .venv/.packages $(shell find $(MESSAGES) -type f)

@@ -97,9 +97,9 @@ class Learner(Section):
     """Rows in one update."""
     discount: Real = Field(default=0.99, ge=0, le=1)
     """Discount for each 0.2 s step."""
-    n_step: Integer = Field(default=1, ge=1, le=100)
+    n_step: Integer = Field(default=3, ge=1, le=100)
     """Actions whose rewards a stored row sums before it bootstraps."""
-    updates_per_transition: Real = Field(default=0.25, ge=0, le=100)
+    updates_per_transition: Real = Field(default=0.125, ge=0, le=100)
     """The ratio of updates to experience."""
     warm_up: Integer = Field(default=100, ge=0)
     """Transitions that are gathered before updates begin."""
@@ -133,7 +133,7 @@ class Evaluation(Section):
     episodes: Count = 200
     """Test episodes for each task at the end of the run."""
     every: Integer = Field(default=0, ge=0)
-    """Training episodes between tests along the way. 0 tests after each task."""
+    """Also test at every multiple of this many training episodes. 0 tests only after each task."""
     interim_episodes: Integer = Field(default=50, ge=0, le=MAX_ROWS)
     """Test episodes for each task along the way. 0 turns those tests off."""
     ttc_gap: Real = Field(default=0.5, ge=0, le=60)

@@ -1,7 +1,5 @@
 """The replay memory: every row is offered to both stores, and every batch draws from both."""
 
-import math
-import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -178,6 +176,7 @@ class ReplayMemory:
 
 
 def _whole(name: str, value: Any, lowest: int) -> int:
-    if not isinstance(value, numbers.Real) or value % 1 != 0 or value < lowest:
+    whole = isinstance(value, int | float | np.integer | np.floating) and value % 1 == 0
+    if not whole or value < lowest:
         raise InputError(f"{name} should be a whole number from {lowest} up, not {value!r}")
-    return math.floor(value)
+    return int(value)

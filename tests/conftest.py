@@ -1,0 +1,29 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from selective_replay.ros.graph import localhost_environment
+from selective_replay.sim.world import World
+
+# Without a domain of the user's, each `up` claims one of its own.
+for name, value in (localhost_environment() | {"ROS_DOMAIN_ID": None}).items():
+    os.environ.pop(name, None)
+    os.environ |= {name: value} if value else {}
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def world():
+    world = World()
+    yield world
+    world.close()

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from helpers import SHAPE, constant_policy
+from hypothesis import given
+from hypothesis import strategies as st
+
+from selective_replay import InputError
+from selective_replay.driving.actions import GO, Outcome, Result
+from selective_replay.policy.driver import Driver
+from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.policy.recorder import Recorder, Report
+from selective_replay.settings import Settings
+
+OBSERVATION = np.zeros(SHAPE, np.float32)
+REPORTS = [
+    Report(3, 0, 10, 11, Outcome(2, 2, Result.ONGOING), "left"),
+    Report(3, 1, 11, 12, Outcome(4, 5, Result.TIMEOUT), "left"),
+]
+
+
+def test_without_a_policy_the_driver_never_goes():
+    driver = Driver(Settings())
+    assert all(driver.decide(OBSERVATION, n, 0, explore=True).action != GO for n in range(200))
+
+
+def test_exploration_has_its_rate_covers_all_actions_and_is_off_in_tests():
+    driver = Driver(Settings())
+    driver.swap(OnnxPolicy(constant_policy([0.0, 0, 1, 0, 0])))
+    actions = [driver.decide(OBSERVATION, n // 5, n % 5, explore=True).action for n in range(5000)]
+    np.testing.assert_allclose(
+        np.bincount(actions) / 5000, [0.02, 0.02, 0.92, 0.02, 0.02], atol=0.01
+    )
+    assert {driver.decide(OBSERVATION, n, 0, explore=False).action for n in range(200)} == {2}
+
+
+def test_a_policy_for_another_encoder_is_refused():
+    with pytest.raises(InputError, match="grid"):
+        Driver(Settings()).swap(OnnxPolicy(constant_policy([0.0] * 5, encoder="grid")))
+
+
+def deliver(recorder, events):
+    return [
+        recording
+        for event in events
+        for recording in (
+            recorder.add_report(event)
+            if isinstance(event, Report)
+            else recorder.add_scene(event, OBSERVATION + event)
+        )
+    ]
+
+
+@given(st.permutations([10, 11, 12, *REPORTS]))
+def test_an_episode_is_recorded_once_in_any_order_and_a_repeat_keeps_its_number(events):
+    recorder = Recorder(Driver(Settings()))
+    ((sequence, steps, label),) = deliver(recorder, events)
+    assert (sequence, label) == (0, "left")
+    assert steps.observation[:, 0].tolist() == [10, 11]
+    assert steps.next_observation[:, 0].tolist() == [11, 12]
+    assert (steps.action.tolist(), steps.duration.tolist()) == ([2, 4], [2, 5])
+    np.testing.assert_allclose(steps.reward, [-0.02, -0.05])
+    assert (steps.terminated.tolist(), steps.truncated.tolist()) == ([False] * 2, [False, True])
+    assert [recording.sequence for recording in deliver(recorder, events)] == [0]
+
+
+def test_an_abandoned_episode_gives_the_rows_that_it_can_and_counts_the_rest():
+    recorder = Recorder(Driver(Settings()))
+    following = Report(4, 0, 20, 21, Outcome(GO, 20, Result.SUCCESS), "")
+    recordings = deliver(recorder, [10, 11, *REPORTS, 20, 21, following])
+    assert [each.steps.episode.tolist() for each in recordings] == [[3], [4]]
+    assert recorder.unmatched == 1

@@ -1,0 +1,113 @@
+"""Data and processes that several test modules need."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import psutil
+import torch
+
+from selective_replay.driving.encoders import ENCODERS
+from selective_replay.driving.scene import Ego, Scene
+from selective_replay.learning.export import export_onnx
+from selective_replay.learning.networks import q_network
+from selective_replay.memory.steps import steps_from_rows
+from selective_replay.policy.onnx_policy import policy_metadata
+
+SHAPE = ENCODERS["path_time"].shape
+COMMAND = [sys.executable, "-m", "selective_replay"]
+SHORT_RUN = [
+    "curriculum.tasks=[left,right]",
+    "curriculum.episodes=40",
+    "learner.warm_up=20",
+    "learner.updates_per_transition=0.25",
+    "learner.export_every=5",
+    "evaluation.episodes=5",
+    "evaluation.every=20",
+    "evaluation.interim_episodes=2",
+]
+
+
+def numbered_rows(start, stop, width=3, **further):
+    """Rows in which every column tells the row's number."""
+    numbers = np.arange(start, stop)
+    observation = np.repeat(numbers[:, None], width, axis=1).astype(np.float32)
+    return {
+        "observation": observation,
+        "action": numbers % 5,
+        "reward": numbers + 1.0,
+        "discount": np.full(len(numbers), 0.5),
+        "next_observation": observation + 0.5,
+        **further,
+    }
+
+
+def episode_steps(length, episode=0, ending="terminated", shape=SHAPE):
+    def observation(step):
+        return np.full(shape, episode + step / 100)
+
+    return steps_from_rows(
+        (
+            *(episode, step, observation(step), step % 5, step + 1.0, 1 + step % 3),
+            observation(step + 1),
+            *(step == length - 1 and ending == kind for kind in ("terminated", "truncated")),
+        )
+        for step in range(length)
+    )
+
+
+def scene_with(*cars):
+    """The ego's nose is at the origin and points along y. A car is (x, y, vx, vy)."""
+    objects = [(x, y, np.arctan2(vy, vx), vx, vy, 5.0, 1.8) for x, y, vx, vy in cars]
+    return Scene(
+        Ego(0.0, -2.5, np.pi / 2, 0.0, 5.0, 1.8),
+        np.array([[0.0, 0.0], [-2.5, 60.0]]),
+        np.array(objects, float).reshape(-1, 7).T,
+        np.arange(len(cars), dtype=np.uint64),
+    )
+
+
+def constant_policy(values, version=1, encoder="path_time"):
+    """A real ONNX policy whose Q-values are the same in every scene."""
+    shape = ENCODERS[encoder].shape
+    network = q_network(shape, len(values), [4], 0.0)
+    with torch.no_grad():
+        network[-1].weight.zero_()
+        network[-1].bias.copy_(torch.tensor(values))
+    return export_onnx(network, shape, policy_metadata(encoder, version))
+
+
+def run_command(*arguments, **options):
+    command = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=180, **options)
+
+
+def run_json(*arguments, **options):
+    done = run_command(*arguments, "--json", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@contextmanager
+def started(command, log, **options):
+    """A child that is killed, with its own children, if the test leaves it running."""
+    with log.open("w") as file:
+        child = subprocess.Popen(list(map(str, command)), stdout=file, stderr=file, **options)
+    try:
+        yield child
+    finally:
+        if child.poll() is None:
+            for process in [*psutil.Process(child.pid).children(recursive=True), child]:
+                process.kill()
+            child.wait(10)
+
+
+def wait_until(condition, seconds=60, pause=lambda: time.sleep(0.02)):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        pause()
+    return value

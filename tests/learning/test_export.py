@@ -1,0 +1,61 @@
+import numpy as np
+import onnx
+import pytest
+import torch
+from helpers import constant_policy
+
+from selective_replay import InputError
+from selective_replay.driving.encoders import ENCODERS
+from selective_replay.learning.export import export_onnx
+from selective_replay.learning.networks import q_network
+from selective_replay.policy.onnx_policy import OnnxPolicy, policy_metadata
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_an_export_equals_torch_in_eval_mode_at_any_batch_size(encoder):
+    shape = ENCODERS[encoder].shape
+    network = q_network(shape, 5, [32, 16], dropout=0.5).train()
+    policy = OnnxPolicy(export_onnx(network, shape, policy_metadata(encoder, 7)))
+    assert (policy.version, policy.encoder) == (7, encoder)
+    for size in (1, 2, 64):
+        x = torch.randn(size, *shape)
+        expected = network.eval()(x).detach()
+        np.testing.assert_allclose(policy.q_values(x.numpy()), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+def test_an_export_is_valid_self_contained_and_old_enough_for_onnxruntime_1_16(encoder):
+    model = onnx.load_from_string(constant_policy([0.0] * 5, encoder=encoder))
+    onnx.checker.check_model(model, full_check=True)
+    assert model.ir_version <= 9
+    assert [(each.domain, each.version <= 19) for each in model.opset_import] == [("", True)]
+    assert not any(weight.external_data for weight in model.graph.initializer)
+
+
+def with_metadata(**changes):
+    model = onnx.load_from_string(constant_policy([0.0] * 5))
+    metadata = policy_metadata("path_time", 1)
+    metadata |= {f"selective_replay.{key}": value for key, value in changes.items()}
+    onnx.helper.set_model_props(model, metadata if changes else {})
+    return model.SerializeToString()
+
+
+BAD_POLICIES = {
+    "empty": (b"", "not an ONNX model"),
+    "text": (b"hello", "not an ONNX model"),
+    "cut": (constant_policy([0.0] * 5)[:2000], "not an ONNX model"),
+    "foreign": (with_metadata(), "not a selective_replay policy"),
+    "newer": (with_metadata(format="2"), "format 2"),
+    "encoder": (with_metadata(encoder='{"name": "path_time"}'), "do not know"),
+    "actions": (with_metadata(actions="[]"), "do not know"),
+    "shape": (with_metadata(encoder=policy_metadata("grid", 1)["selective_replay.encoder"]), "run"),
+    "outputs": (constant_policy([0.0] * 3), "each action"),
+    "nan": (constant_policy([np.nan] * 5), "finite"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_POLICIES)
+def test_what_is_no_policy_is_refused(name):
+    model, cause = BAD_POLICIES[name]
+    with pytest.raises(InputError, match=cause):
+        OnnxPolicy(model)

@@ -1,0 +1,120 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from helpers import numbered_rows
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from scipy.stats import chisquare
+
+from selective_replay import ReplayMemory
+from selective_replay.memory.lowest import Lowest
+
+capacities = st.integers(1, 12)
+chunkings = st.lists(st.integers(1, 25), min_size=1, max_size=8)
+seeds = st.integers(0, 1000)
+
+
+def offer_in_chunks(memory, chunks, **columns):
+    for start, stop in pairwise(np.cumsum([0, *chunks])):
+        memory.add(**numbered_rows(start, stop, **{n: c[start:stop] for n, c in columns.items()}))
+        assert len(memory.fifo) == min(stop, memory.fifo.capacity)
+        assert len(memory.episodic) == min(stop, memory.episodic.capacity)
+    return memory.episodic.contents()
+
+
+@pytest.mark.parametrize(("strategy", "column"), [("surprise", "td_error"), ("reward", "returns")])
+@given(capacities, chunkings, seeds)
+def test_ranked_strategies_keep_the_largest_magnitudes(strategy, column, capacity, chunks, seed):
+    values = np.random.default_rng(seed).integers(-20, 20, sum(chunks)) / 4
+    memory = ReplayMemory((3,), fifo=2, episodic=capacity, strategy=strategy, seed=seed)
+    kept = offer_in_chunks(memory, chunks, **{column: values})
+    assert sorted(abs(values[kept.id])) == sorted(abs(values))[-capacity:]
+    assert np.array_equal(kept.observation[:, 0], np.unique(kept.id))
+
+
+def test_reward_breaks_ties_at_random():
+    memory = ReplayMemory((3,), episodic=200, strategy="reward", seed=0)
+    kept = offer_in_chunks(memory, [2000], returns=np.ones(2000))
+    assert 850 < kept.id.mean() < 1150
+
+
+@given(capacities, chunkings, seeds)
+def test_distribution_keeps_the_highest_of_one_key_a_row(capacity, chunks, seed):
+    keys = np.random.default_rng(seed).spawn(2)[0].random(sum(chunks))
+    kept = offer_in_chunks(ReplayMemory((3,), fifo=2, episodic=capacity, seed=seed), chunks)
+    assert set(kept.id) == set(np.argsort(keys)[-capacity:])
+
+
+@pytest.mark.parametrize("largest_chunk", [1, 7, 900, 20_000, 100_000])
+def test_distribution_is_uniform_after_100_000_offers(largest_chunk):
+    sizes = np.random.default_rng(0).integers((largest_chunk + 1) // 2, largest_chunk + 1, 100_000)
+    edges = np.unique(np.minimum(sizes.cumsum(), 100_000))
+    memory = ReplayMemory((3,), fifo=100, episodic=900, seed=largest_chunk)
+    kept = offer_in_chunks(memory, np.diff(edges, prepend=0))
+    assert memory.offered == 100_000
+    assert chisquare(np.bincount(kept.id // 5000, minlength=20)).pvalue > 0.01
+    assert chisquare(np.bincount(kept.id % 20, minlength=20)).pvalue > 0.01
+
+
+@given(st.integers(1, 5000), seeds)
+def test_lowest_agrees_with_a_full_scan(size, seed):
+    rng, lowest = np.random.default_rng(seed), Lowest(size)
+    lowest.ranks[:] = ranks = rng.random(size)
+    lowest.reindex()
+    for rank in rng.random(30):
+        assert lowest.rank == ranks.min()
+        slot = ranks.argmin()
+        assert lowest.replace(rank) == slot
+        ranks[slot] = rank
+
+
+def offer_points(memory, observations, actions):
+    zeros = np.zeros(len(actions))
+    memory.add(
+        observation=observations,
+        action=actions,
+        reward=zeros,
+        discount=zeros,
+        next_observation=observations,
+    )
+
+
+@given(capacities, st.sampled_from([0.5, 1.0, 1.5, 2.0]), st.sampled_from([0, 3000]), seeds)
+def test_coverage_always_drops_a_row_with_the_most_neighbours(capacity, distance, offset, seed):
+    # A lattice puts many pairs exactly on the boundary, and the offset ruins float32 products.
+    rng = np.random.default_rng(seed)
+    observations, actions = offset + rng.integers(0, 4, (60, 2)), rng.integers(0, 2, 60)
+    features = np.hstack((observations, np.eye(2)[actions]))
+    memory = ReplayMemory(
+        (2,), episodic=capacity, strategy="coverage", coverage_distance=distance, seed=seed
+    )
+    for row in range(60):
+        rivals = [*memory.episodic.contents().id, row]
+        offer_points(memory, observations[row : row + 1], actions[row : row + 1])
+        dropped = set(rivals) - set(memory.episodic.contents().id)
+        assert len(dropped) == (row >= capacity)
+        counts = (cdist(features[rivals], features[rivals]) <= distance).sum(axis=1)
+        assert all(counts[rivals.index(each)] == counts.max() for each in dropped)
+
+
+def test_coverage_breaks_ties_at_random_among_old_and_new():
+    dropped = []
+    for seed in range(400):
+        memory = ReplayMemory((1,), episodic=3, strategy="coverage", seed=seed)
+        offer_points(memory, np.zeros((4, 1)), np.zeros(4))
+        dropped += {0, 1, 2, 3} - set(memory.episodic.contents().id)
+    assert chisquare(np.bincount(dropped, minlength=4)).pvalue > 0.01
+
+
+@pytest.mark.parametrize("group", [0, 50])
+def test_coverage_keeps_a_brief_early_cluster_that_distribution_dilutes(group):
+    rng = np.random.default_rng(0)
+    points = np.vstack((rng.random((200, 2)) + 5, rng.random((5000, 2))))
+    shares = {}
+    for strategy in ("coverage", "distribution"):
+        memory = ReplayMemory((2,), episodic=200, strategy=strategy, coverage_group=group, seed=0)
+        offer_points(memory, points, np.zeros(len(points)))
+        shares[strategy] = (memory.episodic.contents().id < 200).mean()
+    assert shares["coverage"] > 0.2 > 0.1 > shares["distribution"]

@@ -1,0 +1,88 @@
+from array import array
+
+import numpy as np
+import pytest
+from helpers import constant_policy, scene_with
+
+from selective_replay.driving.actions import ACTIONS, Outcome, Result
+from selective_replay.policy.recorder import Report
+from selective_replay.ros import topics
+from selective_replay.ros.driving_messages import outcome_message, policy_message, scene_message
+from selective_replay_msgs import msg
+
+
+def scene(number, *cars, test=False):
+    message = scene_message(scene_with(*cars))
+    message.id, message.test, message.header.stamp.sec = number, test, 7
+    return message
+
+
+def preferring(action, version):
+    return policy_message(constant_policy(np.eye(5)[action], version), version)
+
+
+@pytest.fixture
+def decide(graph):
+    decisions = graph.collect(topics.DECISION)
+    graph.start("driver", "driver.exploration=0")
+    send = graph.sender(topics.SCENE)
+    graph.expect("driver", state="active")
+
+    def decide(message, answered=True):
+        send(message)
+        return (
+            answered and graph.until(lambda: [d for d in decisions if d.scene_id == message.id])[0]
+        )
+
+    return decide
+
+
+def test_the_messages_constants_are_the_codes_own():
+    assert [getattr(msg.Decision, name.upper()) for name in ACTIONS] == list(range(len(ACTIONS)))
+    assert all(getattr(msg.Outcome, result.name) == result for result in Result)
+
+
+def test_the_driver_waits_without_a_policy_then_swaps_good_ones_in_and_refuses_bad(graph, decide):
+    first = decide(scene(1))
+    assert (first.action, first.policy_version, first.reason) == (1, 0, "no policy")
+    assert (first.valid_until.sec, first.valid_until.nanosec) == (7, 200_000_000)
+    publish = graph.sender(topics.POLICY)
+    for action, version in ((0, 1), (3, 2)):
+        publish(preferring(action, version))
+        graph.expect("driver", policy_version=version)
+        assert decide(scene(10 + version)).action == action
+    altered = preferring(0, 3)
+    altered.model[100] ^= 1
+    for count, bad in enumerate((altered, policy_message(b"no policy", 3)), 1):
+        publish(bad)
+        graph.expect("driver", refused=count, policy_version=2)
+    assert decide(scene(20)).action == 3
+
+
+def test_bad_scenes_and_outcomes_are_counted_and_the_driver_goes_on(graph, decide):
+    ragged = scene(1, (0, 0, 0, 0))
+    ragged.object_vx = array("d")
+    for bad in (ragged, scene(2, (np.nan, 0, 0, 0)), msg.Scene()):
+        decide(bad, answered=False)
+    send = graph.sender(topics.OUTCOME)
+    for bad in (msg.Outcome(action=9), msg.Outcome(result=9), msg.Outcome(duration=np.nan)):
+        send(bad)
+    assert "refused a message" in graph.expect("driver", refused=6, decisions=0)["message"]
+    assert decide(scene(3)).scene_id == 3
+
+
+def test_what_was_really_done_is_held_for_a_late_memory_and_tests_are_not(graph, decide):
+    send = graph.sender(topics.OUTCOME)
+    for episode, test in ((1, True), (2, False)):
+        for number in (10 * episode, 10 * episode + 1):
+            assert decide(scene(number, test=test)).action != msg.Decision.GO
+        ids, done = (10 * episode, 10 * episode + 1), Outcome(0, 10, Result.COLLISION)
+        message = outcome_message(Report(episode, 0, *ids, done, "left"))
+        message.test = test
+        send(message)
+    graph.expect("driver", episodes=1)
+    received = graph.collect(topics.TRANSITIONS)
+    (rows,) = graph.until(lambda: received)
+    assert (rows.sequence, rows.label, list(rows.episode)) == (0, "left", [2])
+    assert (list(rows.action), list(rows.terminated)) == ([msg.Decision.GO], [True])
+    assert rows.reward[0] == pytest.approx(-1.1)

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from helpers import constant_policy, episode_steps
+
+from selective_replay import InputError
+from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.run.intake import Intake
+from selective_replay.settings import load_settings
+
+
+def new_intake(tmp_path, *assignments):
+    return Intake(load_settings(None, assignments), tmp_path / "memory.db")
+
+
+def test_a_retry_applies_once_and_gaps_are_counted_also_across_a_restart(tmp_path):
+    intake, episode = new_intake(tmp_path), episode_steps(4)
+    intake.receive("a", 0, episode.rows(0, 2))
+    intake.save()
+    intake = new_intake(tmp_path)
+    intake.receive("a", 0, episode.rows(0, 2))
+    intake.receive("a", 1, episode.rows(2, 4))
+    intake.receive("a", 4, episode_steps(1, episode=1))
+    assert intake.status() == (2, 5, 10, 2)
+
+
+def test_surprise_ranks_by_the_newest_policys_one_step_error(tmp_path):
+    intake = new_intake(tmp_path, "memory.strategy=surprise", "learner.n_step=3")
+    intake.policy = OnnxPolicy(constant_policy([0.5, 0.25, 2, 0, 0]))
+    intake.add("a", episode_steps(2))
+    errors = intake.memory.episodic.contents().td_error
+    np.testing.assert_allclose(errors, [1 + 0.99 * 2 - 0.5, 2 - 0.25])
+
+
+def test_reward_ranks_by_the_return_not_the_reward(tmp_path):
+    intake = new_intake(tmp_path, "memory.strategy=reward", "memory.episodic=1")
+    intake.add("a", episode_steps(4))
+    assert intake.memory.episodic.contents().id.tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    ("column", "value"), [("reward", np.nan), ("reward", 3e38), ("action", 5), ("duration", -1)]
+)
+def test_a_message_with_one_bad_row_changes_nothing(tmp_path, column, value):
+    intake, bad = new_intake(tmp_path), episode_steps(3)
+    getattr(bad, column)[2] = value
+    with pytest.raises(InputError, match=column):
+        intake.receive("a", 0, bad)
+    intake.receive("a", 0, episode_steps(3))
+    assert intake.status() == (1, 3, 6, 0)
+
+
+def test_the_budget_covers_unfinished_episodes(tmp_path):
+    intake = new_intake(tmp_path, "memory.budget=1MiB")
+    for source in range(100):
+        intake.add(str(source), episode_steps(5, ending=None))
+    held = intake.joiner.held_rows * sum(column.nbytes for column in episode_steps(1))
+    assert 0.95 * 2**20 < intake.memory.nbytes + held <= 2**20

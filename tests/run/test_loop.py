@@ -1,0 +1,100 @@
+import csv
+from contextlib import closing
+
+import pytest
+from helpers import SHORT_RUN
+
+from selective_replay import InputError
+from selective_replay.run.folder import RunFolder, default_folder
+from selective_replay.run.loop import Loop
+from selective_replay.seeds import traffic_seed
+from selective_replay.settings import load_settings
+
+
+def run(root, *assignments, stop_after=None):
+    with closing(Loop(load_settings(None, [*SHORT_RUN, *assignments]), RunFolder(root))) as loop:
+        for count, _ in enumerate(loop.trials()):
+            if count == stop_after:
+                break
+    return loop.coordinator.summary
+
+
+def results(root):
+    return [(root / name).read_bytes() for name in ("policy.onnx", "summary.json", "metrics.csv")]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "memory.strategy=distribution",
+        "memory.strategy=surprise",
+        "memory.strategy=reward",
+        "memory.strategy=coverage",
+        "driver.encoder=grid",
+    ],
+)
+def test_a_run_that_is_stopped_twice_ends_like_an_unbroken_one(tmp_path, setting):
+    small = setting, "memory.fifo=10", "memory.episodic=20"
+    summary = run(tmp_path / "whole", *small)
+    assert run(tmp_path / "parts", *small, stop_after=26) is None  # In the middle of a test.
+    assert run(tmp_path / "parts", *small, stop_after=35) is None
+    run(tmp_path / "parts", *small)
+    assert results(tmp_path / "parts") == results(tmp_path / "whole")
+    assert summary["updates"] == (summary["transitions"] - 20) // 4 > 0
+    assert (summary["episodes"], summary["stored"]) == (80, 30)
+
+
+def test_test_episodes_change_nothing_that_is_learned(tmp_path):
+    run(tmp_path / "tested")
+    run(tmp_path / "untested", "evaluation.interim_episodes=0")
+    assert results(tmp_path / "tested")[:2] == results(tmp_path / "untested")[:2]
+    with (tmp_path / "tested" / "metrics.csv").open() as file:
+        rows = [
+            (r["episodes"], r["trained_on"]) for r in csv.DictReader(file) if r["task"] == "left"
+        ]
+    assert rows == [("0", "left"), ("20", "left"), ("40", "left"), ("60", "right"), ("80", "right")]
+
+
+def test_test_traffic_is_never_training_traffic():
+    training, test = ({traffic_seed(0, n, test) for n in range(5000)} for test in (False, True))
+    assert len(training) == len(test) == 5000
+    assert {seed % 2 for seed in training} == {0}
+    assert {seed % 2 for seed in test} == {1}
+
+
+def test_a_finished_run_may_be_extended_but_not_changed(tmp_path):
+    run(tmp_path)
+    before = results(tmp_path)
+    with pytest.raises(InputError, match="seed=0, not 1"):
+        run(tmp_path, "seed=1")
+    with pytest.raises(InputError, match="another curriculum"):
+        run(tmp_path, "curriculum.episodes=50")
+    assert results(tmp_path) == before
+    assert run(tmp_path, "curriculum.episodes=[40,50]")["episodes"] == 90
+
+
+def test_a_folder_takes_one_run_at_a_time(tmp_path):
+    settings = load_settings(None, SHORT_RUN)
+    with closing(Loop(settings, RunFolder(tmp_path))), pytest.raises(InputError, match="in use"):
+        run(tmp_path)
+
+
+@pytest.mark.parametrize("file", ["memory", "checkpoint", "tests"])
+def test_damaged_state_is_named_and_not_overwritten(tmp_path, file):
+    run(tmp_path, stop_after=30)
+    path = getattr(RunFolder(tmp_path), file)
+    path.write_bytes(b"garbled" * 100)
+    with pytest.raises(InputError, match=f"{path.name} is damaged"):
+        run(tmp_path)
+    assert path.read_bytes() == b"garbled" * 100
+
+
+def test_the_default_folder_follows_the_settings():
+    folders = [default_folder("up", load_settings(None, [f"seed={n}"])) for n in ("0", 1, "1e0", 2)]
+    assert str(folders[0]) == "runs/up"
+    assert folders[1] == folders[2] != folders[3]
+
+
+def test_a_short_run_learns_to_beat_going_blindly(tmp_path):
+    settings = "curriculum.tasks=left", "curriculum.episodes=500", "evaluation.episodes=100"
+    assert run(tmp_path, *settings, "evaluation.every=0")["mean_success"] > 0.85
