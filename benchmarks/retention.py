@@ -1,0 +1,117 @@
+"""The figures of docs/results.md. Runs that were stopped go on, and finished ones are read.
+
+python benchmarks/retention.py [tasks] [memories] [agreement]
+"""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from selective_replay.share import SHARE
+
+RUNS = Path("runs/retention")
+SEEDS = (0, 1, 2)  # Defaults were tuned on seeds from 100 up.
+JOBS = 2
+MEMORIES = {"FIFO of 1,000": "fifo", "`distribution`": "sim", "unlimited": "unlimited"}
+TRIALS = "evaluation.episodes=500"
+
+
+def summaries(commands: Iterable[list[object]]) -> list[dict[str, Any]]:
+    def run(arguments: list[object]) -> dict[str, Any]:
+        command = [sys.executable, "-m", "selective_replay", *map(str, arguments), "--json"]
+        return json.loads(subprocess.check_output(command, timeout=3600))
+
+    with ThreadPoolExecutor(JOBS) as pool:
+        return list(pool.map(run, commands))
+
+
+def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    header = list(header)
+    for row in (header, ["---"] * len(header), *rows):
+        cells = (f"{100 * cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |")
+    print(flush=True)
+
+
+def per_task(runs: list[dict[str, Any]], rate: str) -> dict[str, float]:
+    return {task: fmean(run["tasks"][task][rate] for run in runs) for task in runs[0]["tasks"]}
+
+
+def overall(runs: list[dict[str, Any]]) -> list[float]:
+    return [fmean(per_task(runs, rate).values()) for rate in ("success", "collision", "timeout")]
+
+
+def tasks() -> None:
+    policies = ("go", "wait", "random", "ttc")
+    runs = summaries(["evaluate", policy, TRIALS] for policy in policies)
+    rows = (
+        [f"`{policy}`", *per_task([run], "success").values(), *overall([run])]
+        for policy, run in zip(policies, runs, strict=True)
+    )
+    table(["Policy", *runs[0]["tasks"], "Mean", "Collisions", "Time-outs"], rows)
+
+
+def memories() -> None:
+    common = ["curriculum.episodes=4000", TRIALS, "evaluation.interim_episodes=0"]
+    runs = summaries(
+        [
+            "train",
+            "--config",
+            SHARE / "config" / f"{config}.yaml",
+            *common,
+            f"seed={seed}",
+            "--out",
+            RUNS / f"{config}-{seed}",
+        ]
+        for config in MEMORIES.values()
+        for seed in SEEDS
+    )
+    by_memory = {
+        name: runs[i * len(SEEDS) : (i + 1) * len(SEEDS)] for i, name in enumerate(MEMORIES)
+    }
+    rows = (
+        [name, *per_task(own, "success").values(), *overall(own)] for name, own in by_memory.items()
+    )
+    table(["Memory", *runs[0]["tasks"], "Mean", "Collisions", "Time-outs"], rows)
+    rows = (
+        [
+            name,
+            *(f"{100 * run['mean_success']:.1f} / {100 * run['worst_success']:.1f}" for run in own),
+            fmean(run["worst_success"] for run in own),
+        ]
+        for name, own in by_memory.items()
+    )
+    table(["Mean / worst task", *(f"Seed {seed}" for seed in SEEDS), "Worst, averaged"], rows)
+
+
+def agreement() -> None:
+    plans = [(command, seed) for seed in SEEDS for command in ("up", "train")]
+    folders = [RUNS / f"{command}-{seed}" for command, seed in plans]
+    runs = summaries(
+        [command, f"seed={seed}", "--out", folder]
+        for (command, seed), folder in zip(plans, folders, strict=True)
+    )
+    counts = ("transitions", "updates", "lost_messages")
+    policies = [(folder / "policy.onnx").read_bytes() for folder in folders]
+    rows = (
+        [
+            seed,
+            f"`{command}`",
+            run["mean_success"],
+            *(run[name] for name in counts),
+            "yes" if policies[i] == policies[i ^ 1] else "no",
+        ]
+        for i, ((command, seed), run) in enumerate(zip(plans, runs, strict=True))
+    )
+    table(["Seed", "Command", "Mean", "Transitions", "Updates", "Lost", "Same policy"], rows)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (tasks, memories, agreement)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
