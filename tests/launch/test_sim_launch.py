@@ -11,10 +11,11 @@ import pytest
 for package in ("launch_testing", "launch_ros"):
     pytest.importorskip(package, reason=f"upstream {package} is not installed; it is not on PyPI")
 
-import launch_testing  # noqa: E402
 from launch.actions import IncludeLaunchDescription, SetEnvironmentVariable  # noqa: E402
 from launch.launch_description_sources import PythonLaunchDescriptionSource  # noqa: E402
+from launch_testing import post_shutdown_test  # noqa: E402
 from launch_testing.actions import ReadyToTest  # noqa: E402
+from launch_testing.asserts import assertExitCodes  # noqa: E402
 
 from launch import LaunchDescription  # noqa: E402
 from selective_replay.ros.supervisor import claim_domain  # noqa: E402
@@ -23,7 +24,6 @@ LAUNCH_FILE = Path(__file__).parents[2] / "launch" / "sim.launch.py"
 
 
 @pytest.mark.launch_test
-@launch_testing.markers.keep_alive
 def generate_test_description():
     held = ExitStack()
     out = Path(held.enter_context(tempfile.TemporaryDirectory()))
@@ -50,12 +50,15 @@ class TestWhileRunning(unittest.TestCase):
         proc_output.assertWaitFor("episode 0 of 60: training on left", timeout=90)
         proc_output.assertWaitFor("episode 30 of 60: training on right", timeout=90)
 
+    def test_the_bridge_ends_the_run_by_itself(self, proc_info):
+        proc_info.assertWaitForShutdown("sumo_bridge", timeout=90)
 
-@launch_testing.post_shutdown_test()
+
+@post_shutdown_test()
 class TestAfterwards(unittest.TestCase):
     def test_all_four_nodes_ended_cleanly(self, proc_info):
         assert len(proc_info.process_names()) == 4
-        launch_testing.asserts.assertExitCodes(proc_info)
+        assertExitCodes(proc_info)
 
     def test_the_run_left_its_results(self, out, held):
         with held:
