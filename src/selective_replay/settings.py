@@ -72,6 +72,8 @@ class Memory(Section):
         default=0, ge=0
     )
     """Bytes for both stores and unfinished episodes, such as `64MiB`. 0 sets no budget."""
+    precision: Annotated[Literal["float32", "float16", "uint8"], ANY_CASE] = "float32"
+    """How observations are stored. `float16` and `uint8` fit about 2 and 4 times the rows."""
     episodic_share: Real = Field(default=0.5, ge=0, le=1)
     """The part of each batch that comes from the long-term store."""
     coverage_distance: Real = Field(default=0.0, ge=0)

@@ -29,7 +29,7 @@ def test_updates_equal_textbook_double_dqn(shape):
     torch.manual_seed(0)
     network, rng = q_network(shape, 5, [16, 8], dropout=0), np.random.default_rng(0)
     online, target = copy.deepcopy(network), copy.deepcopy(network)
-    optimiser = torch.optim.Adam(online.parameters(), 3e-3)
+    optimiser = torch.optim.Adam(online.parameters(), 3e-3, eps=1e-13)
     dqn = DoubleDqn(network, 3e-3, target_every=8, rng=rng)
     for update in range(1, 21):
         batch = random_batch(rng, shape)
@@ -51,9 +51,9 @@ def test_the_hand_written_passes_equal_autograd_under_dropout():
     results = []
     for kind in (Passes, DensePasses):
         passes = kind(copy.deepcopy(network), np.random.default_rng(0))
-        values = passes.forward(x)
+        values = passes.forward(x, 2 * x)
         passes.backward(slope)
-        results.append((passes.values(x), values, passes.gradient))
+        results.append((passes.values(x), *values, passes.gradient))
     torch.testing.assert_close(*results)
 
 
@@ -61,7 +61,8 @@ def test_dropout_varies_training_values_but_keeps_their_mean():
     torch.manual_seed(0)
     passes = DensePasses(q_network((7,), 5, [32], 0.25), np.random.default_rng(0))
     x = torch.ones(20_000, 7)
-    values = passes.forward(x)
+    values, _ = passes.forward(x, x)
+    assert not torch.equal(values, passes.forward(x, x)[0])
     assert values.std(0).min() > 0.02
     torch.testing.assert_close(values.mean(0), passes.values(x)[0], atol=0.005, rtol=0)
 

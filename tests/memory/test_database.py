@@ -7,11 +7,13 @@ from helpers import numbered_rows
 
 from selective_replay import InputError, ReplayMemory
 from selective_replay.memory.database import MemoryFile
+from selective_replay.memory.precision import PRECISIONS
 from selective_replay.memory.strategies import STRATEGIES
 
 
-def new_memory(strategy="distribution"):
-    return ReplayMemory((3,), fifo=7, episodic=20, strategy=strategy, seed=0)
+def new_memory(strategy="distribution", precision="float32"):
+    storage = {"precision": precision, "observation_range": (-1, 200)}
+    return ReplayMemory((3,), fifo=7, episodic=20, strategy=strategy, seed=0, **storage)
 
 
 def feed(memory, start, stop):
@@ -22,8 +24,10 @@ def feed(memory, start, stop):
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("stop", [0, 5, 90])
-def test_a_loaded_memory_goes_on_exactly_like_the_saved_one(tmp_path, strategy, stop):
-    saved, loaded, file = new_memory(strategy), new_memory(strategy), MemoryFile(tmp_path / "m")
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_a_loaded_memory_goes_on_exactly_like_the_saved_one(tmp_path, strategy, stop, precision):
+    saved, loaded = (new_memory(strategy, precision) for _ in "ab")
+    file = MemoryFile(tmp_path / "m")
     for start, end in ((0, stop // 2), (stop // 2, stop)):
         feed(saved, start, end)
         file.save(saved, {"note": end})

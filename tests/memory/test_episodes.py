@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 from helpers import episode_steps
 from hypothesis import given
@@ -18,17 +20,26 @@ def naive_return(episode, start, n_step, gamma):
     return total, weight, episode.next_observation[row]
 
 
-@given(lengths, endings, st.integers(1, 12))
-def test_returns_equal_a_naive_reference(length, ending, n_step):
-    episode = episode_steps(length, ending=ending, shape=(2,))
-    rows, returns = n_step_rows(episode, 0.9, n_step), full_returns(episode, 0.9)
-    for start in range(length):
+def runs_in(parts):
+    return [
+        part.rows(start, stop)
+        for part in parts
+        for start, stop in pairwise([0, *np.flatnonzero(part.run_ends()) + 1])
+    ]
+
+
+@given(st.lists(st.tuples(lengths, endings | st.none()), min_size=1, max_size=4), lengths)
+def test_returns_of_many_episodes_at_once_equal_a_naive_reference(plans, n_step):
+    episodes = [episode_steps(n, i, end, (2,)) for i, (n, end) in enumerate(plans)]
+    rows, returns = n_step_rows(joined(episodes), 0.9, n_step), full_returns(joined(episodes), 0.9)
+    starts = [(episode, start) for episode in episodes for start in range(episode.size)]
+    for row, (episode, start) in enumerate(starts):
         reward, discount, last = naive_return(episode, start, n_step, 0.9)
-        assert np.isclose(rows["reward"][start], reward)
-        assert np.isclose(rows["discount"][start], discount)
-        assert np.array_equal(rows["next_observation"][start], last)
-        assert np.isclose(returns[start], naive_return(episode, start, length, 0.9)[0])
-    assert (rows["discount"][-1] == 0) == (ending == "terminated")
+        assert np.isclose(rows["reward"][row], reward)
+        assert np.isclose(rows["discount"][row], discount)
+        assert np.array_equal(rows["next_observation"][row], last)
+        assert np.isclose(returns[row], naive_return(episode, start, episode.size, 0.9)[0])
+    assert (rows["discount"][-1] == 0) == (plans[-1][1] == "terminated")
 
 
 @given(st.lists(st.tuples(lengths, endings), min_size=2, max_size=8), st.randoms())
@@ -40,7 +51,7 @@ def test_interleaved_sources_in_any_chunks_give_back_their_own_episodes(plans, r
     joiner, got = EpisodeJoiner(100, 10), {"a": [], "b": []}
     while sources := [source for source, steps in unsent.items() if steps.size]:
         source, count = random.choice(sources), random.randint(1, 6)
-        got[source] += joiner.add(source, unsent[source].rows(0, count), now=0)
+        got[source] += runs_in(joiner.add(source, unsent[source].rows(0, count), now=0))
         unsent[source] = unsent[source].rows(count, None)
     np.testing.assert_equal(got, wanted)
 
@@ -48,7 +59,7 @@ def test_interleaved_sources_in_any_chunks_give_back_their_own_episodes(plans, r
 def test_no_run_of_rows_reaches_over_a_missing_step_or_into_the_next_episode():
     first, second = episode_steps(9, 0), episode_steps(9, 1)
     steps = joined([first.rows(0, 2), first.rows(3, 5), second.rows(5, 9)])
-    runs = EpisodeJoiner(100, 10).add("a", steps, now=0)
+    runs = runs_in(EpisodeJoiner(100, 10).add("a", steps, now=0))
     assert [run.step.tolist() for run in runs] == [[0, 1], [3, 4], [5, 6, 7, 8]]
 
 

@@ -10,6 +10,7 @@ from scipy.stats import chisquare
 
 from selective_replay import ReplayMemory
 from selective_replay.memory.lowest import Lowest
+from selective_replay.memory.precision import PRECISIONS
 
 capacities = st.integers(1, 12)
 chunkings = st.lists(st.integers(1, 25), min_size=1, max_size=8)
@@ -58,12 +59,11 @@ def test_distribution_is_uniform_after_100_000_offers(largest_chunk):
     assert chisquare(np.bincount(kept.id % 20, minlength=20)).pvalue > 0.01
 
 
-@given(st.integers(1, 5000), seeds)
-def test_lowest_agrees_with_a_full_scan(size, seed):
+@given(st.integers(1, 500), st.sampled_from([3, 10**6]), seeds)
+def test_lowest_agrees_with_a_full_scan(size, levels, seed):
     rng, lowest = np.random.default_rng(seed), Lowest(size)
-    lowest.ranks[:] = ranks = rng.random(size)
-    lowest.reindex()
-    for rank in rng.random(30):
+    ranks = np.full(size, -np.inf)
+    for rank in rng.integers(levels, size=size + 300).astype(float):
         assert lowest.rank == ranks.min()
         slot = ranks.argmin()
         assert lowest.replace(rank) == slot
@@ -81,14 +81,23 @@ def offer_points(memory, observations, actions):
     )
 
 
-@given(capacities, st.sampled_from([0.5, 1.0, 1.5, 2.0]), st.sampled_from([0, 3000]), seeds)
-def test_coverage_always_drops_a_row_with_the_most_neighbours(capacity, distance, offset, seed):
+@pytest.mark.parametrize("precision", PRECISIONS)
+@given(capacities, st.sampled_from([0.5, 1.0, 1.5, 2.0]), st.sampled_from([0, 2000]), seeds)
+def test_coverage_always_drops_a_row_with_the_most_neighbours(
+    precision, capacity, distance, offset, seed
+):
     # A lattice puts many pairs exactly on the boundary, and the offset ruins float32 products.
     rng = np.random.default_rng(seed)
     observations, actions = offset + rng.integers(0, 4, (60, 2)), rng.integers(0, 2, 60)
     features = np.hstack((observations, np.eye(2)[actions]))
     memory = ReplayMemory(
-        (2,), episodic=capacity, strategy="coverage", coverage_distance=distance, seed=seed
+        (2,),
+        episodic=capacity,
+        strategy="coverage",
+        coverage_distance=distance,
+        seed=seed,
+        precision=precision,
+        observation_range=(offset, offset + 127.5),
     )
     for row in range(60):
         rivals = [*memory.episodic.contents().id, row]
@@ -97,6 +106,25 @@ def test_coverage_always_drops_a_row_with_the_most_neighbours(capacity, distance
         assert len(dropped) == (row >= capacity)
         counts = (cdist(features[rivals], features[rivals]) <= distance).sum(axis=1)
         assert all(counts[rivals.index(each)] == counts.max() for each in dropped)
+
+
+def test_coverage_in_groups_drops_the_most_crowded_row_of_one_group():
+    points = np.random.default_rng(0).integers(0, 4, (300, 2))
+    memory = ReplayMemory(
+        (2,), episodic=20, strategy="coverage", coverage_distance=1, coverage_group=7, seed=0
+    )
+    offer_points(memory, points[:20], np.zeros(20))
+    groups, replaced = [set(range(first, 20, 3)) for first in range(3)], 0
+    for row in range(20, 300):
+        offer_points(memory, points[row : row + 1], np.zeros(1))
+        for dropped in set().union(*groups) - set(memory.episodic.contents().id):
+            group = next(group for group in groups if dropped in group)
+            rivals = [dropped, row, *group - {dropped}]
+            counts = (cdist(points[rivals], points[rivals]) <= 1).sum(axis=1)
+            assert counts[0] == counts.max()
+            group ^= {dropped, row}
+            replaced += 1
+    assert replaced > 20
 
 
 def test_coverage_breaks_ties_at_random_among_old_and_new():

@@ -27,26 +27,27 @@ class DoubleDqn:
         self._rng = rng
         self.updates = 0
 
-    def update(self, batch: Batch) -> float:
+    def update(self, batch: Batch) -> Tensor:
         """Take one step on rows whose reward and discount already span n actions.
 
-        Return the mean absolute TD error.
+        Return their TD errors.
         """
         online, target = self._online, self._target
-        observation, action, reward, discount, next_observation = self._tensors(batch)
+        with torch.inference_mode(not online.uses_autograd):
+            observation, action, reward, discount, next_observation = self._tensors(batch)
 
-        best = online.values(next_observation).argmax(1, keepdim=True)
-        wanted = reward.addcmul(discount, target.values(next_observation).gather(1, best))
-        values = online.forward(observation)
-        error = values.gather(1, action) - wanted
-        huber_slope = error.clamp(-1, 1) / len(error)
-        online.backward(torch.zeros_like(values).scatter_(1, action, huber_slope))
+            values, next_values = online.forward(observation, next_observation)
+            best = next_values.argmax(1, keepdim=True)
+            wanted = reward.addcmul(discount, target.values(next_observation).gather(1, best))
+            error = values.gather(1, action).sub_(wanted)
+            huber_slope = error.clamp(-1, 1)
+            online.backward(values.zero_().scatter_(1, action, huber_slope))
 
-        self.updates += 1
-        self._adam.step(online.gradient, self.updates)
-        if self.updates % self._target_every == 0:
-            target.weights.copy_(online.weights)
-        return error.norm(1).item() / len(error)
+            self.updates += 1
+            self._adam.step(online.gradient, self.updates)
+            if self.updates % self._target_every == 0:
+                target.weights.copy_(online.weights)
+        return error
 
     def state(self) -> State:
         vectors = {name: vector.numpy(force=True) for name, vector in self._vectors().items()}
@@ -69,5 +70,5 @@ class DoubleDqn:
     def _tensors(self, batch: Batch) -> list[Tensor]:
         scalars = (column[:, None] for column in (batch.action, batch.reward, batch.discount))
         columns = (batch.observation, *scalars, batch.next_observation)
-        device = self._online.weights.device
-        return [torch.from_numpy(column).to(device) for column in columns]
+        tensors, weights = list(map(torch.from_numpy, columns)), self._online.weights
+        return tensors if weights.is_cpu else [each.to(weights.device) for each in tensors]

@@ -49,9 +49,10 @@ class Learner:
 
     def update(self, batch: Batch) -> None:
         """Pay one of the updates that are owed."""
-        self.td_error += 0.01 * (self._dqn.update(batch) - self.td_error)
+        errors = self._dqn.update(batch)
         self.pace.counts.owed -= 1
         if self.updates % self._settings.export_every == 0:
+            self.td_error += 0.1 * (errors.abs().mean().item() - self.td_error)
             self._export()
 
     def save(self) -> None:

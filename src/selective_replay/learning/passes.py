@@ -1,62 +1,70 @@
 """A network's forward and backward passes, with its weights and gradients each in one vector."""
 
+from typing import cast
+
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+from selective_replay.learning.dropout import Masks
+
+
+def _shaped(vector: Tensor, like: Tensor) -> Tensor:
+    """Lay matrices out by columns, which makes the forward products a fifth quicker."""
+    return vector.view(like.shape[::-1]).t() if like.ndim == 2 else vector.view(like.shape)
 
 
 class Passes:
     """Works for any stack of layers, through autograd."""
 
+    uses_autograd = True
+
     def __init__(self, network: nn.Sequential, rng: np.random.Generator) -> None:
         self.network = network.eval()
-        self._rng = rng
+        dropout = next(layer.p for layer in network if isinstance(layer, nn.Dropout))
+        self._masks = Masks(dropout, rng)
         parameters = list(network.parameters())
         # One vector, so that the optimiser and the target's copy take a few calls in all.
-        self.weights = nn.utils.parameters_to_vector(parameters).detach()
-        nn.utils.vector_to_parameters(self.weights, parameters)
+        self.weights = parameters[0].new_empty(sum(sizes := [each.numel() for each in parameters]))
         self.gradient = torch.zeros_like(self.weights)
-        parts = self.gradient.split([each.numel() for each in parameters])
-        for parameter, part in zip(parameters, parts, strict=True):
-            parameter.grad = part.view_as(parameter)
+        parts = self.weights.split(sizes), self.gradient.split(sizes)
+        for parameter, weights, gradient in zip(parameters, *parts, strict=True):
+            parameter.data = _shaped(weights, parameter).copy_(parameter.data)
+            parameter.grad = _shaped(gradient, parameter)
 
     def values(self, observation: Tensor) -> Tensor:
         """Return Q-values without dropout."""
         with torch.no_grad():
             return self.network(observation)
 
-    def forward(self, observation: Tensor) -> Tensor:
-        """Return Q-values with dropout, and remember what `backward` needs."""
+    def forward(self, observation: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+        """Return Q-values with dropout, for `backward` to follow, and `other`'s without."""
         x = observation
         for layer in self.network:
-            x = x * self._mask(x, layer.p) if isinstance(layer, nn.Dropout) else layer(x)
+            x = x * self._masks.like(x) if isinstance(layer, nn.Dropout) else layer(x)
         self._output = x
-        return x.detach()
+        return x.detach(), self.values(other)
 
     def backward(self, slope: Tensor) -> None:
         """Set `gradient`, given the loss's slope with respect to the last `forward`'s values."""
         self.gradient.zero_()
         self._output.backward(slope)
 
-    def _mask(self, like: Tensor, dropout: float) -> Tensor:
-        # Sixteen raw bits for each unit cost a tenth of torch's own dropout.
-        count = like.numel()
-        draws = self._rng.bit_generator.random_raw(-(-count // 4)).view(np.uint16)[:count]
-        mask = (draws >= int(dropout * 2**16)).astype(np.float32)
-        mask *= 1 / (1 - dropout)
-        return torch.from_numpy(mask.reshape(like.shape)).to(like.device)
-
 
 class DensePasses(Passes):
     """The same results for an MLP, at half the cost: its layers are so small that autograd's
     bookkeeping outweighs their arithmetic."""
 
+    uses_autograd = False
+
     def __init__(self, network: nn.Sequential, rng: np.random.Generator) -> None:
         super().__init__(network, rng)
         linear = [layer for layer in network if isinstance(layer, nn.Linear)]
         self._layers = [(each.bias.data, each.weight.data.t()) for each in linear]
-        self._gradients = [(each.bias.grad, each.weight.grad, each.weight.data) for each in linear]
-        self._dropout = next(layer.p for layer in network if isinstance(layer, nn.Dropout))
+        self._gradients = [
+            (each.bias.grad, cast(Tensor, each.weight.grad).t(), each.weight.data)
+            for each in linear
+        ]
 
     def values(self, observation: Tensor) -> Tensor:
         x = observation
@@ -65,23 +73,27 @@ class DensePasses(Passes):
         bias, weight = self._layers[-1]
         return torch.addmm(bias, x, weight)
 
-    def forward(self, observation: Tensor) -> Tensor:
-        self._inputs = [x := observation]
+    def forward(self, observation: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
+        self._inputs, rows = [observation], observation.shape[0]
+        x = torch.cat((observation, other))
         for bias, weight in self._layers[:-1]:
             x = torch.addmm(bias, x, weight).relu_()
-            self._inputs.append(x.mul_(self._mask(x, self._dropout)))
+            learning = x[:rows]
+            self._inputs.append(learning.mul_(self._masks.like(learning)))
         bias, weight = self._layers[-1]
-        return torch.addmm(bias, x, weight)
+        x = torch.addmm(bias, x, weight)
+        return x[:rows], x[rows:]
 
     def backward(self, slope: Tensor) -> None:
         for index in reversed(range(len(self._layers))):
             x = self._inputs[index]
             bias_gradient, weight_gradient, weight = self._gradients[index]
             torch.sum(slope, 0, out=bias_gradient)
-            torch.mm(slope.t(), x, out=weight_gradient)
+            torch.mm(x.t(), slope, out=weight_gradient)
             if index:
                 # A unit passes the slope back only if it was both active and kept: then x > 0.
-                slope = slope.mm(weight).mul_(x.sign_()).mul_(1 / (1 - self._dropout))
+                slope = torch.addmm(x, slope, weight, beta=0, alpha=self._masks.gain)
+                slope.mul_(x.sign_())
 
 
 def passes_for(network: nn.Sequential, rng: np.random.Generator) -> Passes:

@@ -26,6 +26,7 @@ class MemoryFile:
         strategy = memory.episodic._strategy
         state = {
             "layout": {name: [c.dtype.str, c.shape] for name, c in memory._layout.items()},
+            "precision": memory._precision.dtype.name,
             "offered": memory.offered,
             "sizes": [len(memory.fifo), len(memory.episodic)],
             "capacities": [memory.fifo.capacity, memory.episodic.capacity],
@@ -69,6 +70,8 @@ class MemoryFile:
         memory._allocate({name: Column(np.dtype(t), tuple(shape)) for name, (t, shape) in layout})
         if state["capacities"] != [memory.fifo.capacity, memory.episodic.capacity]:
             raise damaged(self._path, f"its stores have {state['capacities']} rows, unlike these")
+        if state["precision"] != memory._precision.dtype.name:
+            raise damaged(self._path, f"its observations are {state['precision']}, unlike these")
         record = np.dtype([(name, c.dtype, c.shape[1:]) for name, c in memory._columns.items()])
         found = 0
         while chunk := rows.fetchmany(256):

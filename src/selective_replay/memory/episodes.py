@@ -27,17 +27,17 @@ class EpisodeJoiner:
         return sum(steps.size for steps, _ in self._open.values())
 
     def add(self, source: str, steps: Steps, now: float) -> Iterator[Steps]:
-        """Yield each run of consecutive rows that is now complete."""
+        """Yield the rows whose runs are now complete, many runs at a time."""
+        if not steps.size:
+            return
         if source in self._open:
             steps = joined((self._open.pop(source)[0], steps))
-        ends = steps.terminated | steps.truncated
-        ends[:-1] |= (steps.episode[1:] != steps.episode[:-1]) | (
-            steps.step[1:] != steps.step[:-1] + 1
-        )
-        start = 0
-        for stop in (np.flatnonzero(ends) + 1).tolist():
-            yield steps.rows(start, stop)
-            start = stop
+        start = steps.size
+        if not (steps.terminated[-1] or steps.truncated[-1]):
+            earlier_ends = np.flatnonzero(steps.run_ends()[:-1])
+            start = int(earlier_ends[-1]) + 1 if len(earlier_ends) else 0
+        if start:
+            yield steps if start == steps.size else steps.rows(0, start)
         if start < steps.size:
             # A copy, or a few held rows would keep their whole message alive.
             self._open[source] = joined([steps.rows(start, steps.size)]), now

@@ -24,6 +24,7 @@ Layout = dict[str, Column]
 
 FLOAT = np.dtype(np.float32)
 INTEGER = np.dtype(np.int64)
+OBSERVATIONS = ("observation", "next_observation")
 
 
 def standard_layout(observation_shape: tuple[int, ...]) -> Layout:
@@ -55,15 +56,15 @@ def checked_rows(
     rows: Columns = {}
     count = -1
     for name, (dtype, shape) in layout.items():
-        array = _numbers(name, given[name])
+        array = given[name]
+        if type(array) is not np.ndarray or array.dtype is not dtype:
+            array = _converted(name, _numbers(name, array), dtype)
         if count < 0 and array.ndim == len(shape) + 1:
             count = len(array)
         if array.shape != (count, *shape):
             expected = ", ".join(map(str, ("n" if count < 0 else count, *shape)))
             raise InputError(f"{name} has shape {array.shape}, but should have ({expected})")
-        if array.dtype != dtype:
-            array = _converted(name, array, dtype)
-        if dtype.kind == "f" and not np.isfinite(array).all():
+        if dtype.kind == "f" and not all_finite(array):
             raise InputError(f"{name} holds NaN, an infinity or a value beyond float32")
         rows[name] = array
     if count:
@@ -72,9 +73,14 @@ def checked_rows(
     return rows
 
 
+def all_finite(values: np.ndarray) -> bool:
+    # A sum of squares is one quick call. It misleads only when it overflows.
+    return math.isfinite(np.vdot(values, values)) or bool(np.isfinite(values).all())
+
+
 def check_range(name: str, values: np.ndarray, highest: float) -> None:
-    listed = values.tolist()
-    low, high = min(listed), max(listed)
+    listed = sorted(values.tolist())  # For a few values, far quicker than NumPy's min and max.
+    low, high = listed[0], listed[-1]
     if low < 0 or high > highest:
         raise InputError(f"{name} {low if low < 0 else high} is out of range: use 0 to {highest}")
 
@@ -90,6 +96,8 @@ def _numbers(name: str, values: ArrayLike) -> np.ndarray:
 
 
 def _converted(name: str, array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if array.dtype == dtype:
+        return array
     with np.errstate(over="ignore", invalid="ignore"):
         converted = array.astype(dtype)
     if dtype.kind != "f" and not (converted == array).all():

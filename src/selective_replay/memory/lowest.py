@@ -1,39 +1,44 @@
 """Finding the lowest of many ranks that change one at a time."""
 
-import math
+import heapq
 
 import numpy as np
 
+# A heap entry takes about 120 bytes, so this many slots share one.
+SLOTS_FOR_EACH_ENTRY = 64
+
 
 class Lowest:
-    """Ranks in about sqrt(n) blocks, each with its minimum: a change scans two short arrays.
+    """Ranks in an array, and only the lowest few in a heap, which is refilled when it runs out.
 
-    A slot that was never set has rank minus infinity, so empty slots are taken first, in order.
+    A slot that was never set has rank minus infinity. Ties go to the first slot, so empty slots
+    are taken first, in order.
     """
 
     def __init__(self, size: int) -> None:
         self.ranks = np.full(size, -np.inf)
-        self._width = max(1024, math.isqrt(size))
         self.reindex()
 
     def reindex(self) -> None:
         """Call after writing to `ranks` directly."""
-        starts = np.arange(0, len(self.ranks), self._width)
-        self._minima = np.minimum.reduceat(self.ranks, starts)
-        self._find()
+        ranks = self.ranks
+        count = min(len(ranks), max(64, len(ranks) // SLOTS_FOR_EACH_ENTRY))
+        cut = np.partition(ranks, count - 1)[count - 1]
+        below = np.flatnonzero(ranks < cut)
+        slots = np.concatenate((below, np.flatnonzero(ranks == cut)[: count - len(below)]))
+        self._heap = sorted(zip(ranks[slots].tolist(), slots.tolist(), strict=True))
+        self._bound = self._heap[-1]
+        self.rank: float = self._heap[0][0]
 
     def replace(self, rank: float) -> int:
         """Give the slot with the lowest rank a new one, and return that slot."""
-        slot = self._slot
+        heap = self._heap
+        slot: int = heapq.heappop(heap)[1]
         self.ranks[slot] = rank
-        if len(self._minima) > 1:
-            block = slot // self._width
-            members = self.ranks[block * self._width : (block + 1) * self._width]
-            self._minima[block] = members[members.argmin()]
-        self._find()
+        if (rank, slot) <= self._bound:
+            heapq.heappush(heap, (rank, slot))
+        if heap:
+            self.rank = heap[0][0]
+        else:
+            self.reindex()
         return slot
-
-    def _find(self) -> None:
-        start = int(self._minima.argmin()) * self._width
-        self._slot = start + int(self.ranks[start : start + self._width].argmin())
-        self.rank: float = self.ranks.item(self._slot)

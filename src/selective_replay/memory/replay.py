@@ -1,6 +1,7 @@
 """The replay memory: every row is offered to both stores, and every batch draws from both."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,15 @@ from selective_replay.memory.budget import parse_bytes, sizes_from_budget, sizes
 from selective_replay.memory.layout import (
     FLOAT,
     INTEGER,
+    OBSERVATIONS,
     Column,
     Layout,
     checked_rows,
     column_like,
     standard_layout,
 )
-from selective_replay.memory.stores import EpisodicStore, FifoStore
+from selective_replay.memory.precision import precision_named
+from selective_replay.memory.stores import EpisodicStore, FifoStore, gather
 from selective_replay.memory.strategies import STRATEGIES
 from selective_replay.memory.strategy import Options
 
@@ -33,6 +36,9 @@ class ReplayMemory:
         strategy: `distribution`, `coverage`, `surprise` or `reward`.
         budget: Bytes, or a size such as "64MiB". A store whose rows are not given takes the
             bytes that remain; if neither is given, a tenth of the rows go to the FIFO.
+        precision: How observations are stored: `float32`, `float16` or `uint8`. They always
+            come back as float32.
+        observation_range: For `uint8`: the lowest and the highest value that is accepted.
         episodic_share: The part of each batch that comes from the long-term store.
         num_actions: If given, actions beyond it are refused.
         coverage_distance: The radius of a neighbourhood. 0 sets it from the first full store.
@@ -48,6 +54,8 @@ class ReplayMemory:
         episodic: int | None = None,
         strategy: str = "distribution",
         budget: int | str | None = None,
+        precision: str = "float32",
+        observation_range: tuple[float, float] = (0, 255),
         episodic_share: float = 0.5,
         num_actions: int | None = None,
         coverage_distance: float = 0.0,
@@ -67,7 +75,9 @@ class ReplayMemory:
         self._num_actions = None if num_actions is None else _whole("num_actions", num_actions, 1)
         self._episodic_share = episodic_share
         self._strategy_class = STRATEGIES[strategy]
-        self._options = Options(coverage_distance, _whole("coverage_group", coverage_group, 0))
+        self._precision = precision_named(precision, observation_range)
+        group = _whole("coverage_group", coverage_group, 0)
+        self._options = Options(coverage_distance, group, self._precision)
         # Two streams, so that what is kept does not depend on how often batches are drawn.
         entropy = None if seed is None else _whole("seed", seed, 0)
         self._selection_rng, self._sampling_rng = np.random.default_rng(entropy).spawn(2)
@@ -120,6 +130,10 @@ class ReplayMemory:
         count = len(rows["action"])
         if not count:
             return
+        if self._precision.compact:
+            for name in OBSERVATIONS:
+                self._precision.check(name, rows[name])
+                rows[name] = self._precision.pack(rows[name])
         if layout is not self._layout:
             self._allocate(layout)
         rows["id"] = np.arange(self._offered, self._offered + count)
@@ -133,15 +147,11 @@ class ReplayMemory:
             size = _whole("size", size, 1)
         if not self._offered:
             raise InputError("the memory is empty: add rows before sampling")
-        recent, kept = len(self.fifo), len(self.episodic)
-        share = self._episodic_share if recent and kept else float(kept > 0)
-        split = size - round(size * share)
-        draws = self._sampling_rng.random(size)
-        draws[:split] *= recent
-        draws[split:] *= kept
-        slots = draws.astype(np.intp)
-        slots[split:] += self.fifo.capacity
-        return Batch({name: column.take(slots, 0) for name, column in self._columns.items()})
+        spans, starts = _draw_plan(
+            size, len(self.fifo), len(self.episodic), self.fifo.capacity, self._episodic_share
+        )
+        slots = (self._sampling_rng.random(size) * spans).astype(np.intp) + starts
+        return gather(self._columns, slots, self._precision)
 
     def _layout_for(self, given: dict[str, ArrayLike]) -> Layout:
         for name in self._required.keys() - given.keys():
@@ -150,7 +160,8 @@ class ReplayMemory:
         return self._required | further if further else self._required
 
     def _allocate(self, layout: Layout) -> None:
-        stored = layout | {"id": Column(INTEGER)}
+        packed = Column(self._precision.dtype, layout["observation"].shape)
+        stored = layout | dict.fromkeys(OBSERVATIONS, packed) | {"id": Column(INTEGER)}
         if self._budget is None:
             fifo, episodic = sizes_from_counts(self._fifo_rows, self._episodic_rows)
         else:
@@ -171,8 +182,18 @@ class ReplayMemory:
             else None
         )
         self._layout, self._columns = layout, columns
-        self.fifo = FifoStore({name: column[:fifo] for name, column in columns.items()})
-        self.episodic = EpisodicStore(long_term, strategy)
+        self.fifo = FifoStore({n: column[:fifo] for n, column in columns.items()}, self._precision)
+        self.episodic = EpisodicStore(long_term, self._precision, strategy)
+
+
+@lru_cache(maxsize=8)
+def _draw_plan(
+    size: int, recent: int, kept: int, first_kept: int, share: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each row of a batch, how many slots it is drawn from and the first of them."""
+    from_kept = round(size * (share if recent and kept else kept > 0))
+    counts = size - from_kept, from_kept
+    return np.array((recent, kept), float).repeat(counts), np.array((0, first_kept)).repeat(counts)
 
 
 def _whole(name: str, value: Any, lowest: int) -> int:

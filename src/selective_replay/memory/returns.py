@@ -1,4 +1,4 @@
-"""From the one-step rows of an episode to the rows that are learned from."""
+"""From one-step rows to the rows that are learned from, for many episodes at once."""
 
 import numpy as np
 
@@ -6,31 +6,36 @@ from selective_replay.memory.batch import Columns
 from selective_replay.memory.steps import Steps
 
 
-def step_discounts(episode: Steps, discount: float) -> np.ndarray:
+def step_discounts(steps: Steps, discount: float) -> np.ndarray:
     """Return what multiplies the value of each row's next state: 0 only after a termination."""
-    return np.where(episode.terminated, 0.0, discount ** episode.duration.astype(np.float64))
+    return np.where(steps.terminated, 0.0, discount ** steps.duration.astype(np.float64))
 
 
-def n_step_rows(episode: Steps, discount: float, n_step: int) -> Columns:
-    """Return rows that look up to `n_step` actions ahead, and never beyond the last one."""
-    discounts = step_discounts(episode, discount)
-    reward, total_discount = episode.reward.astype(np.float64), discounts.copy()
-    for ahead in range(1, min(n_step, episode.size)):
-        reward[:-ahead] += total_discount[:-ahead] * episode.reward[ahead:]
-        total_discount[:-ahead] *= discounts[ahead:]
-    last = np.minimum(np.arange(episode.size) + n_step - 1, episode.size - 1)
+def n_step_rows(steps: Steps, discount: float, n_step: int) -> Columns:
+    """Return rows that look up to `n_step` actions ahead, and never beyond the end of a run."""
+    discounts, goes_on = step_discounts(steps, discount), ~steps.run_ends()
+    reward, total_discount = steps.reward.astype(np.float64), discounts.copy()
+    last = np.arange(steps.size)
+    for _ in range(1, n_step):
+        growing = goes_on[last].nonzero()[0]
+        if not len(growing):
+            break
+        last[growing] = ahead = last[growing] + 1
+        reward[growing] += total_discount[growing] * steps.reward[ahead]
+        total_discount[growing] *= discounts[ahead]
     return {
-        "observation": episode.observation,
-        "action": episode.action.astype(np.int64),
+        "observation": steps.observation,
+        "action": steps.action.astype(np.int64),
         "reward": reward.astype(np.float32),
         "discount": total_discount.astype(np.float32),
-        "next_observation": episode.next_observation[last],
+        "next_observation": steps.next_observation[last],
     }
 
 
-def full_returns(episode: Steps, discount: float) -> np.ndarray:
-    """Return the discounted sum of the rewards from each row to the last."""
-    returns, discounts = episode.reward.tolist(), step_discounts(episode, discount).tolist()
-    for row in reversed(range(episode.size - 1)):
+def full_returns(steps: Steps, discount: float) -> np.ndarray:
+    """Return the discounted sum of the rewards from each row to the end of its run."""
+    returns = steps.reward.tolist()
+    discounts = (step_discounts(steps, discount) * ~steps.run_ends()).tolist()
+    for row in reversed(range(steps.size - 1)):
         returns[row] += discounts[row] * returns[row + 1]
     return np.array(returns, np.float32)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.errors import InputError
-from selective_replay.memory.layout import check_range
+from selective_replay.memory.layout import all_finite, check_range
 
 MAX_REWARD = 1e12
 
@@ -32,12 +32,19 @@ class Steps(NamedTuple):
     def rows(self, start: int, stop: int) -> "Steps":
         return Steps(*(column[start:stop] for column in self))
 
+    def run_ends(self) -> np.ndarray:
+        """Return which rows no next step of their episode follows."""
+        ends = self.terminated | self.truncated
+        ends[:-1] |= (self.episode[1:] != self.episode[:-1]) | (self.step[1:] != self.step[:-1] + 1)
+        ends[-1:] = True
+        return ends
+
     def check(self, observation_shape: tuple[int, ...], num_actions: int) -> None:
         for name, column in zip(self._fields, self, strict=True):
             shape = (self.size, *(observation_shape if name.endswith("observation") else ()))
             if column.shape != shape:
                 raise InputError(f"{name} has shape {column.shape}, but should have {shape}")
-            if column.dtype.kind == "f" and not np.isfinite(column).all():
+            if column.dtype.kind == "f" and not all_finite(column):
                 raise InputError(f"{name} holds NaN or an infinity")
         if self.size:
             check_range("action", self.action, num_actions - 1)

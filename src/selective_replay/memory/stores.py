@@ -3,12 +3,23 @@
 import numpy as np
 
 from selective_replay.memory.batch import Batch, Columns
+from selective_replay.memory.layout import OBSERVATIONS
+from selective_replay.memory.precision import Precision
 from selective_replay.memory.strategy import Strategy
 
 
+def gather(columns: Columns, slots: np.ndarray, precision: Precision) -> Batch:
+    rows = {name: column.take(slots, 0) for name, column in columns.items()}
+    if precision.compact:
+        for name in OBSERVATIONS:
+            rows[name] = precision.unpack(rows[name])
+    return Batch(rows)
+
+
 class Store:
-    def __init__(self, columns: Columns) -> None:
+    def __init__(self, columns: Columns, precision: Precision) -> None:
         self._columns = columns
+        self._precision = precision
         self._size = 0
         self.capacity = len(columns["id"])
 
@@ -18,7 +29,7 @@ class Store:
     def contents(self) -> Batch:
         """Return a copy of what is kept, oldest first."""
         order = np.argsort(self._columns["id"][: self._size])
-        return Batch({name: column[order] for name, column in self._columns.items()})
+        return gather(self._columns, order, self._precision)
 
 
 class FifoStore(Store):
@@ -41,14 +52,16 @@ class FifoStore(Store):
 class EpisodicStore(Store):
     """The rows that a strategy chooses to keep."""
 
-    def __init__(self, columns: Columns, strategy: Strategy | None) -> None:
-        super().__init__(columns)
+    def __init__(self, columns: Columns, precision: Precision, strategy: Strategy | None) -> None:
+        super().__init__(columns, precision)
         self._strategy = strategy
 
     def _offer(self, rows: Columns) -> None:
         if self._strategy is None:
             return
+        pairs = [(column, rows[name]) for name, column in self._columns.items()]
         for row, slot in self._strategy.place(rows):
-            for name, column in self._columns.items():
-                column[slot] = rows[name][row]
-            self._size = max(self._size, slot + 1)
+            for column, offered in pairs:
+                column[slot] = offered[row]
+            if slot == self._size:
+                self._size += 1

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from selective_replay.memory.batch import Columns
 from selective_replay.memory.lowest import Lowest
+from selective_replay.memory.precision import Precision
 from selective_replay.storage import State
 
 
@@ -18,6 +19,8 @@ class Options:
 
     coverage_distance: float = 0.0
     coverage_group: int = 1000
+    precision: Precision = field(default_factory=Precision)
+    """Strategies see observations as they are stored. Its `unpack` gives their values."""
 
 
 class Strategy(ABC):
@@ -50,7 +53,7 @@ class Strategy(ABC):
 class RankedStrategy(Strategy):
     """A bounded priority queue: each row is ranked once, and the lowest rank leaves first."""
 
-    slot_bytes = 9  # A rank, and a share of the index over the ranks.
+    slot_bytes = 10  # A rank, and a share of the index over the ranks.
 
     def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
         super().__init__(stored, rng, options)

@@ -12,6 +12,8 @@ from selective_replay.driving.encoders import ENCODERS
 from selective_replay.errors import InputError
 from selective_replay.memory.database import MemoryFile
 from selective_replay.memory.episodes import EpisodeJoiner
+from selective_replay.memory.layout import OBSERVATIONS
+from selective_replay.memory.precision import precision_named
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.memory.returns import full_returns, n_step_rows, step_discounts
 from selective_replay.memory.steps import STEP_TYPES, Steps
@@ -42,14 +44,16 @@ def _unfinished_allowance(settings: Settings) -> tuple[int, int]:
 
 
 def build_memory(settings: Settings) -> ReplayMemory:
-    own = settings.memory
+    own, encoder = settings.memory, ENCODERS[settings.driver.encoder]
     try:
         return ReplayMemory(
-            ENCODERS[settings.driver.encoder].shape,
+            encoder.shape,
             fifo=None if own.fifo < 0 else own.fifo,
             episodic=None if own.episodic < 0 else own.episodic,
             strategy=own.strategy,
             budget=own.budget - _unfinished_allowance(settings)[1] if own.budget else None,
+            precision=own.precision,
+            observation_range=encoder.bounds,
             episodic_share=own.episodic_share,
             num_actions=len(ACTIONS),
             coverage_distance=own.coverage_distance,
@@ -64,7 +68,9 @@ class Intake:
     def __init__(self, settings: Settings, file: Path) -> None:
         """Start from the file if there is one."""
         self._learner = settings.learner
-        self.shape = ENCODERS[settings.driver.encoder].shape
+        encoder = ENCODERS[settings.driver.encoder]
+        self.shape = encoder.shape
+        self._precision = precision_named(settings.memory.precision, encoder.bounds)
         self.memory = build_memory(settings)
         selects = self.memory.episodic.capacity > 0
         self.needs = STRATEGIES[settings.memory.strategy].needs if selects else ()
@@ -83,6 +89,8 @@ class Intake:
     def receive(self, source: str, sequence: int, steps: Steps) -> None:
         """Take a source's numbered message once, however often it comes."""
         steps.check(self.shape, len(ACTIONS))
+        for name in OBSERVATIONS:
+            self._precision.check(name, getattr(steps, name))
         expected = self._sequences.get(source, -1) + 1
         if sequence < expected:
             self.counts.repeats += 1
@@ -112,22 +120,22 @@ class Intake:
         }
         self._file.save(self.memory, state)
 
-    def _store(self, episodes: Iterable[Steps]) -> None:
-        for episode in episodes:
-            rows = n_step_rows(episode, self._learner.discount, self._learner.n_step)
+    def _store(self, parts: Iterable[Steps]) -> None:
+        for steps in parts:
+            rows = n_step_rows(steps, self._learner.discount, self._learner.n_step)
             if "returns" in self.needs:
-                rows["returns"] = full_returns(episode, self._learner.discount)
+                rows["returns"] = full_returns(steps, self._learner.discount)
             if "td_error" in self.needs:
-                rows["td_error"] = self._td_errors(episode)
+                rows["td_error"] = self._td_errors(steps)
             self.memory.add(**rows)
-            self.counts.episodes += bool(episode.terminated[-1] or episode.truncated[-1])
+            self.counts.episodes += int(np.count_nonzero(steps.terminated | steps.truncated))
 
-    def _td_errors(self, episode: Steps) -> np.ndarray:
+    def _td_errors(self, steps: Steps) -> np.ndarray:
         """One-step errors by the newest policy. Before the first one, every value counts as 0."""
         if self.policy is None:
-            return episode.reward
-        now = self.policy.q_values(episode.observation)[np.arange(episode.size), episode.action]
-        later = self.policy.q_values(episode.next_observation).max(axis=1)
+            return steps.reward
+        now = self.policy.q_values(steps.observation)[np.arange(steps.size), steps.action]
+        later = self.policy.q_values(steps.next_observation).max(axis=1)
         with np.errstate(all="ignore"):
-            errors = episode.reward + step_discounts(episode, self._learner.discount) * later - now
+            errors = steps.reward + step_discounts(steps, self._learner.discount) * later - now
             return np.nan_to_num(errors.astype(np.float32))

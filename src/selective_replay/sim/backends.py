@@ -1,6 +1,8 @@
 """The two ways to run SUMO: inside this process, or as a child that TraCI talks to."""
 
 import contextlib
+import ctypes
+import functools
 import io
 import subprocess
 from typing import Any, ClassVar, Protocol
@@ -19,6 +21,18 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
+@functools.cache
+def _keep_xml_parser_loaded(library: str) -> None:
+    """Spare SUMO a third of each load, which goes into rebuilding Xerces's Unicode tables.
+
+    Xerces counts its users, and keeps the tables while one is left. This is a call of
+    `XMLPlatformUtils::Initialize`; a build of SUMO with another Xerces is only slower.
+    """
+    name = "_ZN11xercesc_3_216XMLPlatformUtils10InitializeEPKcS2_PNS_12PanicHandlerEPNS_13MemoryManagerE"  # noqa: E501
+    if initialise := getattr(ctypes.CDLL(library), name, None):
+        initialise(b"en_US", None, None, None)
+
+
 class Libsumo:
     """Fast, but a process has only one simulation, which belongs to whoever loaded last."""
 
@@ -27,6 +41,7 @@ class Libsumo:
     def load(self, arguments: list[str]) -> Any:
         import libsumo
 
+        _keep_xml_parser_loaded(libsumo._libsumo.__file__)
         libsumo.load(arguments)
         Libsumo._owner = self
         return libsumo

@@ -19,9 +19,10 @@ class Coverage(Strategy):
 
     def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
         super().__init__(stored, rng, options)
-        groups = -(-self.capacity // (options.coverage_group or self.capacity))
-        self._edges = [self.capacity * group // groups for group in range(groups + 1)]
-        self._neighbours = Neighbours(stored, options.coverage_distance)
+        count = -(-self.capacity // (options.coverage_group or self.capacity))
+        # Interleaved, so that the rows that first fill the store are dealt out evenly.
+        self._groups = [slice(first, None, count) for first in range(count)]
+        self._neighbours = Neighbours(stored, options.coverage_distance, options.precision)
         self._counts = np.zeros(self.capacity, np.int32)
         self._filled = 0
 
@@ -30,11 +31,12 @@ class Coverage(Strategy):
         for row, point in enumerate(zip(rows["observation"], rows["action"], strict=True)):
             if self._filled < self.capacity:
                 yield row, self._filled
+                neighbours.refresh(self._filled)
                 self._filled += 1
                 if self._filled == self.capacity:
                     self._count_all()
                 continue
-            group = self._group(int(self.rng.random() * (len(self._edges) - 1)))
+            group = self._groups[int(self.rng.random() * len(self._groups))]
             near = neighbours.near(*point, group)
             counts = self._counts[group] + near
             own_count = np.count_nonzero(near)
@@ -44,22 +46,18 @@ class Coverage(Strategy):
             if choice == len(crowded):
                 continue
             leaver = int(crowded[choice])
-            slot = group.start + leaver
+            slot = group.start + leaver * group.step
             counts -= neighbours.near_slot(slot, group)
             counts[leaver] = own_count - near[leaver]
             self._counts[group] = counts
             yield row, slot
-            neighbours.refresh(slice(slot, slot + 1))
-
-    def _group(self, index: int) -> slice:
-        return slice(self._edges[index], self._edges[index + 1])
+            neighbours.refresh(slot)
 
     def _count_all(self) -> None:
         neighbours = self._neighbours
-        neighbours.refresh(slice(None))
-        neighbours.distance = neighbours.distance or neighbours.typical_distance(self._group(0))
-        for group in map(self._group, range(len(self._edges) - 1)):
-            for slot in range(group.start, group.stop):
+        neighbours.distance = neighbours.distance or neighbours.typical_distance(self._groups)
+        for group in self._groups:
+            for slot in range(self.capacity)[group]:
                 self._counts[slot] = np.count_nonzero(neighbours.near_slot(slot, group)) - 1
 
     def state(self) -> State:
@@ -70,4 +68,5 @@ class Coverage(Strategy):
         self._counts[:] = state["counts"]
         self._filled = state["filled"]
         self._neighbours.distance = state["distance"]
-        self._neighbours.refresh(slice(self._filled))
+        for slot in range(self._filled):
+            self._neighbours.refresh(slot)
