@@ -12,6 +12,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from measuring import print_table
+
 from selective_replay.share import SHARE
 
 RUNS = Path("runs/retention")
@@ -30,14 +32,6 @@ def summaries(commands: Iterable[list[object]]) -> list[dict[str, Any]]:
         return list(pool.map(run, commands))
 
 
-def table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    header = list(header)
-    for row in (header, ["---"] * len(header), *rows):
-        cells = (f"{100 * cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |")
-    print(flush=True)
-
-
 def per_task(runs: list[dict[str, Any]], rate: str) -> dict[str, float]:
     return {task: fmean(run["tasks"][task][rate] for run in runs) for task in runs[0]["tasks"]}
 
@@ -53,7 +47,7 @@ def tasks() -> None:
         [f"`{policy}`", *per_task([run], "success").values(), *overall([run])]
         for policy, run in zip(policies, runs, strict=True)
     )
-    table(["Policy", *runs[0]["tasks"], "Mean", "Collisions", "Time-outs"], rows)
+    print_table(["Policy", *runs[0]["tasks"], "Mean", "Collisions", "Time-outs"], rows)
 
 
 def memories() -> None:
@@ -77,7 +71,7 @@ def memories() -> None:
     rows = (
         [name, *per_task(own, "success").values(), *overall(own)] for name, own in by_memory.items()
     )
-    table(["Memory", *runs[0]["tasks"], "Mean", "Collisions", "Time-outs"], rows)
+    print_table(["Memory", *runs[0]["tasks"], "Mean", "Collisions", "Time-outs"], rows)
     rows = (
         [
             name,
@@ -86,7 +80,7 @@ def memories() -> None:
         ]
         for name, own in by_memory.items()
     )
-    table(["Mean / worst task", *(f"Seed {seed}" for seed in SEEDS), "Worst, averaged"], rows)
+    print_table(["Mean / worst task", *(f"Seed {seed}" for seed in SEEDS), "Worst, averaged"], rows)
 
 
 def agreement() -> None:
@@ -108,7 +102,7 @@ def agreement() -> None:
         ]
         for i, ((command, seed), run) in enumerate(zip(plans, runs, strict=True))
     )
-    table(["Seed", "Command", "Mean", "Transitions", "Updates", "Lost", "Same policy"], rows)
+    print_table(["Seed", "Command", "Mean", "Transitions", "Updates", "Lost", "Same policy"], rows)
 
 
 if __name__ == "__main__":

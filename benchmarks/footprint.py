@@ -1,0 +1,53 @@
+"""The memory node's resident memory, after ten budgets' worth of experience."""
+
+import math
+import time
+from collections.abc import Iterator
+
+import psutil
+from measuring import Row
+from probe import MESSAGE_ROWS, Feeder, Probe
+
+from selective_replay.driving.actions import ACTIONS
+from selective_replay.driving.encoders import ENCODERS
+from selective_replay.learning.export import export_onnx
+from selective_replay.learning.networks import q_network
+from selective_replay.memory.strategies import STRATEGIES
+from selective_replay.policy.onnx_policy import policy_metadata
+from selective_replay.ros import topics
+from selective_replay.ros.driving_messages import policy_message
+
+BUDGET = 32 * 2**20
+SHAPE = ENCODERS["path_time"].shape
+SAVE_EVERY = 2
+
+
+def resident(process: psutil.Process) -> int:
+    return process.memory_info().rss
+
+
+def budgets() -> Iterator[Row]:
+    network = q_network(SHAPE, len(ACTIONS), (128, 128), 0.0)
+    policy = policy_message(export_onnx(network, SHAPE, policy_metadata("path_time", 1)), 1)
+    rows = BUDGET // (8 * math.prod(SHAPE))
+    for strategy in STRATEGIES:
+        with Probe() as probe:
+            settings = f"memory.budget={BUDGET}", f"run.save_every={SAVE_EVERY}"
+            node = probe.start_node("replay_memory", f"memory.strategy={strategy}", *settings)
+            feeder = Feeder(probe, 2 * rows)
+            if strategy == "surprise":  # It ranks by a policy, which is no experience.
+                probe.publisher(topics.POLICY).publish(policy)
+                time.sleep(1)
+            before = resident(node)
+            feeder.send(math.ceil(10 * rows / MESSAGE_ROWS), MESSAGE_ROWS, in_flight=2)
+            time.sleep(SAVE_EVERY + 0.5)
+            after = resident(node)
+        growth, rest = (after - before) / BUDGET, (after - BUDGET) / 1e6
+        yield Row(
+            f"Memory node after ten budgets of {BUDGET >> 20} MiB, `{strategy}`",
+            f"the budget + {rest:.0f} MB",
+            f"empty: {before / 1e6:.0f} MB",
+            f"grew by {growth:.2f} budgets",
+            "under 100 MB, and 1.15",
+            rest < 100 and growth <= 1.15,
+        )

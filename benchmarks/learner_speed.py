@@ -1,0 +1,86 @@
+"""One update and one export, beside Stable-Baselines3 and torch's own exporter."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+import gymnasium
+import numpy as np
+import onnxruntime
+import torch
+from measuring import Row, dearer, faster, in_turn, seconds_each
+from memory_speed import DRAWN, WIDTH, random_rows
+from stable_baselines3 import DQN
+from stable_baselines3.common.logger import Logger
+
+from selective_replay import ReplayMemory
+from selective_replay.driving.encoders import ENCODERS
+from selective_replay.learning.dqn import DoubleDqn
+from selective_replay.learning.export import export_onnx
+from selective_replay.learning.networks import q_network
+from selective_replay.policy.onnx_policy import OnnxPolicy, policy_metadata
+
+HIDDEN, ACTIONS, CALLS = [128, 128], 5, 50
+
+
+class Spaces(gymnasium.Env):
+    """Tells Stable-Baselines3 the network's sizes. It is never stepped."""
+
+    observation_space = gymnasium.spaces.Box(0, 1, (WIDTH,))
+    action_space = gymnasium.spaces.Discrete(ACTIONS)
+
+
+def our_update() -> Callable[[], object]:
+    memory = ReplayMemory((WIDTH,), seed=0)
+    memory.add(**random_rows(1000))
+    dqn = DoubleDqn(q_network((WIDTH,), ACTIONS, HIDDEN, 0.1), 5e-4, 200, np.random.default_rng(0))
+    return lambda: dqn.update(memory.sample(DRAWN))
+
+
+def sb3_updates() -> Callable[[], object]:
+    """Plain DQN without dropout, many steps a call: less work than ours."""
+    model = DQN("MlpPolicy", Spaces(), 5e-4, 1000, policy_kwargs={"net_arch": HIDDEN}, device="cpu")
+    model.set_logger(Logger(None, []))
+    for before, action, after, reward, _ in zip(*random_rows(1000).values(), strict=True):
+        model.replay_buffer.add(before, after, action, reward, np.zeros(1), [{}])
+    return lambda: model.train(CALLS, DRAWN)
+
+
+def bare_products() -> Callable[[], object]:
+    """Three passes forward and one back."""
+    pairs = []
+    for layer, (before, after) in enumerate(pairwise([WIDTH, *HIDDEN, ACTIONS])):
+        x, slope = torch.rand(DRAWN, before), torch.rand(DRAWN, after)
+        weight = torch.rand(after, before)
+        pairs += 3 * [(x, weight.t())] + [(slope.t(), x)] + [(slope, weight)] * (layer > 0)
+    return lambda: [torch.mm(left, right) for left, right in pairs]
+
+
+def updating() -> Iterator[Row]:
+    rivals = {
+        "ours": seconds_each(our_update(), CALLS),
+        "SB3": seconds_each(sb3_updates(), 1),
+        "products": seconds_each(bare_products(), CALLS),
+    }
+    times, work = in_turn(rivals, 25), "One DQN update, sampling included"
+    yield faster(work, times["ours"], "SB3", times["SB3"] / CALLS, " µs", 4)
+    yield dearer(work, times["ours"], "its matrix products", times["products"], " µs", None)
+
+
+def exporting() -> Iterator[Row]:
+    """Both sides load the bytes in onnxruntime and run them once."""
+    shape = ENCODERS["path_time"].shape
+    network, example = q_network(shape, ACTIONS, HIDDEN, 0.1).eval(), torch.zeros(2, *shape)
+
+    def ours() -> object:
+        return OnnxPolicy(export_onnx(network, shape, policy_metadata("path_time", 1)))
+
+    def theirs() -> object:
+        program = torch.onnx.export(
+            network, (example,), input_names=["x"], dynamic_shapes=[{0: "batch"}], verbose=False
+        )
+        session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
+        return session.run(None, {"x": example.numpy()})
+
+    times = in_turn({"ours": seconds_each(ours, 20), "torch": seconds_each(theirs, 1)}, 5)
+    work = "New weights to a checked policy"
+    yield faster(work, times["ours"], "`torch.onnx.export`", times["torch"], " ms", 50)

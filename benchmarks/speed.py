@@ -1,0 +1,75 @@
+"""The table and the plot of docs/performance.md. Run it on a machine that is otherwise idle.
+
+python benchmarks/speed.py [PART ...]
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# One thread each. The libraries read these as they load.
+os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+os.environ["RL_LOGGING_LEVEL"] = "WARNING"
+
+import footprint
+import graph_speed
+import learner_speed
+import loop_speed
+import memory_speed
+import scaling
+from matplotlib.figure import Figure
+from measuring import print_table
+
+PLOT = Path("runs/capacity.png")
+PARTS = {
+    part.__name__: part
+    for part in (
+        memory_speed.adding_and_drawing,
+        memory_speed.coverage,
+        learner_speed.updating,
+        learner_speed.exporting,
+        graph_speed.intake,
+        graph_speed.latency,
+        loop_speed.beside_sb3,
+        loop_speed.up_beside_train,
+        memory_speed.density,
+        footprint.budgets,
+        scaling.objects,
+        scaling.episodes,
+    )
+}
+PANELS = {
+    "Add 5 rows and draw 60": ("distribution", "cpprb", "TorchRL"),
+    "Offer one row to coverage": ("coverage", "brute force"),
+}
+
+
+def plot() -> None:
+    figure = Figure((8, 3.2), layout="constrained")
+    for axes, (title, names) in zip(figure.subplots(1, 2), PANELS.items(), strict=True):
+        for name, style in zip(names, ("o-C0", "s--C1", "^:k"), strict=False):
+            curve = memory_speed.curves[name]
+            label = f"{name} (ours)" if name == names[0] else name
+            axes.loglog(list(curve), [1e6 * each for each in curve.values()], style, label=label)
+        axes.set(title=title, xlabel="capacity (rows)", ylabel="microseconds", ylim=(10, 20_000))
+        axes.legend()
+    PLOT.parent.mkdir(exist_ok=True)
+    figure.savefig(PLOT, dpi=110)
+    print(f"The plot is {PLOT}", file=sys.stderr)
+
+
+def lines(names: list[str]) -> Iterator[tuple[str, ...]]:
+    for name in names:
+        for *cells, target, reached in PARTS[name]():
+            yield *cells, target + {True: ": reached", False: ": **missed**", None: ""}[reached]
+
+
+if __name__ == "__main__":
+    names = sys.argv[1:] or list(PARTS)
+    if not set(names) <= PARTS.keys():
+        sys.exit(f"the parts are {', '.join(PARTS)}")
+    print_table(("Work", "Ours", "Beside", "Result", "Target"), lines(names))
+    if {"adding_and_drawing", "coverage"} <= set(names):
+        plot()
