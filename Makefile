@@ -15,7 +15,7 @@ else
   ENTER := $(ACTIVATE)
 endif
 
-.PHONY: run test lint setup lock clean
+.PHONY: run test lint bench setup lock clean
 
 run: setup
 	@$(ENTER) && exec selective-replay up $(ARGS)
@@ -26,6 +26,9 @@ test: lint
 lint: setup
 	$(ENTER) && ruff check && ruff format --check && mypy && lint-imports
 	$(ENTER) && python docs/make_settings.py --check
+
+bench: .venv/.peers
+	$(ENTER) && python benchmarks/speed.py $(ARGS)
 
 setup: .venv/.messages
 
@@ -43,6 +46,10 @@ ifndef ROS_DISTRO
 	@# Beside the wheels' own messages, they need no setup script.
 	@cmake --install ros2_ws/build/selective_replay_msgs --prefix "$(CURDIR)/.venv" >/dev/null
 endif
+	@touch $@
+
+.venv/.peers: .venv/.messages
+	@.venv/bin/pip install -qq -c requirements.lock -e ".[bench]" >&2
 	@touch $@
 
 lock:

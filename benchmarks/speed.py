@@ -10,8 +10,7 @@ from pathlib import Path
 
 # One thread each. The libraries read these as they load.
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-
-os.environ["RL_LOGGING_LEVEL"] = "WARNING"
+os.environ |= {"RL_LOGGING_LEVEL": "WARNING", "ORT_DISABLE_TELEMETRY": "1"}
 
 import footprint
 import graph_speed

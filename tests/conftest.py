@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from selective_replay.ros.graph import localhost_environment
 from selective_replay.sim.world import World
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests load onnxruntime themselves.
 # Without a domain of the user's, each `up` claims one of its own.
 for name, value in (localhost_environment() | {"ROS_DOMAIN_ID": None}).items():
     os.environ.pop(name, None)

@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
-from safetensors import SafetensorError
 
 from selective_replay.errors import InputError
 
@@ -26,6 +24,8 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 def pack(state: State) -> bytes:
     """Return a safetensors file of the arrays, with the rest as JSON in the tensor `json`."""
+    import safetensors.numpy  # Here, since the driver stores nothing.
+
     arrays: dict[str, np.ndarray] = {}
 
     def set_aside(array: np.ndarray) -> dict[str, str]:
@@ -38,13 +38,15 @@ def pack(state: State) -> bytes:
 
 
 def unpack(data: bytes, origin: Path) -> State:
+    import safetensors.numpy
+
     try:
         arrays = safetensors.numpy.load(data)
         return json.loads(
             arrays["json"].tobytes(),
             object_hook=lambda value: arrays[value["$array"]] if "$array" in value else value,
         )
-    except (SafetensorError, KeyError, ValueError) as error:
+    except (safetensors.SafetensorError, KeyError, ValueError) as error:
         raise damaged(origin, error) from None
 
 

@@ -55,3 +55,12 @@ def test_the_budget_covers_unfinished_episodes(tmp_path):
         intake.add(str(source), episode_steps(5, ending=None))
     held = intake.joiner.held_rows * sum(column.nbytes for column in episode_steps(1))
     assert 0.95 * 2**20 < intake.memory.nbytes + held <= 2**20
+
+
+def test_an_observation_that_uint8_cannot_hold_is_refused_before_anything_is_held(tmp_path):
+    intake = new_intake(tmp_path, "memory.precision=uint8")
+    with pytest.raises(InputError, match="out of range"):
+        intake.receive("a", 0, episode_steps(3, episode=7, ending=None))
+    assert intake.joiner.held_rows == 0
+    intake.receive("a", 0, episode_steps(3))
+    assert intake.status() == (1, 3, 6, 0)

@@ -13,7 +13,7 @@ SMALLEST_DISTANCE = 1e-6
 # Two different one-hot actions are this far apart, squared.
 OTHER_ACTION = np.float32(2)
 # Temporary copies of stored rows hold at most this many values, whatever the store's size.
-BLOCK_VALUES = 2**16
+BLOCK_VALUES = 2**14
 
 
 class Neighbours:

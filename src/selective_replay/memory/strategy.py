@@ -1,5 +1,7 @@
 """What a selection strategy is."""
 
+from __future__ import annotations  # Or naming `np.random` would load it into the driver.
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field

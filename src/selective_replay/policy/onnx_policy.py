@@ -1,10 +1,11 @@
 """A policy file: an ONNX network whose metadata says how to use it."""
 
 import json
+import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from selective_replay.driving.actions import ACTIONS
 from selective_replay.driving.encoders import ENCODERS
@@ -85,10 +86,15 @@ class OnnxPolicy:
             raise InputError(f"{origin} does not give one finite value for each action")
 
 
-def _session(model: bytes) -> onnxruntime.InferenceSession:
+def _session(model: bytes) -> Any:
+    # Official builds otherwise send usage reports to Microsoft.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime  # Not before: it takes 19 MB, and a memory node seldom needs it.
+
     options = onnxruntime.SessionOptions()
     # The networks are small: threads and graph rewriting cost more than they save.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

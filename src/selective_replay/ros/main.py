@@ -1,5 +1,6 @@
 """Running one node as a process."""
 
+import gc
 import importlib
 import os
 import sys
@@ -24,6 +25,9 @@ def main(name: str) -> NoReturn:
     from rclpy.signals import SignalHandlerOptions
 
     node_class = importlib.import_module(f"selective_replay.ros.{name}").Node
+    # What the imports made lives for ever, so later collections need not stall to look at it.
+    gc.collect()
+    gc.freeze()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = node_class(name)
     executor = SingleThreadedExecutor()

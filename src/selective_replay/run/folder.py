@@ -3,12 +3,14 @@
 import hashlib
 import json
 from pathlib import Path
-
-from filelock import BaseFileLock, FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from selective_replay.errors import InputError
 from selective_replay.settings import Settings, load_settings, parameter_file
 from selective_replay.storage import write_atomically
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 # What may differ when a run goes on. The rest shapes the stored state or what it means.
 MAY_CHANGE = (
@@ -39,13 +41,13 @@ class RunFolder:
         self.checkpoint = root / "learner" / "checkpoint.safetensors"
         self.tests = root / "coordinator" / "tests.json"
 
-    def lock(self, file: Path) -> BaseFileLock:
+    def lock(self, file: Path) -> "BaseFileLock":
         """Take the subfolder that holds `file`, until the lock is released or the process ends."""
-        lock = FileLock(file.parent / ".lock")
+        lock = _lock_of(file.parent)
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
             lock.acquire(blocking=False)
-        except Timeout:
+        except TimeoutError:
             raise InputError(
                 f"{self.root} is in use by another process: stop it, or use another folder"
             ) from None
@@ -78,6 +80,12 @@ class RunFolder:
 
     def adopt(self, settings: Settings) -> None:
         """Record the settings as the run's. Every node does, so any of them can run alone."""
-        with FileLock(self.root / ".lock"):
+        with _lock_of(self.root):
             self.check_settings(settings)
             write_atomically(self.settings, parameter_file(settings.flat()).encode())
+
+
+def _lock_of(folder: Path) -> "BaseFileLock":
+    from filelock import FileLock  # It loads asyncio and ssl, which the driver can do without.
+
+    return FileLock(folder / ".lock")
