@@ -25,9 +25,12 @@ endif()
 ament_python_install_module(src/selective_replay/__init__.py DESTINATION_SUFFIX ${PROJECT_NAME})
 install(DIRECTORY src/selective_replay DESTINATION ${PYTHON_INSTALL_DIR} PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY config sim DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/share)
+# Bags carry the messages' definitions, so the Python package needs them without ROS.
+install(DIRECTORY ${messages}/msg
+  DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/share/ros2_ws/src/selective_replay_msgs)
 install(DIRECTORY config launch sim DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
-foreach(node sumo_bridge driver replay_memory learner)
+foreach(node sumo_bridge driver replay_memory learner bag_player)
   configure_file(cmake/node.py.in ${node} @ONLY)
   install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/${node} DESTINATION lib/${PROJECT_NAME})
 endforeach()

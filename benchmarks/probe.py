@@ -85,7 +85,7 @@ def random_episodes(rows: int, seed: int) -> Steps:
         (
             *divmod(row, EPISODE_ROWS),
             *(rng.random(shape), rng.integers(len(ACTIONS)), rng.random(), 1, rng.random(shape)),
-            *(row % EPISODE_ROWS == EPISODE_ROWS - 1, False),
+            *(row % EPISODE_ROWS == EPISODE_ROWS - 1, False, False),
         )
         for row in range(rows)
     )

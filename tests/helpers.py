@@ -54,6 +54,7 @@ def episode_steps(length, episode=0, ending="terminated", shape=SHAPE):
             *(episode, step, observation(step), step % 5, step + 1.0, 1 + step % 3),
             observation(step + 1),
             *(step == length - 1 and ending == kind for kind in ("terminated", "truncated")),
+            False,
         )
         for step in range(length)
     )

@@ -1,6 +1,6 @@
 """Every setting, documented where it is declared. YAML, KEY=VALUE and ROS use the same names."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -24,8 +24,10 @@ from selective_replay.driving.rewards import Rewards
 from selective_replay.errors import InputError, unknown
 from selective_replay.memory.budget import MAX_ROWS, parse_bytes
 from selective_replay.memory.strategies import STRATEGIES
+from selective_replay.share import SHARE
 
 MAX_BATCH_SIZE = 4096
+REPLAY_PRESET = SHARE / "config" / "replay.yaml"
 
 
 def _strategy(name: Any) -> str:
@@ -36,6 +38,8 @@ def _strategy(name: Any) -> str:
 
 Count = Annotated[Integer, Field(ge=1, le=MAX_ROWS)]
 Auto = Annotated[Integer, Field(ge=-1, le=MAX_ROWS)]
+Bytes = Annotated[int, BeforeValidator(lambda size: parse_bytes(str(size)))]
+Names = Annotated[tuple[str, ...], ONE_OR_MANY, BeforeValidator(lambda names: names or ())]
 Width = Annotated[Integer, Field(ge=1, le=4096)]
 
 
@@ -68,9 +72,7 @@ class Memory(Section):
     """Rows in the FIFO. -1 means 100, or what follows from the budget."""
     episodic: Auto = -1
     """Rows in the long-term store; 0 gives a plain FIFO. -1 means 900, or what a budget leaves."""
-    budget: Annotated[int, BeforeValidator(lambda size: parse_bytes(str(size)))] = Field(
-        default=0, ge=0
-    )
+    budget: Bytes = Field(default=0, ge=0)
     """Bytes for both stores and unfinished episodes, such as `64MiB`. 0 sets no budget."""
     precision: Annotated[Literal["float32", "float16", "uint8"], ANY_CASE] = "float32"
     """How observations are stored. `float16` and `uint8` fit about 2 and 4 times the rows."""
@@ -103,6 +105,8 @@ class Learner(Section):
     """Actions whose rewards a stored row sums before it bootstraps."""
     updates_per_transition: Real = Field(default=0.125, ge=0, le=100)
     """The ratio of updates to experience."""
+    guard: Real = Field(default=0.0, ge=0, le=100)
+    """How hard to hold down actions that the data never took. With bags, see config/replay.yaml."""
     warm_up: Integer = Field(default=100, ge=0)
     """Transitions that are gathered before updates begin."""
     target_every: Count = 200
@@ -142,6 +146,48 @@ class Evaluation(Section):
     """Seconds that the `ttc` baseline keeps between itself and other traffic."""
 
 
+class Bag(Section):
+    record: bool = False
+    """Write scenes, decisions, outcomes and transitions to `bag/` in the run's folder."""
+    storage: Annotated[Literal["mcap", "sqlite3"], ANY_CASE] = "mcap"
+    """For recording: `mcap` or `sqlite3`."""
+    split_size: Bytes = Field(default=2**30, ge=10_000)
+    """For recording: the size at which a new file is begun, such as `100MB`."""
+    paths: Names = ()
+    """Bags, or folders of bags, to learn from instead of the simulator. `--bag` sets it."""
+    evaluate: bool = False
+    """After `--bag`, test the policy in SUMO on `curriculum.tasks`."""
+    transitions_topic: str = ""
+    """The topic of transitions. Empty takes all of that type."""
+    odometry_topic: str = ""
+    """The topic of `nav_msgs/Odometry`. Empty takes the only one."""
+    objects_topic: str = ""
+    """The topic of objects. Empty takes the only one."""
+    tf_topics: Names = ("/tf", "/tf_static")
+    """The topics of transforms. Those that end in `tf_static` hold for all time."""
+    twist_frame: Annotated[Literal["auto", "object", "header", "none"], ANY_CASE] = "auto"
+    """The axes of objects' twists: `object`, `header`, `none` (use positions) or `auto`."""
+    derive: bool = True
+    """For each moment of waiting in a drive, work out what going would have done, and learn it."""
+
+
+class Vehicle(Section):
+    length: Real = Field(default=5.0, gt=0, le=30)
+    """Of the footprint, in metres."""
+    width: Real = Field(default=1.8, gt=0, le=10)
+    """Of the footprint, in metres."""
+    centre_ahead: Real = Field(default=0.0, ge=-30, le=30)
+    """Metres from the odometry's child frame, often the rear axle, to the footprint's centre."""
+    margin: Real = Field(default=0.0, ge=0, le=5)
+    """Metres around the footprint within which a derived `go` counts as a collision."""
+    merge_seconds: Real = Field(default=0.0, ge=0, le=30)
+    """For a derived `go`: how long after turning into a lane a hit from behind still counts."""
+    stop_speed: Real = Field(default=0.2, gt=0, le=2)
+    """Metres a second up to which the vehicle counts as standing."""
+    crossing_length: Real = Field(default=30.0, ge=5, le=100)
+    """Metres from the stop after which the vehicle is through."""
+
+
 class Run(Section):
     save_every: Real = Field(default=30.0, gt=0)
     """Seconds between saves. A run also saves when it ends or is stopped."""
@@ -154,6 +200,8 @@ class Run(Section):
 class Settings(Section):
     seed: Integer = Field(default=0, ge=0, lt=2**31)
     """Decides the traffic, the first weights, exploration, selection and sampling."""
+    init_from: str = ""
+    """An earlier run's folder, whose weights and memory a new run starts from."""
     curriculum: Curriculum = Curriculum()
     memory: Memory = Memory()
     learner: Learner = Learner()
@@ -161,22 +209,37 @@ class Settings(Section):
     reward: Rewards = Rewards()
     sim: Sim = Sim()
     evaluation: Evaluation = Evaluation()
+    bag: Bag = Bag()
+    vehicle: Vehicle = Vehicle()
     run: Run = Run()
 
     def flat(self) -> dict[str, Any]:
         """Return every value under its dotted name."""
         values = {name: reduce(getattr, name.split("."), self) for name in dotted_fields(Settings)}
-        return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
+        # ROS has no type for an empty list.
+        return {name: (list(v) or "") if isinstance(v, tuple) else v for name, v in values.items()}
 
 
-def load_settings(config: Path | None = None, assignments: Iterable[str] = ()) -> Settings:
-    """Return the defaults, changed by a file and then by KEY=VALUE arguments."""
+def load_settings(
+    config: Path | None = None,
+    assignments: Iterable[str] = (),
+    bags: Sequence[Path] = (),
+    replay: bool = False,
+) -> Settings:
+    """Return the defaults, changed by a file and then by KEY=VALUE arguments.
+
+    For learning from bags, the replay preset comes before the file.
+    """
     values = _read_config(config) if config else {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"'{assignment}' is not of the form KEY=VALUE, such as seed=1")
         values |= flatten(Settings, {key.removesuffix(":"): parse_value(key, text)})
+    if bags:
+        values["bag.paths"] = [str(path.expanduser().absolute()) for path in bags]
+    if replay or values.get("bag.paths"):
+        values = _read_config(REPLAY_PRESET) | values
     return validate(Settings, values)
 
 

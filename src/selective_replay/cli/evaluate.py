@@ -1,4 +1,3 @@
-from contextlib import closing
 from typing import Annotated
 
 from typer import Argument, Option
@@ -24,10 +23,7 @@ def evaluate(
 ) -> None:
     """Score a policy on traffic that no run trains on."""
     from selective_replay.cli.output import print_summary
-    from selective_replay.driving.actions import Verdict
-    from selective_replay.run.display import ProgressBar
-    from selective_replay.run.evaluate import load_policy, run_tests
-    from selective_replay.run.scores import score, summarise
+    from selective_replay.run.evaluate import load_policy, score_policy
     from selective_replay.settings import load_settings
     from selective_replay.sim.tasks import load_tasks
 
@@ -35,13 +31,5 @@ def evaluate(
     given = [f"{name}={value}" for name, value in options.items() if value is not None]
     settings = load_settings(config, [*(assignments or ()), *given])
     tasks = load_tasks(task or settings.curriculum.tasks)
-    decide = load_policy(policy, settings)
-    verdicts: dict[str, list[Verdict]] = {name: [] for name in tasks}
-    with (
-        closing(ProgressBar(len(tasks) * settings.evaluation.episodes)) as bar,
-        closing(run_tests(decide, tasks, settings)) as tests,
-    ):
-        for done, (name, verdict) in enumerate(tests, 1):
-            verdicts[name].append(verdict)
-            bar.show(f"testing on {name}", done)
-    print_summary(summarise({name: score(each) for name, each in verdicts.items()}), as_json)
+    if summary := score_policy(load_policy(policy, settings), tasks, settings):
+        print_summary(summary, as_json)

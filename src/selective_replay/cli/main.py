@@ -2,6 +2,7 @@ import sys
 
 import typer
 
+from selective_replay.cli.bag import bag
 from selective_replay.cli.evaluate import evaluate
 from selective_replay.cli.train import train
 from selective_replay.cli.up import up
@@ -16,6 +17,7 @@ app = typer.Typer(
 )
 for command in (up, train, evaluate):
     app.command()(command)
+app.add_typer(bag, name="bag")
 
 
 def main() -> None:

@@ -9,6 +9,14 @@ Assignments = Annotated[
     list[str] | None,
     Argument(metavar="[KEY=VALUE]...", help="Settings, such as memory.strategy=coverage."),
 ]
+Bags = Annotated[
+    list[Path] | None,
+    Option(
+        metavar="PATH",
+        readable=False,
+        help="Learn from a bag, or a folder of bags, instead of SUMO. May be repeated.",
+    ),
+]
 Config = Annotated[
     Path | None, Option(metavar="FILE", help="A YAML file of settings. KEY=VALUE overrides it.")
 ]
@@ -16,4 +24,4 @@ Out = Annotated[
     Path | None,
     Option(metavar="DIR", help="The run's folder. By default, one in runs/ for these settings."),
 ]
-Json = Annotated[bool, Option("--json", help="Print the summary as JSON instead of a table.")]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]

@@ -6,16 +6,36 @@ import sys
 from selective_replay.run.display import print_table
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.scores import Summary
+from selective_replay.run.stop import StopRequest
+from selective_replay.settings import Settings
+from selective_replay.sim.tasks import load_tasks
 
 
 def print_summary(summary: Summary, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary, indent=2))
-    else:
+        return
+    if "bags" in summary:
+        rows, derived = (
+            sum(b.get(n, 0) for b in summary["bags"]) for n in ("rows", "derived_rows")
+        )
+        print(
+            f"Read {rows:,} transitions, {derived:,} of them derived, from {len(summary['bags'])} "
+            f"bag(s). The policy has had {summary['updates']:,} updates."
+        )
+    if summary["tasks"]:
         print_table(summary)
 
 
-def print_ending(summary: Summary | None, folder: RunFolder, as_json: bool) -> None:
+def print_ending(
+    summary: Summary | None, settings: Settings, folder: RunFolder, stop: StopRequest, as_json: bool
+) -> None:
+    if summary and settings.bag.paths and settings.bag.evaluate:
+        from selective_replay.run.evaluate import load_policy, score_policy
+
+        decide = load_policy(str(folder.policy), settings)
+        scores = score_policy(decide, load_tasks(settings.curriculum.tasks), settings, stop)
+        summary = scores and folder.write_summary(summary | scores)
     if summary is None:
         print(f"Stopped. The same command goes on from {folder.root}.", file=sys.stderr)
     else:

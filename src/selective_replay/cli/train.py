@@ -1,13 +1,17 @@
 from contextlib import closing
 
-from selective_replay.cli.options import Assignments, Config, Json, Out
+from selective_replay.cli.options import Assignments, Bags, Config, Json, Out
 from selective_replay.run.stop import StopRequest
 
 
 def train(
-    assignments: Assignments = None, config: Config = None, out: Out = None, as_json: Json = False
+    assignments: Assignments = None,
+    config: Config = None,
+    bag: Bags = None,
+    out: Out = None,
+    as_json: Json = False,
 ) -> None:
-    """Learn the curriculum in one process, without ROS. Ctrl-C saves; run it again to go on."""
+    """Learn in one process, without ROS. Ctrl-C saves; run it again to go on."""
     stop = StopRequest()
     from selective_replay.cli.output import print_ending
     from selective_replay.run.display import ProgressBar
@@ -15,17 +19,27 @@ def train(
     from selective_replay.run.preflight import preflight
     from selective_replay.settings import load_settings
 
-    settings = load_settings(config, assignments or ())
+    settings = load_settings(config, assignments or (), bag or ())
     folder = RunFolder(out or default_folder("train", settings))
     preflight(settings, folder)  # Before torch, so that a mistake is reported at once.
-    from selective_replay.run.loop import Loop
+    if settings.bag.paths:
+        from selective_replay.run.offline import Offline
 
-    with (
-        closing(Loop(settings, folder)) as loop,
-        closing(ProgressBar(loop.coordinator.total_episodes)) as bar,
-    ):
-        for trial, progress in loop.trials():
-            if stop.made:
-                break
-            bar.show(trial.description, progress.memory.episodes)
-    print_ending(loop.coordinator.summary, folder, as_json)
+        with closing(Offline(settings, folder)) as offline:
+            for _ in offline.steps():
+                if stop.made:
+                    break
+        summary = offline.feed.summary
+    else:
+        from selective_replay.run.loop import Loop
+
+        with (
+            closing(Loop(settings, folder)) as loop,
+            closing(ProgressBar(loop.coordinator.total_episodes)) as bar,
+        ):
+            for trial, progress in loop.trials():
+                if stop.made:
+                    break
+                bar.show(trial.description, progress.memory.episodes)
+        summary = loop.coordinator.summary
+    print_ending(summary, settings, folder, stop, as_json)

@@ -3,14 +3,18 @@ import sys
 
 from typer import Exit
 
-from selective_replay.cli.options import Assignments, Config, Json, Out
+from selective_replay.cli.options import Assignments, Bags, Config, Json, Out
 from selective_replay.run.stop import StopRequest
 
 
 def up(
-    assignments: Assignments = None, config: Config = None, out: Out = None, as_json: Json = False
+    assignments: Assignments = None,
+    config: Config = None,
+    bag: Bags = None,
+    out: Out = None,
+    as_json: Json = False,
 ) -> None:
-    """Learn the curriculum with the four ROS 2 nodes. Ctrl-C saves; run it again to go on."""
+    """Learn with the ROS 2 nodes. Ctrl-C saves; run it again to go on."""
     stop = StopRequest()
     from selective_replay.cli.output import print_ending
     from selective_replay.ros.supervisor import run_graph
@@ -18,7 +22,7 @@ def up(
     from selective_replay.run.preflight import preflight
     from selective_replay.settings import load_settings
 
-    settings = load_settings(config, assignments or ())
+    settings = load_settings(config, assignments or (), bag or ())
     folder = RunFolder(out or default_folder("up", settings))
     preflight(settings, folder)
     failures = run_graph(settings, folder, stop)
@@ -29,4 +33,5 @@ def up(
     if failures:
         raise Exit(1)
     finished = not stop.made and folder.summary.exists()
-    print_ending(json.loads(folder.summary.read_bytes()) if finished else None, folder, as_json)
+    summary = json.loads(folder.summary.read_bytes()) if finished else None
+    print_ending(summary, settings, folder, stop, as_json)

@@ -11,6 +11,8 @@ from selective_replay.learning.passes import passes_for
 from selective_replay.memory.batch import Batch
 from selective_replay.storage import State
 
+GUARD_TEMPERATURE = 0.1
+
 
 class DoubleDqn:
     def __init__(
@@ -19,12 +21,14 @@ class DoubleDqn:
         learning_rate: float,
         target_every: int,
         rng: np.random.Generator,
+        guard: float = 0.0,
     ) -> None:
         self._target = passes_for(copy.deepcopy(network), rng)
         self._online = passes_for(network, rng)
         self._adam = Adam(self._online.weights, learning_rate)
         self._target_every = target_every
         self._rng = rng
+        self._guard = guard
         self.updates = 0
 
     def update(self, batch: Batch) -> Tensor:
@@ -41,7 +45,13 @@ class DoubleDqn:
             wanted = reward.addcmul(discount, target.values(next_observation).gather(1, best))
             error = values.gather(1, action).sub_(wanted)
             huber_slope = error.clamp(-1, 1)
-            online.backward(values.zero_().scatter_(1, action, huber_slope))
+            if self._guard:
+                slope = self._guard_slope(values, action, batch).scatter_add_(
+                    1, action, huber_slope
+                )
+            else:
+                slope = values.zero_().scatter_(1, action, huber_slope)
+            online.backward(slope)
 
             self.updates += 1
             self._adam.step(online.gradient, self.updates)
@@ -58,6 +68,15 @@ class DoubleDqn:
             vector.copy_(torch.tensor(state[name]))
         self.updates = state["updates"]
         self._rng.bit_generator.state = state["rng"]
+
+    def _guard_slope(self, values: Tensor, action: Tensor, batch: Batch) -> Tensor:
+        """Conservative Q-learning: lower the actions that look best, and raise the recorded one.
+
+        Nobody chose a derived row's action, so that row says nothing of what was left untried.
+        """
+        weight = self._guard * (1 - torch.from_numpy(batch.derived[:, None]).to(values))
+        chances = torch.softmax(values / GUARD_TEMPERATURE, 1)
+        return (weight * chances).scatter_add_(1, action, -weight)
 
     def _vectors(self) -> dict[str, Tensor]:
         return {

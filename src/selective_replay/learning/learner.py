@@ -21,8 +21,10 @@ FORMAT = 1
 
 
 class Learner:
-    def __init__(self, settings: Settings, checkpoint: Path, policy_file: Path) -> None:
-        """Start from the checkpoint if there is one."""
+    def __init__(
+        self, settings: Settings, checkpoint: Path, policy_file: Path, earlier: Path | None = None
+    ) -> None:
+        """Start from the checkpoint if there is one, and otherwise from an earlier run's."""
         self._settings = own = settings.learner
         self._encoder = settings.driver.encoder
         self._checkpoint, self._policy_file = checkpoint, policy_file
@@ -33,13 +35,15 @@ class Learner:
             network = q_network(self.shape, len(ACTIONS), own.hidden, own.dropout)
         self._network = network.to(_device(own.device))
         rng = np.random.default_rng(settings.seed)
-        self._dqn = DoubleDqn(self._network, own.learning_rate, own.target_every, rng)
+        self._dqn = DoubleDqn(self._network, own.learning_rate, own.target_every, rng, own.guard)
         self.pace = Pace(own)
         self.batch_size = own.batch_size
         self.td_error = 0.0
         self.policy_version = 0
         if checkpoint.exists():
-            self._restore()
+            self._restore(checkpoint)
+        elif earlier and earlier != checkpoint:
+            self._restore(earlier)
         else:
             self._export()
 
@@ -67,9 +71,9 @@ class Learner:
         write_atomically(self._checkpoint, pack(state))
         write_atomically(self._policy_file, self.policy)
 
-    def _restore(self) -> None:
-        state = unpack(self._checkpoint.read_bytes(), self._checkpoint)
-        check_format(state.get("format"), FORMAT, self._checkpoint)
+    def _restore(self, checkpoint: Path) -> None:
+        state = unpack(checkpoint.read_bytes(), checkpoint)
+        check_format(state.get("format"), FORMAT, checkpoint)
         self._dqn.restore(state["dqn"])
         self.pace.restore(state["pace"])
         self.td_error = state["td_error"]

@@ -29,6 +29,7 @@ def n_step_rows(steps: Steps, discount: float, n_step: int) -> Columns:
         "reward": reward.astype(np.float32),
         "discount": total_discount.astype(np.float32),
         "next_observation": steps.next_observation[last],
+        "derived": steps.derived.astype(np.float32),
     }
 
 

@@ -24,6 +24,8 @@ class Steps(NamedTuple):
     next_observation: np.ndarray
     terminated: np.ndarray
     truncated: np.ndarray
+    derived: np.ndarray
+    """The action was not carried out: its outcome was worked out afterwards."""
 
     @property
     def size(self) -> int:
@@ -56,7 +58,7 @@ class Steps(NamedTuple):
 STEP_TYPES = dict(
     zip(
         Steps._fields,
-        map(np.dtype, ("u8", "u4", "f4", "i4", "f4", "f4", "f4", "?", "?")),
+        map(np.dtype, ("u8", "u4", "f4", "i4", "f4", "f4", "f4", "?", "?", "?")),
         strict=True,
     )
 )

@@ -42,12 +42,18 @@ class Driver:
         return Decision(int(values.argmax()), False, values)
 
     def row(
-        self, episode: int, step: int, before: np.ndarray, outcome: Outcome, after: np.ndarray
+        self,
+        episode: int,
+        step: int,
+        before: np.ndarray,
+        outcome: Outcome,
+        after: np.ndarray,
+        derived: bool = False,
     ) -> tuple[object, ...]:
         """Return one row of `Steps`."""
         reward = self._settings.reward.of(outcome)
         ending = outcome.result.terminated, outcome.result is Result.TIMEOUT
-        return episode, step, before, outcome.action, reward, outcome.steps, after, *ending
+        return episode, step, before, outcome.action, reward, outcome.steps, after, *ending, derived
 
 
 def check_encoder(policy: OnnxPolicy, settings: Settings) -> None:

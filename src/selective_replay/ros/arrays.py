@@ -1,7 +1,7 @@
 """Moving NumPy arrays into and out of message fields without a Python loop."""
 
 import array
-import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -19,11 +19,10 @@ def to_field(values: np.ndarray) -> Any:
     return array.array(code, values.tobytes())
 
 
-def from_field(message: Any, name: str, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    values = np.asarray(getattr(message, name), dtype)
-    if values.size != math.prod(shape):
-        raise InputError(f"{name} has {values.size} values, but should have {math.prod(shape)}")
-    return values.reshape(shape)
+def build(kind: Any, fields: Mapping[str, Any]) -> Any:
+    return kind(
+        **{name: to_field(v) if isinstance(v, np.ndarray) else v for name, v in fields.items()}
+    )
 
 
 def stacked_fields(message: Any, names: list[str], length: int) -> np.ndarray:

@@ -3,15 +3,20 @@
 import uuid
 from collections import deque
 from collections.abc import Iterable, Mapping
+from contextlib import closing
+from typing import Any
 
 import numpy as np
+from rclpy.serialization import serialize_message
 
-from selective_replay.driving.actions import ACTIONS, STEP_SECONDS
+from selective_replay.driving.actions import ACTIONS
+from selective_replay.messages import VALID_NANOSECONDS, decision_fields
 from selective_replay.policy.driver import Driver
 from selective_replay.policy.recorder import Recorder, Recording
 from selective_replay.ros import topics
-from selective_replay.ros.arrays import to_field
+from selective_replay.ros.arrays import build
 from selective_replay.ros.driving_messages import (
+    nanoseconds,
     read_outcome,
     read_policy,
     read_scene,
@@ -21,8 +26,6 @@ from selective_replay.ros.experience_messages import transitions_message
 from selective_replay.ros.managed import ManagedNode
 from selective_replay_msgs import msg
 
-# Traffic has moved on after one step, and a `go` for the old scene may no longer be safe.
-VALID_NANOSECONDS = round(STEP_SECONDS * 1e9)
 MAX_UNSENT_EPISODES = 100
 
 
@@ -33,6 +36,14 @@ class Node(ManagedNode):
         self._source = f"{self.get_fully_qualified_name()[:200]}/{uuid.uuid4().hex}"
         self._unsent: deque[Recording] = deque(maxlen=MAX_UNSENT_EPISODES)
         self._decisions = 0
+        self._bag = None
+        if self.settings.bag.record:
+            # All four topics pass through this node, so unlike a listener it can miss nothing.
+            from selective_replay.bags.recorder import RunBag
+
+            self.claim(self.folder.bag / "metadata.yaml")
+            bag = RunBag(self.folder.bag, self.settings.bag, self.get_namespace())
+            self._bag = self.while_configured.enter_context(closing(bag))
 
     def connect(self) -> None:
         self._latest: tuple[msg.Scene, np.ndarray] | None = None
@@ -60,37 +71,39 @@ class Node(ManagedNode):
     def _on_policy(self, message: msg.Policy) -> None:
         self._driver.swap(read_policy(message))
         if self._latest:  # In lock-step, the world may be waiting for this very policy.
-            self._decide(*self._latest)
+            self._record(topics.DECISION, self._decide(*self._latest))
 
     def _on_scene(self, message: msg.Scene) -> None:
         self._latest = None
         observation = self._driver.encode(read_scene(message))
-        self._decide(message, observation)
+        decision = self._decide(message, observation)
+        self._record(topics.SCENE, message)
+        self._record(topics.DECISION, decision)
         self._latest = message, observation
         if not message.test:
             self._send(self._recorder.add_scene(message.id, observation))
 
     def _on_outcome(self, message: msg.Outcome) -> None:
         report = read_outcome(message)
+        self._record(topics.OUTCOME, message)
         if not message.test:
             self._send(self._recorder.add_report(report))
 
-    def _decide(self, scene: msg.Scene, observation: np.ndarray) -> None:
-        policy, stamp = self._driver.policy, scene.header.stamp
+    def _decide(self, scene: msg.Scene, observation: np.ndarray) -> msg.Decision:
+        policy = self._driver.policy
         decision = self._driver.decide(observation, scene.episode, scene.step, not scene.test)
-        reason = "the policy's values are not finite" if policy else "no policy"
-        message = msg.Decision(
-            header=scene.header,
-            scene_id=scene.id,
-            policy_version=policy.version if policy else 0,
-            valid_until=time_message(stamp.sec * 10**9 + stamp.nanosec + VALID_NANOSECONDS),
-            action=decision.action,
-            exploratory=decision.exploratory,
-            q_values=to_field(decision.q_values),
-            reason="" if decision.q_values.size else reason,
-        )
+        fields = decision_fields(decision, scene.id, policy.version if policy else 0)
+        until = time_message(nanoseconds(scene.header.stamp) + VALID_NANOSECONDS)
+        message = build(msg.Decision, {"header": scene.header, "valid_until": until, **fields})
         self._decision.publish(message)
         self._decisions += 1
+        return message
+
+    def _record(self, topic: topics.Topic, message: Any) -> None:
+        if self._bag:
+            # Transitions are stamped by this node's clock, and the bag keeps the scenes'.
+            stamp = 0 if topic is topics.TRANSITIONS else nanoseconds(message.header.stamp)
+            self._bag.write(topic.name, serialize_message(message), stamp)
 
     def _send(self, recordings: Iterable[Recording]) -> None:
         """DDS drops what is published before it has found a reader, so hold that back."""
@@ -100,3 +113,4 @@ class Node(ManagedNode):
             message = transitions_message(self._source, sequence, steps, len(ACTIONS))
             message.label = label
             self._transitions.publish(self.stamped(message))
+            self._record(topics.TRANSITIONS, message)

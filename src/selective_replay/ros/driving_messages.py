@@ -7,39 +7,34 @@ import numpy as np
 from builtin_interfaces.msg import Time
 
 from selective_replay.driving.actions import STEP_SECONDS, Outcome, Result, check_action
-from selective_replay.driving.scene import OBJECT_FIELDS, Ego, Scene
+from selective_replay.driving.scene import Ego, Scene
 from selective_replay.errors import InputError
+from selective_replay.messages import EGO, OBJECTS, PATH, outcome_fields, scene_fields, time_fields
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.policy.recorder import Report
-from selective_replay.ros.arrays import stacked_fields, to_field
+from selective_replay.ros.arrays import build, stacked_fields
 from selective_replay_msgs import msg
 
 MAX_DURATION = 3600.0
 
-_EGO = [f"ego_{name}" for name in Ego._fields]
-_PATH = ["path_x", "path_y"]
-_OBJECTS = [f"object_{name}" for name in OBJECT_FIELDS]
-
 
 def time_message(nanoseconds: int) -> Time:
-    seconds, rest = divmod(nanoseconds, 10**9)
-    return Time(sec=min(seconds, 2**31 - 1), nanosec=rest)
+    return Time(**time_fields(nanoseconds))
+
+
+def nanoseconds(stamp: Time) -> int:
+    return stamp.sec * 10**9 + stamp.nanosec
 
 
 def scene_message(scene: Scene) -> msg.Scene:
-    arrays = zip(_PATH + _OBJECTS, (*scene.path, *scene.objects), strict=True)
-    return msg.Scene(
-        **dict(zip(_EGO, map(float, scene.ego), strict=True)),
-        **{name: to_field(values) for name, values in arrays},
-        object_id=to_field(scene.object_ids),
-    )
+    return build(msg.Scene, scene_fields(scene))
 
 
 def read_scene(message: msg.Scene) -> Scene:
     scene = Scene(
-        Ego(*(getattr(message, name) for name in _EGO)),
-        stacked_fields(message, _PATH, len(message.path_x)),
-        stacked_fields(message, _OBJECTS, len(message.object_id)),
+        Ego(*(getattr(message, name) for name in EGO)),
+        stacked_fields(message, PATH, len(message.path_x)),
+        stacked_fields(message, OBJECTS, len(message.object_id)),
         np.frombuffer(message.object_id, np.uint64),
     )
     scene.check()
@@ -47,16 +42,7 @@ def read_scene(message: msg.Scene) -> Scene:
 
 
 def outcome_message(report: Report) -> msg.Outcome:
-    return msg.Outcome(
-        episode=report.episode,
-        step=report.step,
-        scene_id=report.scene_id,
-        next_scene_id=report.next_scene_id,
-        action=report.outcome.action,
-        duration=report.outcome.steps * STEP_SECONDS,
-        result=int(report.outcome.result),
-        label=report.label,
-    )
+    return build(msg.Outcome, outcome_fields(report))
 
 
 def read_outcome(message: msg.Outcome) -> Report:

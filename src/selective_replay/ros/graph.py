@@ -6,7 +6,13 @@ from typing import Any
 from selective_replay.run.folder import RunFolder
 from selective_replay.settings import Settings
 
-NODES = ("replay_memory", "learner", "driver", "sumo_bridge")
+LEARNING_NODES = ("replay_memory", "learner")
+NODES = (*LEARNING_NODES, "driver", "sumo_bridge")
+EXECUTABLES = (*NODES, "bag_player")
+
+
+def nodes_for(settings: Settings) -> tuple[str, ...]:
+    return (*LEARNING_NODES, "bag_player") if settings.bag.paths else NODES
 
 
 def node_parameters(settings: Settings, folder: RunFolder) -> dict[str, Any]:

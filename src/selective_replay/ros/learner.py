@@ -20,7 +20,8 @@ RETRY_SECONDS = 1.0
 class Node(ManagedNode):
     def set_up(self) -> None:
         self.claim(self.folder.checkpoint)
-        self._learner = Learner(self.settings, self.folder.checkpoint, self.folder.policy)
+        earlier = self.folder.earlier(self.settings).checkpoint
+        self._learner = Learner(self.settings, self.folder.checkpoint, self.folder.policy, earlier)
         self._first_token = 1 + secrets.randbits(62)
         self._retries = 0
 

@@ -12,10 +12,10 @@ from selective_replay.run.stop import StopRequest
 def main(name: str) -> NoReturn:
     stop = StopRequest()
     from selective_replay.errors import unknown
-    from selective_replay.ros.graph import NODES, localhost_environment
+    from selective_replay.ros.graph import EXECUTABLES, localhost_environment
 
-    if name not in NODES:
-        print(f"error: {unknown('node', name, NODES)}", file=sys.stderr)
+    if name not in EXECUTABLES:
+        print(f"error: {unknown('node', name, EXECUTABLES)}", file=sys.stderr)
         sys.exit(2)
     if not {"ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY"} & os.environ.keys():
         os.environ |= {key: value for key, value in localhost_environment().items() if value}

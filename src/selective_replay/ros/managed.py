@@ -87,6 +87,11 @@ class ManagedNode(LifecycleNode):
         message.header.stamp = self.get_clock().now().to_msg()
         return message
 
+    def fail(self, reason: str, code: int = 1) -> None:
+        """End the process. Code 2 is for a user's mistake."""
+        self.get_logger().error(reason)
+        self.exit_code = code
+
     def autostart(self) -> None:
         if str(self.get_parameter("autostart").value).lower() != "true":
             return

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 
 from selective_replay.driving.actions import ACTIONS
 from selective_replay.errors import InputError
+from selective_replay.messages import read_transitions
 from selective_replay.policy.driver import check_encoder
 from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import read_policy
-from selective_replay.ros.experience_messages import read_transitions, sample_reply
+from selective_replay.ros.experience_messages import sample_reply
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.run.intake import Intake
 from selective_replay.settings import MAX_BATCH_SIZE
@@ -21,7 +22,9 @@ MAX_REPLY_BYTES = 400_000
 class Node(ManagedNode):
     def set_up(self) -> None:
         self.claim(self.folder.memory)
-        self._intake = Intake(self.settings, self.folder.memory)
+        self._intake = Intake(
+            self.settings, self.folder.memory, self.folder.earlier(self.settings).memory
+        )
         self._last_request: srv.Sample.Request | None = None
 
     def connect(self) -> None:
@@ -46,7 +49,7 @@ class Node(ManagedNode):
         intake = self._intake
         return [], {
             **intake.status()._asdict(),
-            "repeated_messages": intake.counts.repeats,
+            "repeated_messages": intake.sources.repeats,
             "unfinished_rows": intake.joiner.held_rows,
             "bytes": intake.memory.nbytes,
         }
@@ -79,6 +82,6 @@ class Node(ManagedNode):
     def _draw(self, size: int, wanted: int) -> srv.Sample.Response:
         if not (0 < size <= MAX_BATCH_SIZE and wanted):
             raise InputError(f"ask for at least one batch, of 1 to {MAX_BATCH_SIZE:,} rows")
-        batch_bytes = size * (8 * math.prod(self._intake.shape) + 24)
+        batch_bytes = size * (8 * math.prod(self._intake.shape) + 32)
         count = min(wanted, max(1, MAX_REPLY_BYTES // batch_bytes))
         return sample_reply([self._intake.memory.sample(size) for _ in range(count)])

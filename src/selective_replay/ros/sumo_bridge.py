@@ -7,15 +7,17 @@ from typing import Any
 
 from rosgraph_msgs.msg import Clock
 
-from selective_replay.driving.actions import STEP_SECONDS, Result
+from selective_replay.driving.actions import Result
 from selective_replay.driving.scene import Scene
+from selective_replay.messages import STEP_NANOSECONDS
 from selective_replay.policy.recorder import Report
 from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import outcome_message, scene_message, time_message
+from selective_replay.ros.experience_messages import read_progress
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.run.coordinator import Coordinator, Trial
 from selective_replay.run.display import ProgressBar, print_table
-from selective_replay.run.progress import MemoryStatus, Progress
+from selective_replay.run.progress import Progress
 from selective_replay.sim.world import World
 from selective_replay_msgs import msg
 
@@ -54,9 +56,9 @@ class Node(ManagedNode):
         now, limit = time.monotonic(), self.settings.run.stall_timeout
         identity = self.get_name(), self.get_namespace()
         if self.get_node_names_and_namespaces().count(identity) > 1:
-            self._fail("another run is on this graph: use another ROS_DOMAIN_ID or namespace")
+            self.fail("another run is on this graph: use another ROS_DOMAIN_ID or namespace")
         elif limit and now - self._moved_at > limit:
-            self._fail(f"{self._waiting_for()} for {limit:g} s: see /diagnostics")
+            self.fail(f"{self._waiting_for()} for {limit:g} s: see /diagnostics")
         elif now - max(self._moved_at, self._repeated_at) > REPEAT_SECONDS and self._sent:
             # One remedy for every loss, be it before discovery or by a node's restart:
             # say the whole episode again. The other nodes apply nothing twice.
@@ -78,14 +80,8 @@ class Node(ManagedNode):
             return f"waiting for the driver to decide with policy {self._awaited_version}"
         return "waiting for the memory and the learner"
 
-    def _fail(self, reason: str) -> None:
-        self.get_logger().error(reason)
-        self.exit_code = 1
-
     def _on_progress(self, message: msg.Progress) -> None:
-        memory = MemoryStatus(*(getattr(message.memory, name) for name in MemoryStatus._fields))
-        counts = message.updates, message.skipped_updates, message.policy_version
-        self._progress = Progress(memory, *counts)
+        self._progress = read_progress(message)
         self._begin_episode()
 
     def _begin_episode(self) -> None:
@@ -133,7 +129,7 @@ class Node(ManagedNode):
             self._clock_outlet.publish(Clock(clock=message.header.stamp))
 
     def _send(self, topic: topics.Topic, message: Any, trial: Trial) -> None:
-        message.header.stamp = time_message(self._steps * round(STEP_SECONDS * 1e9))
+        message.header.stamp = time_message(self._steps * STEP_NANOSECONDS)
         message.header.frame_id, message.test = "map", trial.test
         self._outlets[topic.name].publish(message)
         self._sent.append((topic, message))

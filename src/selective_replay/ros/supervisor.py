@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from selective_replay.errors import InputError
-from selective_replay.ros.graph import NODES, graph_environment, node_parameters
+from selective_replay.ros.graph import graph_environment, node_parameters, nodes_for
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.stop import STOP_SIGNALS, StopRequest
 from selective_replay.settings import Settings, parameter_file
@@ -38,7 +38,7 @@ def run_graph(settings: Settings, folder: RunFolder, stop: StopRequest) -> dict[
         changed = {**os.environ, **graph_environment(settings), "ROS_DOMAIN_ID": domain}
         environment = {name: value for name, value in changed.items() if value is not None}
         nodes = {}
-        for name in NODES:
+        for name in nodes_for(settings):
             nodes[name] = _start(name, parameters, environment)
             held.callback(_end, nodes[name])
         while not stop.made and all(node.poll() is None for node in nodes.values()):

@@ -1,6 +1,5 @@
 """Steps through the curriculum, tests the policy along the way, and writes the summary."""
 
-import json
 from bisect import bisect_right
 from itertools import accumulate
 from typing import NamedTuple
@@ -13,9 +12,6 @@ from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings import Settings
 from selective_replay.sim.tasks import Task, load_tasks, task_name
-from selective_replay.storage import write_atomically
-
-SUMMARY_FORMAT = 1
 
 
 class Trial(NamedTuple):
@@ -59,12 +55,9 @@ class Coordinator:
         if episodes < self.total_episodes:
             self._folder.summary.unlink(missing_ok=True)  # Left by a run that is now extended.
             return self._trial(self._stage_name(episodes), episodes, test=False)
-        self.summary = {
-            "format": SUMMARY_FORMAT,
-            **summarise(self._history.scores_at(progress)),
-            **progress.flat(),
-        }
-        write_atomically(self._folder.summary, json.dumps(self.summary, indent=2).encode() + b"\n")
+        self.summary = self._folder.write_summary(
+            summarise(self._history.scores_at(progress)) | progress.flat()
+        )
         return None
 
     def record(self, trial: Trial, verdict: Verdict) -> None:

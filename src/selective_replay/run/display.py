@@ -1,4 +1,9 @@
-"""What a person sees of a run: a progress bar and the closing table."""
+"""What a person sees of a run: a progress bar and tables."""
+
+import math
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -11,7 +16,12 @@ from selective_replay.run.scores import Summary
 class ProgressBar:
     """A bar on a terminal; elsewhere, as under `ros2 launch`, a line whenever the work changes."""
 
-    def __init__(self, total: int) -> None:
+    def __init__(
+        self, total: int, unit: str = "episode", line_every: float = math.inf, quiet: bool = False
+    ) -> None:
+        """A line also comes every `line_every` seconds. If `quiet`, those are the only ones."""
+        self._unit, self._line_every, self._quiet = unit, line_every, quiet
+        self._line_at = time.monotonic()
         self._console = Console(stderr=True)
         self._bar = Progress(
             TextColumn("{task.description:<20}", markup=False),
@@ -20,6 +30,7 @@ class ProgressBar:
             TimeRemainingColumn(),
             console=self._console,
             refresh_per_second=2,
+            transient=quiet,
             redirect_stdout=False,
             disable=not self._console.is_terminal,
         )
@@ -29,10 +40,15 @@ class ProgressBar:
         self._bar.start()
 
     def show(self, work: str, done: int) -> None:
-        if work != self._work and not self._console.is_terminal:
-            self._console.out(f"episode {done} of {self._total}: {work}", highlight=False)
+        due = time.monotonic() - self._line_at > self._line_every
+        if (due or (work != self._work and not self._quiet)) and not self._console.is_terminal:
+            self.say(f"{self._unit} {done} of {self._total}: {work}")
+            self._line_at = time.monotonic()
         self._work = work
         self._bar.update(self._row, description=work, completed=done)
+
+    def say(self, line: str) -> None:
+        self._console.out(line, highlight=False)
 
     def close(self) -> None:
         if self._console.is_terminal:
@@ -51,3 +67,20 @@ def print_table(summary: Summary) -> None:
     table.add_row("mean", f"{summary['mean_success']:.1%}", style="bold")
     table.add_row("worst", f"{summary['worst_success']:.1%}")
     Console().print(table)
+
+
+def print_bags(bags: Iterable[Mapping[str, Any]]) -> None:
+    console = Console()
+    for bag in bags:
+        size = f"{bag['bytes'] / 1e6:,.1f} MB in {len(bag['files'])} file(s)"
+        print(f"{bag['path']}: {bag['messages']:,} messages over {bag['seconds']:,.1f} s, {size}")
+        table = Table()
+        for heading, side in (("topic", "left"), ("type", "left"), ("messages", "right")):
+            table.add_column(heading, justify=side, overflow="fold")  # type: ignore[arg-type]
+        for topic in bag["topics"]:
+            table.add_row(Text(topic["name"]), Text(topic["type"]), f"{topic['messages']:,}")
+        console.print(table)
+        for loss in bag["losses"]:
+            print(f"Lost: {loss}")
+        used = ", ".join(topic["name"] for topic in bag["topics"] if topic["used"])
+        print(f"Trains from {used}" if bag["trainable"] else f"Cannot train: {bag['missing']}")

@@ -8,6 +8,9 @@ from selective_replay.driving.actions import Result, Verdict
 from selective_replay.driving.baselines import BASELINES, Decide, baseline
 from selective_replay.errors import unknown
 from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.run.display import ProgressBar
+from selective_replay.run.scores import Summary, score, summarise
+from selective_replay.run.stop import StopRequest
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings import Settings
 from selective_replay.sim.tasks import Task
@@ -35,3 +38,20 @@ def run_tests(
                 while result is Result.ONGOING:
                     (_, _, result), scene = world.step(decide(scene))
                 yield name, world.verdict()
+
+
+def score_policy(
+    decide: Decide, tasks: Mapping[str, Task], settings: Settings, stop: StopRequest | None = None
+) -> Summary | None:
+    """Return None if a stop was asked for."""
+    verdicts: dict[str, list[Verdict]] = {name: [] for name in tasks}
+    with (
+        closing(ProgressBar(len(tasks) * settings.evaluation.episodes)) as bar,
+        closing(run_tests(decide, tasks, settings)) as tests,
+    ):
+        for done, (name, verdict) in enumerate(tests, 1):
+            if stop and stop.made:
+                return None
+            verdicts[name].append(verdict)
+            bar.show(f"testing on {name}", done)
+    return summarise({name: score(each) for name, each in verdicts.items()})

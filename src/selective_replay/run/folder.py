@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from selective_replay.errors import InputError
+from selective_replay.run.scores import Summary
 from selective_replay.settings import Settings, load_settings, parameter_file
 from selective_replay.storage import write_atomically
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 
 # What may differ when a run goes on. The rest shapes the stored state or what it means.
 MAY_CHANGE = (
+    "init_from",
+    "bag.",
+    "vehicle.",
     "curriculum.",
     "evaluation.",
     "run.",
@@ -21,6 +25,16 @@ MAY_CHANGE = (
     "learner.device",
     "learner.threads",
 )
+# What an earlier run's weights and rows depend on.
+INHERITED = (
+    *(f"memory.{name}" for name in ("strategy", "fifo", "episodic", "budget", "precision")),
+    "memory.coverage_",
+    "memory.unfinished_rows",
+    *(f"learner.{name}" for name in ("hidden", "discount", "n_step")),
+    "driver.encoder",
+    "reward.",
+)
+SUMMARY_FORMAT = 1
 
 
 def default_folder(command: str, settings: Settings) -> Path:
@@ -40,6 +54,29 @@ class RunFolder:
         self.memory = root / "memory" / "memory.db"
         self.checkpoint = root / "learner" / "checkpoint.safetensors"
         self.tests = root / "coordinator" / "tests.json"
+        self.ledger = root / "player" / "bags.db"
+        self.bag = root / "bag"
+
+    def earlier(self, settings: Settings) -> "RunFolder":
+        """Return the run to start from: that of `init_from`, or else this one."""
+        if not settings.init_from or (self.memory.exists() and self.checkpoint.exists()):
+            return self
+        earlier = RunFolder(Path(settings.init_from))
+        for file in (earlier.settings, earlier.memory, earlier.checkpoint):
+            if not file.is_file():
+                raise InputError(f"init_from should be a run's folder, but there is no {file}")
+        before = load_settings(earlier.settings).flat()
+        given = settings.flat().items()
+        if needed := [
+            f"{n}={before[n]}" for n, v in given if n.startswith(INHERITED) and v != before[n]
+        ]:
+            raise InputError(f"to start from {earlier.root}, repeat its {' '.join(needed)}")
+        return earlier
+
+    def write_summary(self, figures: Summary) -> Summary:
+        summary = {"format": SUMMARY_FORMAT, **figures}
+        write_atomically(self.summary, json.dumps(summary, indent=2).encode() + b"\n")
+        return summary
 
     def lock(self, file: Path) -> "BaseFileLock":
         """Take the subfolder that holds `file`, until the lock is released or the process ends."""
@@ -60,6 +97,13 @@ class RunFolder:
         if not (self.settings.exists() and (self.memory.exists() or self.checkpoint.exists())):
             return
         saved = load_settings(self.settings)
+        if bool(saved.bag.paths) != bool(settings.bag.paths):
+            raise InputError(
+                f"{self.root} holds a run {'from' if saved.bag.paths else 'without'} bags: "
+                f"use another folder, with init_from={self.root} to start from it"
+            )
+        if self.bag.exists() and saved.bag.storage != settings.bag.storage:
+            raise InputError(f"{self.bag} is {saved.bag.storage}: repeat bag.storage to go on")
         before = saved.flat()
         for name, value in settings.flat().items():
             if value != before[name] and not name.startswith(MAY_CHANGE):
@@ -67,6 +111,8 @@ class RunFolder:
                     f"{self.root} holds a run with {name}={before[name]}, not {value}: "
                     "repeat its settings to go on, or use another folder"
                 )
+        if settings.bag.paths:
+            return
         *whole, (task, episodes) = saved.curriculum.stages()
         stages = settings.curriculum.stages()
         at_last = stages[len(whole) : len(whole) + 1]

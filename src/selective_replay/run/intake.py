@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -16,22 +16,12 @@ from selective_replay.memory.layout import OBSERVATIONS
 from selective_replay.memory.precision import precision_named
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.memory.returns import full_returns, n_step_rows, step_discounts
+from selective_replay.memory.sources import Sources
 from selective_replay.memory.steps import STEP_TYPES, Steps
 from selective_replay.memory.strategies import STRATEGIES
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.run.progress import MemoryStatus
 from selective_replay.settings import Settings
-
-MAX_SOURCES = 256
-
-
-@dataclass
-class IntakeCounts:
-    episodes: int = 0
-    gaps: int = 0
-    """Messages that a source numbered but that never came."""
-    repeats: int = 0
-    """Messages that came again, and were not applied again."""
 
 
 def _unfinished_allowance(settings: Settings) -> tuple[int, int]:
@@ -65,8 +55,8 @@ def build_memory(settings: Settings) -> ReplayMemory:
 
 
 class Intake:
-    def __init__(self, settings: Settings, file: Path) -> None:
-        """Start from the file if there is one."""
+    def __init__(self, settings: Settings, file: Path, earlier: Path | None = None) -> None:
+        """Start from the file if there is one, and otherwise from an earlier run's."""
         self._learner = settings.learner
         encoder = ENCODERS[settings.driver.encoder]
         self.shape = encoder.shape
@@ -75,47 +65,40 @@ class Intake:
         selects = self.memory.episodic.capacity > 0
         self.needs = STRATEGIES[settings.memory.strategy].needs if selects else ()
         self.policy: OnnxPolicy | None = None
-        self.counts = IntakeCounts()
+        self.episodes = 0
         self.joiner = EpisodeJoiner(
             _unfinished_allowance(settings)[0], settings.memory.unfinished_seconds
         )
-        self._sequences: dict[str, int] = {}
+        self.sources = Sources()
         self._file = MemoryFile(file)
         if state := self._file.load(self.memory):
-            self.counts = IntakeCounts(**state["counts"])
-            self._sequences = state["sequences"]
+            self.episodes, self.sources = state["episodes"], Sources(**state["sources"])
             self.joiner.restore(state["unfinished"], time.monotonic())
+        elif earlier and earlier != file:
+            # The rows come along, but episodes count from 0: they are the curriculum's position.
+            MemoryFile(earlier).load(self.memory)
 
     def receive(self, source: str, sequence: int, steps: Steps) -> None:
         """Take a source's numbered message once, however often it comes."""
         steps.check(self.shape, len(ACTIONS))
         for name in OBSERVATIONS:
             self._precision.check(name, getattr(steps, name))
-        expected = self._sequences.get(source, -1) + 1
-        if sequence < expected:
-            self.counts.repeats += 1
-            return
-        self.counts.gaps += sequence - expected
-        self._sequences.pop(source, None)
-        self._sequences[source] = sequence
-        if len(self._sequences) > MAX_SOURCES:
-            del self._sequences[next(iter(self._sequences))]
-        self.add(source, steps)
+        if self.sources.admit(source, sequence):
+            self.add(source, steps)
 
     def add(self, source: str, steps: Steps) -> None:
         self._store(self.joiner.add(source, steps, time.monotonic()))
 
     def status(self) -> MemoryStatus:
-        memory, counts = self.memory, self.counts
-        return MemoryStatus(counts.episodes, memory.offered, len(memory), counts.gaps)
+        return MemoryStatus(self.episodes, self.memory.offered, len(self.memory), self.sources.gaps)
 
     def expire(self) -> None:
         self._store(self.joiner.expire(time.monotonic()))
 
     def save(self) -> None:
         state = {
-            "counts": asdict(self.counts),
-            "sequences": self._sequences,
+            "episodes": self.episodes,
+            "sources": asdict(self.sources),
             "unfinished": self.joiner.state(),
         }
         self._file.save(self.memory, state)
@@ -128,7 +111,7 @@ class Intake:
             if "td_error" in self.needs:
                 rows["td_error"] = self._td_errors(steps)
             self.memory.add(**rows)
-            self.counts.episodes += int(np.count_nonzero(steps.terminated | steps.truncated))
+            self.episodes += int(np.count_nonzero(steps.terminated | steps.truncated))
 
     def _td_errors(self, steps: Steps) -> np.ndarray:
         """One-step errors by the newest policy. Before the first one, every value counts as 0."""

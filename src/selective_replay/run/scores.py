@@ -27,6 +27,6 @@ def summarise(scores: Mapping[str, Score]) -> Summary:
     successes = [each["success"] for each in scores.values()]
     return {
         "tasks": dict(scores),
-        "mean_success": round(fmean(successes), 9),
-        "worst_success": min(successes),
+        "mean_success": round(fmean(successes), 9) if scores else None,
+        "worst_success": min(successes, default=None),
     }

@@ -23,5 +23,6 @@ float32[] observation
 float32[] next_observation
 
 # Further columns: for each row, one value for each name. Readers skip names they do not know.
+# "derived" is 1 where the action was not carried out, and its outcome was worked out afterwards.
 string[] extra_names
 float64[] extra_values

@@ -1,0 +1,46 @@
+"""One recording: its splits, in order. Bags are only ever opened for reading."""
+
+from collections.abc import Container, Generator
+from functools import cached_property
+from pathlib import Path
+
+from selective_replay.bags.contents import Contents, Message
+from selective_replay.bags.split import Split
+from selective_replay.errors import InputError
+
+
+class Bag:
+    def __init__(
+        self, path: Path, files: list[Path], gaps: list[str], stated: Contents | None = None
+    ) -> None:
+        """`gaps` names splits that are missing. `stated` is what its metadata says it holds."""
+        self.path = path
+        self.splits = [Split(file) for file in files]
+        self._gaps, self._stated = gaps, stated
+
+    @property
+    def losses(self) -> list[str]:
+        """What is known to be missing, after a reading."""
+        found = (f"{split.path.name}: {loss}" for split in self.splits for loss in split.losses)
+        return [*self._gaps, *found]
+
+    @cached_property
+    def size(self) -> int:
+        return sum(split.path.stat().st_size for split in self.splits if split.path.exists())
+
+    def count(self) -> Contents:
+        """Return what the files really hold."""
+        if not any(split.begins_well() for split in self.splits):
+            raise InputError(f"{self.path} is no MCAP or sqlite3 bag: it begins with other bytes")
+        self._stated = Contents()
+        for split in self.splits:
+            self._stated.merge(split.contents())
+        return self._stated
+
+    def overview(self) -> Contents:
+        """Return the topics, and about how many messages each has, as cheaply as possible."""
+        return self._stated or self.count()
+
+    def messages(self, names: Container[str]) -> Generator[Message, None, None]:
+        for split in self.splits:
+            yield from split.messages(names)

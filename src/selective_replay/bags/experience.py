@@ -1,0 +1,165 @@
+"""A bag as a stream of experience, in pieces that each end with an episode."""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+
+import numpy as np
+
+from selective_replay.bags.bag import Bag
+from selective_replay.bags.codec import decode
+from selective_replay.bags.contents import Message
+from selective_replay.bags.drive_reader import DriveReader, Stop
+from selective_replay.bags.plan import Plan, holdings, plan_for
+from selective_replay.bags.tally import Tally
+from selective_replay.drives.moments import rows_of
+from selective_replay.driving.actions import ACTIONS
+from selective_replay.driving.encoders import ENCODERS
+from selective_replay.errors import InputError
+from selective_replay.memory.episodes import EpisodeJoiner
+from selective_replay.memory.layout import OBSERVATIONS
+from selective_replay.memory.precision import precision_named
+from selective_replay.memory.sources import Sources
+from selective_replay.memory.steps import Steps, steps_from_rows
+from selective_replay.messages import check_spaces, read_transitions
+from selective_replay.policy.driver import Driver
+from selective_replay.settings import Settings
+
+PIECE_ROWS = 180
+"""Few enough for one quick message, and for the smallest backlog that the learner allows."""
+BREATH = 500
+"""Messages after which the stream yields even if it found nothing, so that it can be stopped."""
+FIRST_LOOK = 40
+"""How many breaths of a bag are read to find mistakes before a run begins."""
+
+
+class Experience:
+    def __init__(self, bag: Bag, settings: Settings, explains: bool = True) -> None:
+        """With `explains`, errors name the bag and list what it holds."""
+        self._bag, self._settings, self._explains = bag, settings, explains
+        self._contents = bag.overview()
+        with self._explained():
+            self.plan = plan_for(self._contents, settings.bag)
+        self.tally = Tally()
+        counts = self._contents.counts.items()
+        self._messages = sum(n for topic, n in counts if topic.name in self.plan.topics)
+        self._read = 0
+
+    @property
+    def share(self) -> float:
+        """How much of the bag has been read, from 0 to 1."""
+        return min(1.0, self._read / self._messages)
+
+    def pieces(self) -> Generator[Steps | None, None, None]:
+        """The pieces depend on the bag and the settings alone, never on a clock."""
+        kind = _Recorded if self.plan.transitions else _Driven
+        reader = kind(self.plan, self._settings, self.tally)
+        with self._explained():
+            for message in self._bag.messages(self.plan.topics):
+                self._read += 1
+                for steps in reader.add(message):
+                    yield from self._cut(steps)
+                if self._read % BREATH == 0:
+                    yield None
+            for steps in reader.finish():
+                yield from self._cut(steps)
+            if not self.tally.counts["rows"]:
+                causes = [reader.why_empty(), *self.tally.warnings(), *self._bag.losses]
+                raise InputError("; ".join(causes))
+
+    def look(self) -> None:
+        """Read up to the first experience, so as to raise the errors that training would."""
+        with closing(self.pieces()) as pieces:
+            any(piece is not None for piece in islice(pieces, FIRST_LOOK))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if not self._explains:
+                raise
+            raise InputError(f"{self._bag.path}: {error}. {holdings(self._contents)}") from None
+
+    def _cut(self, steps: Steps) -> Iterator[Steps]:
+        self.tally.counts.update(rows=steps.size, derived_rows=int(steps.derived.sum()))
+        ends, start = np.flatnonzero(steps.run_ends()) + 1, 0
+        while start < steps.size:
+            within = ends[(ends > start) & (ends <= start + PIECE_ROWS)]
+            piece = steps.rows(start, int(within[-1]) if len(within) else start + PIECE_ROWS)
+            if not (piece.terminated[-1] or piece.truncated[-1]):
+                piece = piece._replace(truncated=np.append(piece.truncated[:-1], True))
+            start += piece.size
+            yield piece
+
+
+class _Recorded:
+    def __init__(self, plan: Plan, settings: Settings, tally: Tally) -> None:
+        self._tally = tally
+        encoder = ENCODERS[settings.driver.encoder]
+        self._shape = encoder.shape
+        self._precision = precision_named(settings.memory.precision, encoder.bounds)
+        self._sources = Sources()
+        self._joiner = EpisodeJoiner(settings.memory.unfinished_rows, 0)
+
+    def add(self, recorded: Message) -> Iterable[Steps]:
+        topic, _, data = recorded
+        try:
+            message = decode(topic, data)
+            spaces = message.observation_shape, message.num_actions
+        except (InputError, AttributeError) as error:
+            self._tally.refuse(topic.name, error)
+            return ()
+        try:
+            check_spaces(*spaces, self._shape, len(ACTIONS))
+        except InputError as error:  # No fault of one message: the bag is for another network.
+            raise InputError(f"on {topic.name}, {error}: set driver.encoder to match") from None
+        try:
+            steps = read_transitions(message, self._shape, len(ACTIONS))
+            steps.check(self._shape, len(ACTIONS))
+            for name in OBSERVATIONS:
+                self._precision.check(name, getattr(steps, name))
+        except (InputError, AttributeError) as error:
+            self._tally.refuse(topic.name, error)
+            return ()
+        if not self._sources.admit(message.source, message.sequence):
+            return ()
+        return self._joiner.add(message.source, steps, 0)
+
+    def finish(self) -> Iterable[Steps]:
+        self._tally.counts["lost_messages"] = self._sources.gaps_after_first
+        return self._joiner.expire(1)
+
+    def why_empty(self) -> str:
+        return "none of its transitions can be used"
+
+
+class _Driven:
+    def __init__(self, plan: Plan, settings: Settings, tally: Tally) -> None:
+        self._reader = DriveReader(plan, settings, tally)
+        self._tally, self._vehicle = tally, settings.vehicle
+        self._driver, self._derive = Driver(settings), settings.bag.derive
+
+    def add(self, message: Message) -> Iterable[Steps]:
+        return self._steps(self._reader.add(message))
+
+    def finish(self) -> Iterable[Steps]:
+        return self._steps(self._reader.finish())
+
+    def why_empty(self) -> str:
+        counts = self._tally.counts
+        if counts["crossings"]:
+            return (
+                f"no objects can be placed in any of its {counts['crossings']:,} crossings: "
+                "their stamps and those of the transforms must be on the odometry's clock"
+            )
+        return (
+            f"it has no crossing: the vehicle stopped {counts['stops']:,} times, and never then "
+            f"drove {self._vehicle.crossing_length:g} m (see vehicle.stop_speed and "
+            "vehicle.crossing_length)"
+        )
+
+    def _steps(self, stops: Iterable[Stop]) -> Iterator[Steps]:
+        for crossing, moments in stops:
+            if rows := list(rows_of(moments, crossing, self._driver, self._derive)):
+                yield steps_from_rows(rows)

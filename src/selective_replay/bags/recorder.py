@@ -1,0 +1,88 @@
+"""Recording a run: what passes on its four topics, in simulated time."""
+
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from selective_replay.bags.codec import described, encode
+from selective_replay.bags.writer import BagWriter
+from selective_replay.driving.actions import ACTIONS, Outcome
+from selective_replay.driving.scene import Scene
+from selective_replay.memory.steps import Steps
+from selective_replay.messages import (
+    STEP_NANOSECONDS,
+    VALID_NANOSECONDS,
+    decision_fields,
+    outcome_fields,
+    scene_fields,
+    time_fields,
+    transitions_fields,
+)
+from selective_replay.policy.driver import Decision
+from selective_replay.policy.recorder import Report
+from selective_replay.settings import Bag
+
+TOPICS = ("scene", "decision", "outcome", "transitions")
+
+
+class RunBag:
+    def __init__(self, folder: Path, settings: Bag, namespace: str = "") -> None:
+        self._topics = {
+            name: described(
+                f"{namespace.rstrip('/')}/{name}", f"selective_replay_msgs/msg/{name.title()}"
+            )
+            for name in TOPICS
+        }
+        self._writer = BagWriter(
+            folder, self._topics.values(), settings.storage, settings.split_size
+        )
+        # The simulated clock starts again at each start, and a bag's time must not go back.
+        self._offset = self._writer.last_time
+
+    def write(self, topic: str, data: bytes, stamp: int = 0) -> None:
+        time = max(self._writer.last_time, self._offset + stamp)
+        self._writer.write(self._topics[topic], time, data)
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+class LoopRecorder(RunBag):
+    """Writes the messages that the nodes would have sent, for the loop that has no nodes."""
+
+    def __init__(self, folder: Path, settings: Bag) -> None:
+        super().__init__(folder, settings)
+        self._source = f"train/{uuid.uuid4().hex}"
+        self._sequence = self._stamp = self._step = 0
+        self._scene_id = uuid.uuid4().int >> 65
+
+    def begin(self, scene: Scene, episode: int, test: bool, label: str) -> None:
+        self._episode, self._test, self._label, self._step = episode, test, label, 0
+        self._show(scene)
+
+    def step(self, decision: Decision, policy_version: int, outcome: Outcome, scene: Scene) -> None:
+        until = {"valid_until": time_fields(self._stamp + VALID_NANOSECONDS)}
+        self._send("decision", decision_fields(decision, self._scene_id, policy_version) | until)
+        ids = self._scene_id, self._scene_id + 1
+        report = Report(self._episode, self._step, *ids, outcome, self._label)
+        self._step += 1
+        self._stamp += int(outcome.steps) * STEP_NANOSECONDS
+        self._show(scene)
+        self._send("outcome", outcome_fields(report) | {"test": self._test})
+
+    def end(self, steps: Steps) -> None:
+        fields = transitions_fields(self._source, self._sequence, steps, len(ACTIONS))
+        self._send("transitions", fields | {"label": self._label})
+        self._sequence += 1
+
+    def _show(self, scene: Scene) -> None:
+        self._scene_id += 1
+        place = {"id": self._scene_id, "episode": self._episode, "step": self._step}
+        self._send("scene", scene_fields(scene) | place | {"test": self._test})
+
+    def _send(self, topic: str, fields: Mapping[str, Any]) -> None:
+        header = {"stamp": time_fields(self._stamp), "frame_id": "map"}
+        self.write(
+            topic, encode(self._topics[topic].type, {"header": header, **fields}), self._stamp
+        )

@@ -1,0 +1,1 @@
+"""From odometry and tracked objects to experience. It takes rclpy's messages or a bag's alike."""

@@ -1,0 +1,88 @@
+"""What the launch files share. Only they import it, since it needs upstream `launch`."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from launch.actions import (
+    DeclareLaunchArgument,
+    SetEnvironmentVariable,
+    Shutdown,
+    UnsetEnvironmentVariable,
+)
+from launch.conditions import IfCondition
+from launch.events.process import ProcessExited
+from launch_ros.actions import LifecycleNode
+
+from launch import Action, LaunchContext
+from selective_replay.documents import dotted_fields
+from selective_replay.ros.graph import graph_environment, node_parameters
+from selective_replay.run.folder import RunFolder, default_folder
+from selective_replay.run.preflight import preflight
+from selective_replay.settings import Settings
+
+Arguments = Mapping[str, tuple[str, str]]
+
+COMMON: Arguments = {
+    "out": ("", "The run's folder. By default, one in runs/ for these settings."),
+    "namespace": ("", "The namespace of the nodes and their topics."),
+    "autostart": ("true", "Whether the nodes configure and activate themselves."),
+    "use_sim_time": ("false", "Whether the nodes follow /clock, which the bridge then publishes."),
+    "log_level": ("info", "The nodes' log level."),
+}
+SWITCHES = ("autostart", "use_sim_time")
+
+
+def declared(own: Arguments) -> list[Action]:
+    return [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, (default, description) in {**own, **COMMON}.items()
+    ]
+
+
+def assignments(context: LaunchContext) -> list[str]:
+    """Return the launch arguments that are settings, as KEY=VALUE."""
+    given = context.launch_configurations.items()
+    return [
+        f"{key}={value}" for key, value in given if "." in key or key in dotted_fields(Settings)
+    ]
+
+
+def graph(
+    context: LaunchContext, settings: Settings, names: Iterable[str], command: str
+) -> list[Action]:
+    given = context.launch_configurations
+    folder = RunFolder(Path(given["out"] or default_folder(command, settings)))
+    preflight(settings, folder)
+
+    switches = {name: IfCondition(given[name]).evaluate(context) for name in SWITCHES}
+    parameters = node_parameters(settings, folder) | switches
+    # Set for launch's own process too, which joins the graph to follow the lifecycles.
+    environment = [
+        UnsetEnvironmentVariable(name) if value is None else SetEnvironmentVariable(name, value)
+        for name, value in graph_environment(settings).items()
+        if value is not None or name in context.environment
+    ]
+    nodes = [
+        LifecycleNode(
+            package="selective_replay",
+            executable=name,
+            name=name,
+            namespace=given["namespace"],
+            parameters=[parameters],
+            ros_arguments=["--log-level", given["log_level"]],
+            output="screen",
+            on_exit=_end_graph,
+        )
+        for name in names
+    ]
+    return [*environment, *nodes]
+
+
+def _end_graph(event: ProcessExited, context: LaunchContext) -> list[Action]:
+    """No node can be done without. The bridge or the player leaves when the run is done."""
+    if context.is_shutdown:
+        return []
+    if event.returncode:
+        # An exception is the only way to make `ros2 launch` itself exit with a failure.
+        raise RuntimeError(f"{event.process_name} failed with exit code {event.returncode}")
+    return [Shutdown(reason=f"{event.process_name} has ended")]
