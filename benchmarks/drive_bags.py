@@ -48,7 +48,9 @@ def transform(time: float, parent: str, child: str, place: complex, yaw: float) 
     translation, rotation = pose(place, yaw).values()
     moved = {"translation": translation, "rotation": rotation}
     return {
-        "transforms": [{"header": header(time, parent), "child_frame_id": child, "transform": moved}]
+        "transforms": [
+            {"header": header(time, parent), "child_frame_id": child, "transform": moved}
+        ]
     }
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+HEADER = ("Work", "Ours", "Beside", "Result", "Target")
+
 Measure = Callable[[], float]
 
 
@@ -18,6 +20,10 @@ class Row(NamedTuple):
     result: str
     target: str
     reached: bool | None
+
+    def cells(self) -> tuple[str, ...]:
+        verdict = {True: ": reached", False: ": **missed**", None: ""}[self.reached]
+        return self.work, self.ours, self.beside, self.result, self.target + verdict
 
 
 def seconds_each(work: Callable[[], object], calls: int) -> Measure:

@@ -3,41 +3,17 @@
 python benchmarks/retention.py [tasks] [memories] [agreement]
 """
 
-import json
-import subprocess
 import sys
-from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
+from commands import SEEDS, TRIALS, overall, per_task, summaries
 from measuring import print_table
 
 from selective_replay.share import SHARE
 
 RUNS = Path("runs/retention")
-SEEDS = (0, 1, 2)  # Defaults were tuned on seeds from 100 up.
-JOBS = 2
 MEMORIES = {"FIFO of 1,000": "fifo", "`distribution`": "sim", "unlimited": "unlimited"}
-TRIALS = "evaluation.episodes=500"
-
-
-def summaries(commands: Iterable[list[object]]) -> list[dict[str, Any]]:
-    def run(arguments: list[object]) -> dict[str, Any]:
-        command = [sys.executable, "-m", "selective_replay", *map(str, arguments), "--json"]
-        return json.loads(subprocess.check_output(command, timeout=3600))
-
-    with ThreadPoolExecutor(JOBS) as pool:
-        return list(pool.map(run, commands))
-
-
-def per_task(runs: list[dict[str, Any]], rate: str) -> dict[str, float]:
-    return {task: fmean(run["tasks"][task][rate] for run in runs) for task in runs[0]["tasks"]}
-
-
-def overall(runs: list[dict[str, Any]]) -> list[float]:
-    return [fmean(per_task(runs, rate).values()) for rate in ("success", "collision", "timeout")]
 
 
 def tasks() -> None:

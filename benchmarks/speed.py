@@ -5,7 +5,6 @@ python benchmarks/speed.py [PART ...]
 
 import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 # One thread each. The libraries read these as they load.
@@ -19,7 +18,7 @@ import loop_speed
 import memory_speed
 import scaling
 from matplotlib.figure import Figure
-from measuring import print_table
+from measuring import HEADER, print_table
 
 PLOT = Path("runs/capacity.png")
 PARTS = {
@@ -59,16 +58,10 @@ def plot() -> None:
     print(f"The plot is {PLOT}", file=sys.stderr)
 
 
-def lines(names: list[str]) -> Iterator[tuple[str, ...]]:
-    for name in names:
-        for *cells, target, reached in PARTS[name]():
-            yield *cells, target + {True: ": reached", False: ": **missed**", None: ""}[reached]
-
-
 if __name__ == "__main__":
     names = sys.argv[1:] or list(PARTS)
     if not set(names) <= PARTS.keys():
         sys.exit(f"the parts are {', '.join(PARTS)}")
-    print_table(("Work", "Ours", "Beside", "Result", "Target"), lines(names))
+    print_table(HEADER, (row.cells() for name in names for row in PARTS[name]()))
     if {"adding_and_drawing", "coverage"} <= set(names):
         plot()

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from selective_replay import Batch
-from selective_replay.learning.dqn import DoubleDqn
+from selective_replay.learning.dqn import GUARD_TEMPERATURE, DoubleDqn
 from selective_replay.learning.networks import q_network
 from selective_replay.learning.pace import Pace
 from selective_replay.learning.passes import DensePasses, Passes
@@ -20,25 +20,32 @@ def random_batch(rng, shape, size=16):
             "reward": rng.normal(0, 2, size).astype(np.float32),
             "discount": rng.choice([0, 0.9], size).astype(np.float32),
             "next_observation": rng.normal(size=(size, *shape)).astype(np.float32),
+            "derived": rng.random(size) < 0.3,
         }
     )
 
 
+@pytest.mark.parametrize("guard", [0, 0.5])
 @pytest.mark.parametrize("shape", [(7,), (4, 18, 26)])
-def test_updates_equal_textbook_double_dqn(shape):
+def test_updates_equal_textbook_double_dqn(shape, guard):
     torch.manual_seed(0)
     network, rng = q_network(shape, 5, [16, 8], dropout=0), np.random.default_rng(0)
     online, target = copy.deepcopy(network), copy.deepcopy(network)
     optimiser = torch.optim.Adam(online.parameters(), 3e-3, eps=1e-13)
-    dqn = DoubleDqn(network, 3e-3, target_every=8, rng=rng)
+    dqn = DoubleDqn(network, 3e-3, target_every=8, rng=rng, guard=guard)
     for update in range(1, 21):
         batch = random_batch(rng, shape)
         dqn.update(batch)
-        observation, action, reward, discount, after = map(torch.tensor, vars(batch).values())
+        observation, action, reward, discount, after, derived = map(
+            torch.tensor, vars(batch).values()
+        )
         rows = torch.arange(len(batch))
         wanted = reward + discount * target(after)[rows, online(after).argmax(1)].detach()
         optimiser.zero_grad()
-        torch.nn.functional.huber_loss(online(observation)[rows, action], wanted).backward()
+        values = online(observation)
+        soft_maximum = GUARD_TEMPERATURE * (values / GUARD_TEMPERATURE).logsumexp(1)
+        conservative = guard * (~derived * (soft_maximum - values[rows, action])).mean()
+        (torch.nn.functional.huber_loss(values[rows, action], wanted) + conservative).backward()
         optimiser.step()
         if update % 8 == 0:
             target = copy.deepcopy(online)

@@ -38,6 +38,9 @@ class Graph:
         command = [sys.executable, "-m", "selective_replay.ros", name, "--ros-args"]
         for assignment in (f"out={self.folder / 'run'}", *assignments):
             command += ["-p", assignment.replace("=", ":=", 1)]
+        return self.run(name, command)
+
+    def run(self, name, command):
         environment = os.environ | {"ROS_DOMAIN_ID": str(self._domain)}
         return self._held.enter_context(started(command, self.log(name), env=environment))
 

@@ -125,7 +125,7 @@ class DriveReader:
             crossings=1,
             contradicted_crossings=int(going is not None and going.result is Result.COLLISION),
             moments=len(moments),
-            unseen_moments=sum(each.scene is None or each.going is None for each in moments),
+            skipped_moments=sum(each.scene is None or each.going is None for each in moments),
             velocities_checked=tracker.moving,
             velocities_at_odds=tracker.at_odds,
         )

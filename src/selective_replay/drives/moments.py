@@ -23,7 +23,7 @@ class Moment(NamedTuple):
     scene: Scene | None
     """None where perception was silent."""
     going: Outcome | None
-    """None where the future was not seen."""
+    """None where the future was not seen, or is too close to call."""
 
 
 def moments_of(crossing: Crossing, views: Sequence[View], vehicle: Vehicle) -> list[Moment]:

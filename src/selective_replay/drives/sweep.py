@@ -63,7 +63,8 @@ def _depths(
     other, elapsed = np.nonzero(np.abs(place[close, None] - ego) < reach[close, None])
     other = close[other]
     moment, off_step = np.divmod(tick[other] - elapsed, TICKS_IN_STEP)
-    counts = (off_step == 0) & (moment >= 0) & (moment < shape[0])
+    asked = (off_step == 0) & (moment >= 0) & (moment < shape[0])
+    other, elapsed, moment = other[asked], elapsed[asked], moment[asked]
 
     heading = np.exp(1j * yaw)
     offset = (place[other] - ego[elapsed]) / heading[elapsed]
@@ -72,15 +73,14 @@ def _depths(
     # Once the ego has turned into its lane, keeping the distance is up to whoever follows.
     turning = np.flatnonzero(np.abs(np.angle(heading / heading[-1])) > ALIGNED)
     merged = turning.max(initial=0) + vehicle.merge_seconds / TICK
-    following = (np.abs(turn) < SAME_WAY) & (offset.real < 0) & (depth > 0) & counts
-    first_touch = np.full(shape[0], np.inf)
-    np.minimum.at(first_touch, moment[following], elapsed[following])
-    late = first_touch[moment.clip(0, shape[0] - 1)] > merged
-    counts &= ~(late & (np.abs(turn) < SAME_WAY) & (elapsed >= first_touch[moment.clip(0, shape[0] - 1)]))
+    same_way = np.abs(turn) < SAME_WAY
+    from_behind = same_way & (offset.real < 0) & (depth > 0)
+    caught_up = np.full(shape[0], np.inf)
+    np.minimum.at(caught_up, moment[from_behind], elapsed[from_behind])
+    depth[same_way & (merged < caught_up[moment]) & (caught_up[moment] <= elapsed)] = 0
 
     depths = np.zeros((2, *shape))
-    where = guessed[other].astype(np.intp), moment, elapsed
-    np.maximum.at(depths, tuple(each[counts] for each in where), depth[counts])
+    np.maximum.at(depths, (guessed[other].astype(np.intp), moment, elapsed), depth)
     return depths
 
 
@@ -89,9 +89,7 @@ def _ages(at: np.ndarray, times: np.ndarray) -> np.ndarray:
     return np.minimum(np.abs(times[after] - at), np.abs(times[(after - 1).clip(min=0)] - at))
 
 
-def _others(
-    views: Sequence[View], start: float, ticks: int
-) -> Traffic:
+def _others(views: Sequence[View], start: float, ticks: int) -> Traffic:
     times = np.concatenate([np.full(len(view.ids), view.time - start) for view in views])
     ids = np.concatenate([view.ids for view in views])
     order = np.lexsort((times, ids))
