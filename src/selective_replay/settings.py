@@ -180,7 +180,7 @@ class Vehicle(Section):
     """Metres from the odometry's child frame, often the rear axle, to the footprint's centre."""
     margin: Real = Field(default=0.0, ge=0, le=5)
     """Metres around the footprint within which a derived `go` counts as a collision."""
-    merge_seconds: Real = Field(default=0.2, ge=0, le=30)
+    merge_seconds: Real = Field(default=0.25, ge=0, le=30)
     """For a derived `go`: how long after turning into a lane a hit from behind still counts."""
     stop_speed: Real = Field(default=0.2, gt=0, le=2)
     """Metres a second up to which the vehicle counts as standing."""

@@ -15,9 +15,8 @@ MAX_AGE = 0.26
 """Seconds from a message within which its objects count as seen."""
 GUESS_SECONDS = 2.0
 """How long an object that was lost from view, or not yet found, may still have been there."""
-GRAZE_TICKS = 2
-GRAZE_DEPTH = 0.15
-"""A touch that is no longer or no deeper than this is within the sensors' errors."""
+GRAZE = 0.04
+"""Metres of overlap times seconds, up to which a touch is too close to call."""
 ALIGNED = np.radians(5)
 SAME_WAY = np.radians(30)
 
@@ -41,7 +40,7 @@ def outcomes_of_going(
     for start, seen, guessed in zip(range(0, ticks, TICKS_IN_STEP), *depths, strict=False):
         if blind[start + length] > blind[start]:
             outcomes.append(None)
-        elif np.count_nonzero(seen > 0) > GRAZE_TICKS and seen.max() > GRAZE_DEPTH:
+        elif seen.sum() * TICK > GRAZE:
             outcomes.append(Outcome(GO, np.argmax(seen > 0) / TICKS_IN_STEP, Result.COLLISION))
         elif seen.any() or guessed.any():
             outcomes.append(None)
