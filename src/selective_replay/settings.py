@@ -95,7 +95,7 @@ class Learner(Section):
     """Widths of the dense layers. With the `grid` encoder, two convolutions come before them."""
     dropout: Real = Field(default=0.1, ge=0, lt=1)
     """Dropout after each dense layer, during updates only."""
-    learning_rate: Real = Field(default=5e-4, gt=0, le=1)
+    learning_rate: Real = Field(default=2e-4, gt=0, le=1)
     """Adam's step size."""
     batch_size: Integer = Field(default=60, ge=1, le=MAX_BATCH_SIZE)
     """Rows in one update."""
