@@ -3,3 +3,4 @@
   ros__parameters:
     learner:
       guard: 0.1
+      updates_per_transition: 0.25
