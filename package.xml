@@ -17,15 +17,20 @@
 
   <!-- The Python libraries come from pip, as rosdep's are missing or too old: see pyproject.toml. -->
   <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
 
   <test_depend>launch_testing</test_depend>
   <test_depend>lifecycle_msgs</test_depend>
+  <test_depend>shape_msgs</test_depend>
+  <test_depend>unique_identifier_msgs</test_depend>
 
   <export>
     <build_type>ament_cmake</build_type>

@@ -15,10 +15,11 @@ from drive_bags import AUTOWARE, DRIVE_EVERY, START, VEHICLE, Sensors, recording
 from measuring import print_table
 from sumo_drives import PATIENCE, Drive, drives
 
-from selective_replay.bags.drive_reader import DriveReader, Stop
+from selective_replay.bags.drive_reader import DriveReader
 from selective_replay.bags.finding import find_bags
 from selective_replay.bags.plan import plan_for
 from selective_replay.bags.tally import Tally
+from selective_replay.drives.history import Stop
 from selective_replay.driving.actions import GO, SHORTEST_WAIT, STEP_SECONDS, Result
 from selective_replay.settings import Settings, load_settings
 from selective_replay.sim.tasks import load_task

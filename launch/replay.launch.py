@@ -9,7 +9,7 @@ from pathlib import Path
 from launch.actions import OpaqueFunction
 
 from launch import Action, LaunchContext, LaunchDescription
-from selective_replay.ros.graph import LEARNING_NODES, nodes_for
+from selective_replay.ros.graph import nodes_for
 from selective_replay.ros.launching import assignments, declared, graph
 from selective_replay.settings import REPLAY_PRESET, load_settings
 
@@ -22,9 +22,8 @@ ARGUMENTS = {
 def start(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
     bags = [Path(given["bag"])] if given["bag"] else []
-    settings = load_settings(Path(given["params_file"]), assignments(context), bags, replay=True)
-    nodes = nodes_for(settings) if settings.bag.paths else LEARNING_NODES
-    return graph(context, settings, nodes, "replay")
+    settings = load_settings(Path(given["params_file"]), assignments(context), bags, REPLAY_PRESET)
+    return graph(context, settings, nodes_for(settings, played=True), "replay")
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from selective_replay.driving.actions import STEP_SECONDS
+from selective_replay.driving.actions import ACTIONS, STEP_SECONDS
+from selective_replay.driving.encoders import ENCODERS
 from selective_replay.driving.scene import OBJECT_FIELDS, Ego, Scene
 from selective_replay.errors import InputError
+from selective_replay.memory.layout import OBSERVATIONS
+from selective_replay.memory.precision import precision_named
 from selective_replay.memory.steps import STEP_TYPES, Steps
 from selective_replay.policy.driver import Decision
 from selective_replay.policy.recorder import Report
+from selective_replay.settings import Settings
 
 Fields = dict[str, Any]
 
@@ -42,13 +46,7 @@ def scene_fields(scene: Scene) -> Fields:
 
 
 def decision_fields(decision: Decision, scene_id: int, policy_version: int) -> Fields:
-    reason = "the policy's values are not finite" if policy_version else "no policy"
-    return {
-        "scene_id": scene_id,
-        "policy_version": policy_version,
-        **decision._asdict(),
-        "reason": "" if decision.q_values.size else reason,
-    }
+    return {"scene_id": scene_id, "policy_version": policy_version, **decision._asdict()}
 
 
 def outcome_fields(report: Report) -> Fields:
@@ -93,6 +91,15 @@ def read_transitions(message: Any, shape: tuple[int, ...], actions: int) -> Step
         for name in _COLUMNS
     }
     return Steps(**columns, derived=derived)
+
+
+def check_steps(steps: Steps, settings: Settings) -> None:
+    """Refuse rows from outside that the memory could not store."""
+    encoder = ENCODERS[settings.driver.encoder]
+    steps.check(encoder.shape, len(ACTIONS))
+    precision = precision_named(settings.memory.precision, encoder.bounds)
+    for name in OBSERVATIONS:
+        precision.check(name, getattr(steps, name))
 
 
 def check_spaces(

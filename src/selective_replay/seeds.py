@@ -12,6 +12,7 @@ class Stream(IntEnum):
     TRAINING_TRAFFIC = 0
     TEST_TRAFFIC = 1
     EXPLORATION = 2
+    HOLDING_OUT = 3
 
 
 def uniform(seed: int, stream: Stream, episode: int, step: int = 0) -> float:

@@ -28,6 +28,7 @@ from selective_replay.share import SHARE
 
 MAX_BATCH_SIZE = 4096
 REPLAY_PRESET = SHARE / "config" / "replay.yaml"
+ONBOARD_PRESET = SHARE / "config" / "onboard.yaml"
 
 
 def _strategy(name: Any) -> str:
@@ -119,6 +120,8 @@ class Learner(Section):
     """`cpu`, `cuda` or `cuda:N`."""
     threads: Integer = Field(default=1, ge=1, le=256)
     """Threads that torch may use."""
+    save_every: Real = Field(default=60.0, gt=0)
+    """Seconds between checkpoints. There is also one after 100 updates, and at the end."""
 
 
 class Driver(Section):
@@ -126,6 +129,27 @@ class Driver(Section):
     """How a scene becomes the network's input: `path_time` or `grid`."""
     exploration: Real = Field(default=0.1, ge=0, le=1)
     """The chance of a random action. Test episodes have none."""
+    max_scene_age: Real = Field(default=0.0, ge=0)
+    """Seconds between a scene's stamp and the clock, past which it waits. 0 does not look."""
+    shield: bool = False
+    """Let a time-to-collision rule veto `go`."""
+    shield_gap: Real = Field(default=0.0, ge=0, le=60)
+    """Seconds that the shield keeps between the vehicle and other traffic."""
+
+
+class Gate(Section):
+    enabled: bool = False
+    """Put a new policy into force only if it is no worse on experience that was held out."""
+    share: Real = Field(default=0.15, gt=0, le=0.5)
+    """The part of the `go` rows that is held out of training."""
+    rows: Integer = Field(default=1000, ge=20, le=100_000)
+    """Held-out rows that the gate keeps: half of them crashes, and half safe crossings."""
+    crash_weight: Real = Field(default=2.0, gt=0, le=1000)
+    """How much worse it is to go where a crash followed than to wait where going was safe."""
+    tolerance: Real = Field(default=0.01, ge=0, le=1)
+    """By how much a policy's cost, from 0 to 1, may pass that of the best so far."""
+    keep: Integer = Field(default=10, ge=2, le=100)
+    """Policies that are kept for a rollback, besides the best."""
 
 
 class Sim(Section):
@@ -172,6 +196,28 @@ class Bag(Section):
 
 
 class Vehicle(Section):
+    mode: Annotated[Literal["simulated", "shadow", "active"], ANY_CASE] = "simulated"
+    """Onboard, `shadow` only advises and `active` commands. Both start from config/onboard.yaml."""
+    id: str = Field(default="", max_length=200)
+    """With `seed`, it decides the memory's keys. `auto` draws one. In a fleet, no two alike."""
+    odometry_topic: str = "odom"
+    """Onboard: the topic of `nav_msgs/Odometry`."""
+    path_topic: str = "path"
+    """Onboard: the topic of the `nav_msgs/Path` that the vehicle means to follow."""
+    objects_topic: str = "objects"
+    """Onboard: the topic of objects."""
+    objects_type: Annotated[Literal["autoware", "derived_object", "vision"], ANY_CASE] = "autoware"
+    """Onboard: the objects' messages: `autoware`, `derived_object` or `vision`."""
+    request_topic: str = ""
+    """Onboard: a `std_msgs/Bool` that is true at a junction. Empty makes every stop an episode."""
+    timeout: Real = Field(default=60.0, ge=1, le=100)
+    """Onboard: seconds of waiting after which an episode ends as a time-out, and a new one begins."""
+    go_speed: Real = Field(default=8.0, gt=0, le=40)
+    """In active mode: the speed that `go` commands, in metres a second."""
+    go_within: Real = Field(default=1.0, ge=0.2, le=10)
+    """In active mode: seconds after which a `go` is taken back if the vehicle still stands."""
+    acceleration: Real = Field(default=2.6, gt=0, le=20)
+    """Metres a second squared, with which the shield expects the vehicle to set off."""
     length: Real = Field(default=5.0, gt=0, le=30)
     """Of the footprint, in metres."""
     width: Real = Field(default=1.8, gt=0, le=10)
@@ -189,8 +235,12 @@ class Vehicle(Section):
 
 
 class Run(Section):
-    save_every: Real = Field(default=30.0, gt=0)
-    """Seconds between saves. A run also saves when it ends or is stopped."""
+    save_every: Real = Field(default=1.0, gt=0)
+    """Seconds between saves of what has changed. A run also saves when it ends or is stopped."""
+    disk_limit: Bytes = Field(default=0, ge=0)
+    """The most that the run's folder may take, such as `1GB`. 0 sets no limit."""
+    respawn: bool = False
+    """Start a node again if it dies, and let it wait for a folder that it cannot use yet."""
     localhost_only: bool = True
     """Keep ROS discovery on this host. Otherwise anyone on the DDS domain can publish a policy."""
     stall_timeout: Real = Field(default=120.0, ge=0)
@@ -206,12 +256,27 @@ class Settings(Section):
     memory: Memory = Memory()
     learner: Learner = Learner()
     driver: Driver = Driver()
+    gate: Gate = Gate()
     reward: Rewards = Rewards()
     sim: Sim = Sim()
     evaluation: Evaluation = Evaluation()
     bag: Bag = Bag()
     vehicle: Vehicle = Vehicle()
     run: Run = Run()
+
+    @model_validator(mode="after")
+    def _one_source_of_experience(self) -> "Settings":
+        if self.bag.paths and (self.onboard or self.gate.enabled or self.bag.record):
+            raise ValueError(
+                "reading bags does not go with vehicle.mode, gate.enabled or bag.record"
+            )
+        if self.onboard and self.bag.record:
+            raise ValueError("bag.record is for the simulator: onboard, use `ros2 bag record`")
+        return self
+
+    @property
+    def onboard(self) -> bool:
+        return self.vehicle.mode != "simulated"
 
     def flat(self) -> dict[str, Any]:
         """Return every value under its dotted name."""
@@ -224,23 +289,33 @@ def load_settings(
     config: Path | None = None,
     assignments: Iterable[str] = (),
     bags: Sequence[Path] = (),
-    replay: bool = False,
+    preset: Path | None = None,
 ) -> Settings:
     """Return the defaults, changed by a file and then by KEY=VALUE arguments.
 
-    For learning from bags, the replay preset comes before the file.
+    Before the file comes `preset`, or else the one that the values call for.
     """
+    values = given_values(config, assignments)
+    if bags:
+        values["bag.paths"] = [str(path.expanduser().absolute()) for path in bags]
+    return validate(Settings, (_read_config(preset) if preset else preset_for(values)) | values)
+
+
+def given_values(config: Path | None, assignments: Iterable[str]) -> dict[str, Any]:
     values = _read_config(config) if config else {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"'{assignment}' is not of the form KEY=VALUE, such as seed=1")
         values |= flatten(Settings, {key.removesuffix(":"): parse_value(key, text)})
-    if bags:
-        values["bag.paths"] = [str(path.expanduser().absolute()) for path in bags]
-    if replay or values.get("bag.paths"):
-        values = _read_config(REPLAY_PRESET) | values
-    return validate(Settings, values)
+    return values
+
+
+def preset_for(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the values that a vehicle, or learning from bags, starts from."""
+    if str(values.get("vehicle.mode")).strip().lower() in ("shadow", "active"):
+        return _read_config(ONBOARD_PRESET)
+    return _read_config(REPLAY_PRESET) if values.get("bag.paths") else {}
 
 
 def parse_value(key: str, text: str) -> Any:

@@ -1,7 +1,10 @@
-"""Writing state so that a kill at any moment leaves a copy that opens."""
+"""Stored state: its bytes, its checksum and its format's version."""
 
 import json
 import os
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +16,42 @@ State = dict[str, Any]
 """JSON values and NumPy arrays, nested freely."""
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+class Damaged(InputError):
+    def __init__(self, path: Path, cause: object) -> None:
+        super().__init__(f"{path} is damaged ({str(cause)[:120]})")
+
+
+class Unavailable(InputError):
+    """A file or a folder cannot be used now, but may be later."""
+
+
+def write_atomically(path: Path, data: bytes, keep_as: Path | None = None) -> None:
+    with replacing(path, keep_as) as partial:
+        partial.write_bytes(data)
+
+
+@contextmanager
+def replacing(path: Path, keep_as: Path | None = None) -> Iterator[Path]:
+    """Yield a file to write. Whenever the power fails, the old one or the new one is left whole."""
     partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(data)
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
+    try:
+        yield partial
+        _flush(partial)
+        if keep_as and path.exists():
+            path.replace(keep_as)
+        partial.replace(path)
+        _flush(path.parent)
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def pack(state: State) -> bytes:
@@ -28,13 +60,14 @@ def pack(state: State) -> bytes:
 
     arrays: dict[str, np.ndarray] = {}
 
-    def set_aside(array: np.ndarray) -> dict[str, str]:
+    def refer_to(array: np.ndarray) -> dict[str, str]:
         name = str(len(arrays))
         arrays[name] = np.asarray(array, order="C")
         return {"$array": name}
 
-    text = json.dumps(state, default=set_aside)
-    return safetensors.numpy.save({**arrays, "json": np.frombuffer(text.encode(), np.uint8)})
+    text = json.dumps(state, default=refer_to)
+    arrays["json"] = np.frombuffer(text.encode(), np.uint8)
+    return safetensors.numpy.save({**arrays, "crc32": np.array([_checksum(arrays)], np.uint32)})
 
 
 def unpack(data: bytes, origin: Path) -> State:
@@ -42,16 +75,28 @@ def unpack(data: bytes, origin: Path) -> State:
 
     try:
         arrays = safetensors.numpy.load(data)
+        if arrays.pop("crc32").tolist() != [_checksum(arrays)]:
+            raise ValueError("its checksum is wrong")
         return json.loads(
             arrays["json"].tobytes(),
             object_hook=lambda value: arrays[value["$array"]] if "$array" in value else value,
         )
     except (safetensors.SafetensorError, KeyError, ValueError) as error:
-        raise damaged(origin, error) from None
+        raise Damaged(origin, error) from None
 
 
-def damaged(path: Path, cause: object) -> InputError:
-    return InputError(f"{path} is damaged ({cause}): restore it, or use another folder")
+def _checksum(arrays: Mapping[str, np.ndarray]) -> int:
+    total = 0
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(f"{name}{array.dtype.str}{array.shape}".encode(), total)
+        total = zlib.crc32(array.data, total)
+    return total
+
+
+def read_state(path: Path, known_format: int) -> State:
+    state = unpack(path.read_bytes(), path)
+    check_format(state.get("format"), known_format, path)
+    return state
 
 
 def check_format(found: object, known: int, origin: Path | str) -> None:

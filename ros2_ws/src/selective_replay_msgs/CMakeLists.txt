@@ -16,6 +16,8 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Progress.msg
   msg/Scene.msg
   msg/Transitions.msg
+  srv/Pin.srv
+  srv/Rollback.srv
   srv/Sample.srv
   DEPENDENCIES builtin_interfaces std_msgs
 )

@@ -9,19 +9,18 @@ import numpy as np
 from selective_replay.bags.bag import Bag
 from selective_replay.bags.codec import decode
 from selective_replay.bags.contents import Message
-from selective_replay.bags.drive_reader import DriveReader, Stop
+from selective_replay.bags.drive_reader import DriveReader
 from selective_replay.bags.plan import Plan, holdings, plan_for
 from selective_replay.bags.tally import Tally
+from selective_replay.drives.history import Stop
 from selective_replay.drives.moments import rows_of
 from selective_replay.driving.actions import ACTIONS
 from selective_replay.driving.encoders import ENCODERS
 from selective_replay.errors import InputError
 from selective_replay.memory.episodes import EpisodeJoiner
-from selective_replay.memory.layout import OBSERVATIONS
-from selective_replay.memory.precision import precision_named
 from selective_replay.memory.sources import Sources
 from selective_replay.memory.steps import Steps, steps_from_rows
-from selective_replay.messages import check_spaces, read_transitions
+from selective_replay.messages import check_spaces, check_steps, read_transitions
 from selective_replay.policy.driver import Driver
 from selective_replay.settings import Settings
 
@@ -95,10 +94,8 @@ class Experience:
 
 class _Recorded:
     def __init__(self, plan: Plan, settings: Settings, tally: Tally) -> None:
-        self._tally = tally
-        encoder = ENCODERS[settings.driver.encoder]
-        self._shape = encoder.shape
-        self._precision = precision_named(settings.memory.precision, encoder.bounds)
+        self._settings, self._tally = settings, tally
+        self._shape = ENCODERS[settings.driver.encoder].shape
         self._sources = Sources()
         self._joiner = EpisodeJoiner(settings.memory.unfinished_rows, 0)
 
@@ -116,9 +113,7 @@ class _Recorded:
             raise InputError(f"on {topic.name}, {error}: set driver.encoder to match") from None
         try:
             steps = read_transitions(message, self._shape, len(ACTIONS))
-            steps.check(self._shape, len(ACTIONS))
-            for name in OBSERVATIONS:
-                self._precision.check(name, getattr(steps, name))
+            check_steps(steps, self._settings)
         except (InputError, AttributeError) as error:
             self._tally.refuse(topic.name, error)
             return ()

@@ -69,7 +69,8 @@ class LoopRecorder(RunBag):
         self._step += 1
         self._stamp += int(outcome.steps) * STEP_NANOSECONDS
         self._show(scene)
-        self._send("outcome", outcome_fields(report) | {"test": self._test})
+        chosen = {"test": self._test, "chosen_by": int(decision.shielded)}
+        self._send("outcome", outcome_fields(report) | chosen)
 
     def end(self, steps: Steps) -> None:
         fields = transitions_fields(self._source, self._sequence, steps, len(ACTIONS))

@@ -4,6 +4,8 @@ import typer
 
 from selective_replay.cli.bag import bag
 from selective_replay.cli.evaluate import evaluate
+from selective_replay.cli.memory import memory
+from selective_replay.cli.policy import policy
 from selective_replay.cli.train import train
 from selective_replay.cli.up import up
 from selective_replay.errors import InputError
@@ -18,6 +20,8 @@ app = typer.Typer(
 for command in (up, train, evaluate):
     app.command()(command)
 app.add_typer(bag, name="bag")
+app.add_typer(memory, name="memory")
+app.add_typer(policy, name="policy")
 
 
 def main() -> None:

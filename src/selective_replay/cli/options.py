@@ -20,6 +20,7 @@ Bags = Annotated[
 Config = Annotated[
     Path | None, Option(metavar="FILE", help="A YAML file of settings. KEY=VALUE overrides it.")
 ]
+Folder = Annotated[Path, Argument(metavar="DIR", help="A run's folder.")]
 Out = Annotated[
     Path | None,
     Option(metavar="DIR", help="The run's folder. By default, one in runs/ for these settings."),

@@ -1,6 +1,7 @@
 from contextlib import closing
 
 from selective_replay.cli.options import Assignments, Bags, Config, Json, Out
+from selective_replay.errors import InputError
 from selective_replay.run.stop import StopRequest
 
 
@@ -20,6 +21,8 @@ def train(
     from selective_replay.settings import load_settings
 
     settings = load_settings(config, assignments or (), bag or ())
+    if settings.onboard:
+        raise InputError("a vehicle needs the ROS nodes: use `up`, or leave vehicle.mode out")
     folder = RunFolder(out or default_folder("train", settings))
     preflight(settings, folder)  # Before torch, so that a mistake is reported at once.
     if settings.bag.paths:

@@ -36,17 +36,24 @@ class Crossing:
 
         line, yaw = self.centres(np.interp(np.arange(0, far[-1], PATH_SPACING), far, when))
         self.ego = Ego(line[0].real, line[0].imag, yaw[0], 0.0, vehicle.length, vehicle.width)
-        # Where the recording ends before the encoder's last point, the path goes straight on.
-        line = np.append(
-            line, line[-1] + (PATH_DISTANCES[-1] + vehicle.length) * np.exp(1j * yaw[-1])
-        )
-        self.path = np.stack((line.real, line.imag))
+        self.path = prolonged(line, yaw[-1], vehicle)
 
     def centres(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return where the footprint's centre was, as x + iy, and its yaw."""
-        poses = matrices(interpolated(times, self._times, self._poses))
-        centre = poses[:, :2, 3] + self._vehicle.centre_ahead * poses[:, :2, 0]
-        return centre[:, 0] + 1j * centre[:, 1], yaws(poses)
+        return centres_of(interpolated(times, self._times, self._poses), self._vehicle)
+
+
+def centres_of(rows: np.ndarray, vehicle: Vehicle) -> tuple[np.ndarray, np.ndarray]:
+    """Return the footprint's centre, as x + iy, and its yaw, for each of the odometry's poses."""
+    poses = matrices(rows)
+    centre = poses[:, :2, 3] + vehicle.centre_ahead * poses[:, :2, 0]
+    return centre[:, 0] + 1j * centre[:, 1], yaws(poses)
+
+
+def prolonged(line: np.ndarray, yaw: float, vehicle: Vehicle) -> np.ndarray:
+    """Return a scene's path. If the line ends before the encoder's last point, it goes straight."""
+    line = np.append(line, line[-1] + (PATH_DISTANCES[-1] + vehicle.length) * np.exp(1j * yaw))
+    return np.stack((line.real, line.imag))
 
 
 def _set_off(times: np.ndarray, speeds: np.ndarray) -> float:

@@ -41,6 +41,13 @@ class Frames:
                 time = ALWAYS if static else seconds(each.header.stamp)
                 self._links.setdefault(link, {})[time] = row
 
+    def keep_newest(self, seconds: float) -> None:
+        """Forget what is further than this from each link's last message, on either side."""
+        for poses in self._links.values():
+            newest = next(reversed(poses))
+            while abs((oldest := next(iter(poses))) - newest) > seconds and ALWAYS not in poses:
+                del poses[oldest]
+
     def set_link(self, link: Link, poses: Iterable[tuple[float, Row]]) -> None:
         self._links.pop(link[::-1], None)
         self._links[link] = dict(poses)
@@ -68,8 +75,8 @@ class Frames:
         if target not in routes:
             known = ", ".join(f"{parent} > {child}" for parent, child in list(self._links)[:30])
             raise InputError(
-                f"no transform joins the objects' frame '{source}' to the odometry's frame "
-                f"'{target}': record /tf and /tf_static, or set bag.tf_topics. "
+                f"no transform joins the frame '{source}' to the odometry's frame "
+                f"'{target}': we need /tf and /tf_static, or set bag.tf_topics. "
                 f"The transforms are {known}"
             )
         return routes[target]

@@ -38,14 +38,20 @@ def moments_of(crossing: Crossing, views: Sequence[View], vehicle: Vehicle) -> l
 
 
 def _scene(crossing: Crossing, views: Sequence[View], time: float) -> Scene | None:
-    """Use only what had been seen by then, moved on to that time."""
+    """Use only what had been seen by then."""
     newest = bisect_right(views, time, key=lambda view: view.time) - 1
-    if newest < 0 or time - views[newest].time > MAX_VIEW_AGE:
+    if newest < 0 or (objects := objects_at(views[newest], time)) is None:
         return None
-    view = views[newest]
+    return Scene(crossing.ego, crossing.path, objects, views[newest].ids)
+
+
+def objects_at(view: View, time: float) -> np.ndarray | None:
+    """Return the objects moved on to a time, unless the view is too old for that."""
+    if abs(time - view.time) > MAX_VIEW_AGE:
+        return None
     objects = view.objects.copy()
     objects[:2] += (time - view.time) * objects[3:5]
-    return Scene(crossing.ego, crossing.path, objects, view.ids)
+    return objects
 
 
 def rows_of(

@@ -82,6 +82,12 @@ KINDS = {
     "derived_object_msgs/msg/ObjectArray": Kind(_derived, "header"),
     "vision_msgs/msg/Detection3DArray": Kind(_vision, "none"),
 }
+KIND_NAMED = dict(zip(("autoware", "derived_object", "vision"), KINDS, strict=True))
+
+
+def twist_frame_of(kind: str, setting: str) -> str:
+    usual = KINDS[kind].twist_frame
+    return usual if setting == "auto" or usual == "none" else setting
 
 
 def read_objects(kind: str, message: Any) -> Sighting:

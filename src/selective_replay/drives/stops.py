@@ -63,7 +63,7 @@ class StopFinder:
             last = self._motions[-1]
             if -MAX_GAP < motion.time - last.time <= 0:  # Repeated, or out of order.
                 return found
-            if self._breaks(last, motion) or (standing and _apart(self._origin, motion) > CREEP):
+            if breaks(last, motion) or (standing and _apart(self._origin, motion) > CREEP):
                 found = self.finish()
             else:
                 self._travelled += (motion.time - last.time) * (motion.speed + last.speed) / 2
@@ -93,10 +93,12 @@ class StopFinder:
         while motion.time - self._motions[0].time > MAX_WAIT:
             self._motions.popleft()
 
-    def _breaks(self, last: Motion, motion: Motion) -> bool:
-        elapsed = motion.time - last.time
-        jumped = _apart(last, motion) > MAX_JUMP + abs(motion.speed) * elapsed
-        return jumped or not 0 < elapsed <= MAX_GAP or motion.link != last.link
+
+def breaks(last: Motion, motion: Motion) -> bool:
+    """Whether we no longer know what the vehicle did between the two."""
+    elapsed = motion.time - last.time
+    jumped = _apart(last, motion) > MAX_JUMP + abs(motion.speed) * elapsed
+    return jumped or not 0 < elapsed <= MAX_GAP or motion.link != last.link
 
 
 def _apart(one: Motion, other: Motion) -> float:

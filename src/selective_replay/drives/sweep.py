@@ -68,7 +68,7 @@ def _depths(
     heading = np.exp(1j * yaw)
     offset = (place[other] - ego[elapsed]) / heading[elapsed]
     turn = np.angle(np.exp(1j * others[2, other]) / heading[elapsed])
-    depth = _overlap(offset, turn, half_ego, half[other])
+    depth = overlap(offset, turn, half_ego, half[other])
     # Once the ego has turned into its lane, keeping the distance is up to whoever follows.
     turning = np.flatnonzero(np.abs(np.angle(heading / heading[-1])) > ALIGNED)
     merged = turning.max(initial=0) + vehicle.merge_seconds / TICK
@@ -105,7 +105,7 @@ def _others(views: Sequence[View], start: float, ticks: int) -> Traffic:
     return tick, others, np.abs(age) > MAX_AGE
 
 
-def _overlap(offset: np.ndarray, turn: np.ndarray, half: complex, other: np.ndarray) -> np.ndarray:
+def overlap(offset: np.ndarray, turn: np.ndarray, half: complex, other: np.ndarray) -> np.ndarray:
     """Return how far two rectangles must move to part. Halves are length + i width."""
     cos, sin = np.abs(np.cos(turn)), np.abs(np.sin(turn))
     depths = []

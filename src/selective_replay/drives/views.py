@@ -1,10 +1,9 @@
 """Bringing a stretch of object messages into the odometry's frame."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from selective_replay.drives.crossing import Crossing
 from selective_replay.drives.frames import Frames
 from selective_replay.drives.objects import Sighting
 from selective_replay.drives.tracking import Tracker, View
@@ -17,7 +16,7 @@ def views_of(
     sightings: Iterable[Sighting],
     frames: Frames,
     target: str,
-    crossing: Crossing,
+    centres: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
     tracker: Tracker,
     twist_frame: str,
 ) -> list[View]:
@@ -29,9 +28,7 @@ def views_of(
         own = np.array([each.frame == frame for each in ordered])
         transforms[own] = frames.between(frame, target, times[own])
     views = []
-    for sighting, transform, centre in zip(
-        ordered, transforms, crossing.centres(times)[0], strict=True
-    ):
+    for sighting, transform, centre in zip(ordered, transforms, centres(times)[0], strict=True):
         if np.isfinite(transform).all():
             objects = sighting.placed(transform, twist_frame)
             others = np.flatnonzero(np.abs(objects[0] + 1j * objects[1] - centre) > OWN_RADIUS)

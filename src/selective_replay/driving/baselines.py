@@ -15,11 +15,11 @@ BASELINES = ("go", "wait", "random", "ttc")
 ASSUMED_ACCELERATION = 2.6
 
 
-def time_to_collision(scene: Scene, gap: float) -> int:
+def time_to_collision(scene: Scene, gap: float, acceleration: float = ASSUMED_ACCELERATION) -> int:
     """Go if nobody would be within `gap` seconds of the ego at any point of its path."""
     point, seconds = arrivals(scene, scene.points_ahead(PATH_DISTANCES))
-    nose_arrives = np.sqrt(2 * PATH_DISTANCES[point] / ASSUMED_ACCELERATION)
-    tail_leaves = np.sqrt(2 * (PATH_DISTANCES[point] + scene.ego.length) / ASSUMED_ACCELERATION)
+    nose_arrives = np.sqrt(2 * PATH_DISTANCES[point] / acceleration)
+    tail_leaves = np.sqrt(2 * (PATH_DISTANCES[point] + scene.ego.length) / acceleration)
     too_close = (seconds > nose_arrives - gap) & (seconds < tail_leaves + gap)
     return SHORTEST_WAIT if too_close.any() else GO
 

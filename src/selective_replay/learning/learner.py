@@ -1,10 +1,13 @@
 """The learner: updates at its pace, exports versioned policies, and keeps a checkpoint."""
 
+import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from selective_replay.disk import Disk, copy_before, look_at
 from selective_replay.driving.actions import ACTIONS
 from selective_replay.driving.encoders import ENCODERS
 from selective_replay.errors import InputError
@@ -15,17 +18,21 @@ from selective_replay.learning.pace import Pace
 from selective_replay.memory.batch import Batch
 from selective_replay.policy.onnx_policy import policy_metadata
 from selective_replay.settings import Settings
-from selective_replay.storage import check_format, pack, unpack, write_atomically
+from selective_replay.storage import State, pack, read_state, write_atomically
 
 FORMAT = 1
+UNSAVED_UPDATES = 100
+"""About as many as the usual backlog lets a restarted learner make again."""
 
 
 class Learner:
     def __init__(
-        self, settings: Settings, checkpoint: Path, policy_file: Path, earlier: Path | None = None
+        self, settings: Settings, checkpoint: Path, policy_file: Path, disk: Disk | None = None
     ) -> None:
-        """Start from the checkpoint if there is one, and otherwise from an earlier run's."""
+        """Start from the checkpoint if there is one, and otherwise from that of `init_from`."""
         self._settings = own = settings.learner
+        self._disk = disk or Disk()
+        self._gated = settings.gate.enabled
         self._encoder = settings.driver.encoder
         self._checkpoint, self._policy_file = checkpoint, policy_file
         self.shape = ENCODERS[self._encoder].shape
@@ -33,19 +40,23 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
             network = q_network(self.shape, len(ACTIONS), own.hidden, own.dropout)
-        self._network = network.to(_device(own.device))
+        self._network = network.to(check_device(settings))
         rng = np.random.default_rng(settings.seed)
         self._dqn = DoubleDqn(self._network, own.learning_rate, own.target_every, rng, own.guard)
         self.pace = Pace(own)
         self.batch_size = own.batch_size
         self.td_error = 0.0
         self.policy_version = 0
-        if checkpoint.exists():
-            self._restore(checkpoint)
-        elif earlier and earlier != checkpoint:
-            self._restore(earlier)
+        read = partial(read_state, known_format=FORMAT)
+        saved = self._disk.load(checkpoint, read)
+        earlier = Path(settings.init_from).expanduser() / checkpoint.parent.name / checkpoint.name
+        if state := saved or (settings.init_from and look_at(earlier, read)):
+            self._restore(state)
         else:
-            self._export()
+            self.export()
+        self._saved = self._marks() if saved else None
+        self._saved_at, self._saved_updates = time.monotonic(), self.updates
+        self._exported = 0
 
     @property
     def updates(self) -> int:
@@ -57,9 +68,26 @@ class Learner:
         self.pace.counts.owed -= 1
         if self.updates % self._settings.export_every == 0:
             self.td_error += 0.1 * (errors.abs().mean().item() - self.td_error)
-            self._export()
+            self.export()
 
-    def save(self) -> None:
+    def save(self, wait: bool = True) -> None:
+        """Without `wait`, save only when due: a checkpoint is large, and wears flash."""
+        waited, unsaved = time.monotonic() - self._saved_at, self.updates - self._saved_updates
+        if not (wait or waited > self._settings.save_every or unsaved >= UNSAVED_UPDATES):
+            return
+        if self._marks() != self._saved:
+            if not self._disk.save(self._checkpoint, self._write):
+                return
+            self._saved, self._saved_updates = self._marks(), self.updates
+        self._saved_at = time.monotonic()
+        if not self._gated and self._exported != self.policy_version:
+            export = partial(write_atomically, self._policy_file, self.policy)
+            self._exported = self.policy_version * self._disk.save(self._policy_file, export)
+
+    def _marks(self) -> tuple[object, ...]:
+        return self.updates, self.policy_version, self.pace.state()
+
+    def _write(self) -> None:
         state = {
             "format": FORMAT,
             "dqn": self._dqn.state(),
@@ -68,26 +96,23 @@ class Learner:
             "policy": np.frombuffer(self.policy, np.uint8),
             "policy_version": self.policy_version,
         }
-        write_atomically(self._checkpoint, pack(state))
-        write_atomically(self._policy_file, self.policy)
+        write_atomically(self._checkpoint, pack(state), copy_before(self._checkpoint))
 
-    def _restore(self, checkpoint: Path) -> None:
-        state = unpack(checkpoint.read_bytes(), checkpoint)
-        check_format(state.get("format"), FORMAT, checkpoint)
+    def _restore(self, state: State) -> None:
         self._dqn.restore(state["dqn"])
         self.pace.restore(state["pace"])
         self.td_error = state["td_error"]
         self.policy: bytes = state["policy"].tobytes()
         self.policy_version = state["policy_version"]
 
-    def _export(self) -> None:
+    def export(self) -> None:
         self.policy_version += 1
         metadata = policy_metadata(self._encoder, self.policy_version)
         self.policy = export_onnx(self._network, self.shape, metadata)
 
 
-def _device(name: str) -> torch.device:
-    device = torch.device(name)
+def check_device(settings: Settings) -> torch.device:
+    device = torch.device(name := settings.learner.device)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"learner.device={name}, but torch sees no such GPU: use cpu")
     return device

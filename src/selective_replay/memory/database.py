@@ -1,105 +1,100 @@
-"""A memory on disk: one SQLite file, to which a save writes only the rows that are new."""
+"""Keeping a memory's file up to date: only what changed is written, and mostly in a thread."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+import math
+import shutil
+import zlib
+from functools import partial
 from pathlib import Path
+from threading import Thread
 
-import numpy as np
-
-from selective_replay.memory.layout import Column
+from selective_replay.disk import Disk, copy_before
+from selective_replay.memory import records
 from selective_replay.memory.replay import ReplayMemory
-from selective_replay.storage import State, check_format, damaged, pack, unpack
+from selective_replay.storage import Damaged, State, replacing
 
-FORMAT = 1
+MAX_COPIED_BYTES = 2**20
+"""Rows beyond this are written straight from the stores, as a copy would break the budget."""
+GROWTH_BETWEEN_COPIES = 1.25
+"""A whole copy wears flash, so there are few. One holds at least four fifths of a life."""
+
+Checksums = dict[tuple[str, int], int]
 
 
 class MemoryFile:
-    """Table `slots` holds each row's columns, packed in order; table `state` holds all the rest."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._saved_offers = 0
-
-    def save(self, memory: ReplayMemory, owner_state: State) -> None:
-        """Save the memory, and in the same transaction whatever its owner keeps beside it."""
-        strategy = memory.episodic._strategy
-        state = {
-            "layout": {name: [c.dtype.str, c.shape] for name, c in memory._layout.items()},
-            "precision": memory._precision.dtype.name,
-            "offered": memory.offered,
-            "sizes": [len(memory.fifo), len(memory.episodic)],
-            "capacities": [memory.fifo.capacity, memory.episodic.capacity],
-            "selection_rng": memory._selection_rng.bit_generator.state,
-            "sampling_rng": memory._sampling_rng.bit_generator.state,
-            "strategy": strategy.state() if strategy else None,
-            "owner": owner_state,
-        }
-        with self._transaction() as database:
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS slots (slot INTEGER PRIMARY KEY, row BLOB)"
-            )
-            database.execute(
-                "CREATE TABLE IF NOT EXISTS state (one INTEGER PRIMARY KEY, data BLOB)"
-            )
-            database.execute(f"PRAGMA user_version = {FORMAT}")
-            database.executemany("REPLACE INTO slots VALUES (?, ?)", self._new_rows(memory))
-            database.execute("REPLACE INTO state VALUES (1, ?)", (pack(state),))
-        self._saved_offers = memory.offered
+    def __init__(self, path: Path, disk: Disk | None = None) -> None:
+        self._path, self._disk = path, disk or Disk()
+        self._writer: Thread | None = None
+        self._forget_file()
 
     def load(self, memory: ReplayMemory) -> State | None:
         """Fill a new memory of the saved sizes. Return its owner's state, if any is saved."""
-        if not self._path.exists():
-            return None
+
+        def read(file: Path) -> State | None:
+            owner = records.read(file, memory)
+            if owner is not None and file == self._path:
+                self._offered, self._pages = memory.offered, _checksums(memory)
+                self._state = records.packed_state(memory, owner)
+            return owner
+
+        return self._disk.load(self._path, read)
+
+    def save(self, memory: ReplayMemory, owner_state: State, wait: bool = True) -> None:
+        """Save the memory and what its owner keeps beside it, in one transaction.
+
+        Without `wait`, it may return before the disk has it, or leave it to the next call.
+        """
+        if self._writer and self._writer.is_alive():
+            if not wait:
+                return
+            self._writer.join()
+        if not (existed := self._path.exists()):
+            self._forget_file()
+        state = records.packed_state(memory, owner_state)
+        if state == self._state:
+            self._disk.faults.pop(self._path, None)
+            return
+        slots, pages = records.slots_since(memory, self._offered), _checksums(memory)
+        changed = {key for key, checksum in pages.items() if checksum != self._pages.get(key)}
+        rows = records.rows_in(memory, slots)
+        parts = (page for page in records.pages_of(memory) if page[:2] in changed)
+        row_bytes = sum(column[:1].nbytes for column in memory._columns.values())
+        if wait or len(slots) * row_bytes > MAX_COPIED_BYTES:
+            self._save(records.Changes(state, rows, parts), memory.offered, pages)
+            if existed and not self._path.exists():  # It was set aside, and this may be our last.
+                self.save(memory, owner_state)
+        else:
+            changes = records.Changes(state, list(rows), list(parts))
+            self._writer = Thread(target=self._save, args=(changes, memory.offered, pages))
+            self._writer.start()
+
+    def _forget_file(self) -> None:
+        self._offered, self._state = 0, b""
+        self._pages: Checksums = {}
+
+    def _save(self, changes: records.Changes, offered: int, pages: Checksums) -> None:
+        if not self._disk.save(self._path, partial(self._write, changes)):
+            return
+        before = self._offered
+        self._offered, self._state, self._pages = offered, changes.state, pages
+        copy = copy_before(self._path)
+        if _era(offered) > _era(before) or copy in self._disk.faults:
+            self._disk.save(copy, self._copy)
+
+    def _write(self, changes: records.Changes) -> None:
         try:
-            with self._transaction() as database:
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version == 0:  # Killed during the very first save.
-                    return None
-                check_format(version, FORMAT, self._path)
-                (data,) = database.execute("SELECT data FROM state").fetchone()
-                state = unpack(data, self._path)
-                self._fill(memory, state, database.execute("SELECT slot, row FROM slots"))
-        except sqlite3.DatabaseError as error:
-            raise damaged(self._path, error) from None
-        self._saved_offers = memory.offered
-        return state["owner"]
+            records.write(self._path, changes)
+        except Damaged as damage:
+            self._disk.set_aside(self._path, damage)
+            raise OSError("it was damaged, and the next save writes it anew") from None
 
-    def _fill(self, memory: ReplayMemory, state: State, rows: sqlite3.Cursor) -> None:
-        layout = state["layout"].items()
-        memory._allocate({name: Column(np.dtype(t), tuple(shape)) for name, (t, shape) in layout})
-        if state["capacities"] != [memory.fifo.capacity, memory.episodic.capacity]:
-            raise damaged(self._path, f"its stores have {state['capacities']} rows, unlike these")
-        if state["precision"] != memory._precision.dtype.name:
-            raise damaged(self._path, f"its observations are {state['precision']}, unlike these")
-        record = np.dtype([(name, c.dtype, c.shape[1:]) for name, c in memory._columns.items()])
-        found = 0
-        while chunk := rows.fetchmany(256):
-            slots, packed = zip(*chunk, strict=True)
-            if any(len(row) != record.itemsize for row in packed):
-                raise damaged(self._path, "a row has the wrong size")
-            records = np.frombuffer(b"".join(packed), record)
-            for name, column in memory._columns.items():
-                column[list(slots)] = records[name]
-            found += len(slots)
-        if found != sum(state["sizes"]):
-            raise damaged(self._path, "rows are missing")
-        memory._offered = state["offered"]
-        memory.fifo._size, memory.episodic._size = state["sizes"]
-        memory._selection_rng.bit_generator.state = state["selection_rng"]
-        memory._sampling_rng.bit_generator.state = state["sampling_rng"]
-        if memory.episodic._strategy:
-            memory.episodic._strategy.restore(state["strategy"])
+    def _copy(self) -> None:
+        with replacing(copy_before(self._path)) as partial_copy:
+            shutil.copyfile(self._path, partial_copy)
 
-    def _new_rows(self, memory: ReplayMemory) -> Iterator[tuple[int, bytes]]:
-        columns = memory._columns
-        for start, store in ((0, memory.fifo), (memory.fifo.capacity, memory.episodic)):
-            ids = columns["id"][start : start + len(store)]
-            for slot in start + np.flatnonzero(ids >= self._saved_offers):
-                yield int(slot), b"".join(column[slot].tobytes() for column in columns.values())
 
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with closing(sqlite3.connect(self._path, isolation_level=None)) as database, database:
-            database.execute("BEGIN")
-            yield database
+def _era(offered: int) -> int:
+    return int(math.log(offered + 1, GROWTH_BETWEEN_COPIES))
+
+
+def _checksums(memory: ReplayMemory) -> Checksums:
+    return {(name, start): zlib.crc32(data) for name, start, data in records.pages_of(memory)}

@@ -137,7 +137,7 @@ class ReplayMemory:
         if layout is not self._layout:
             self._allocate(layout)
         rows["id"] = np.arange(self._offered, self._offered + count)
-        self.fifo._offer(rows, self._offered)
+        self.fifo._offer(rows)
         self.episodic._offer(rows)
         self._offered += count
 

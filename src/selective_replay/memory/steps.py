@@ -34,6 +34,9 @@ class Steps(NamedTuple):
     def rows(self, start: int, stop: int) -> "Steps":
         return Steps(*(column[start:stop] for column in self))
 
+    def only(self, which: np.ndarray) -> "Steps":
+        return Steps(*(column[which] for column in self))
+
     def run_ends(self) -> np.ndarray:
         """Return which rows no next step of their episode follows."""
         ends = self.terminated | self.truncated

@@ -33,13 +33,15 @@ class Store:
 
 
 class FifoStore(Store):
-    """The newest rows, in a ring: the row with id i lives in slot i modulo the capacity."""
+    """The newest rows, in a ring."""
 
-    def _offer(self, rows: Columns, first_id: int) -> None:
+    _next = 0
+
+    def _offer(self, rows: Columns) -> None:
         count, capacity = len(rows["id"]), self.capacity
         row = max(0, count - capacity)
         while row < count:
-            slot = (first_id + row) % capacity
+            slot = (self._next + row) % capacity
             run = min(count - row, capacity - slot)
             for name, column in self._columns.items():
                 column[slot : slot + run] = (
@@ -47,6 +49,7 @@ class FifoStore(Store):
                 )
             row += run
         self._size = min(self._size + count, capacity)
+        self._next = (self._next + count) % (capacity or 1)
 
 
 class EpisodicStore(Store):

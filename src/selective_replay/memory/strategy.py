@@ -46,7 +46,8 @@ class Strategy(ABC):
         """
 
     @abstractmethod
-    def state(self) -> State: ...
+    def state(self) -> State:
+        """Return numbers, and arrays of one dimension. The arrays are the strategy's own."""
 
     @abstractmethod
     def restore(self, state: State) -> None: ...
@@ -71,7 +72,8 @@ class RankedStrategy(Strategy):
         lowest = self._lowest
         for row, rank in enumerate(self.rank(rows).tolist()):
             dropped = rank
-            if rank > lowest.rank:
+            # After a merge, slots stay free for the ranks that every part would have kept.
+            if rank > lowest.rank and rank > self._highest_dropped:
                 dropped = lowest.rank
                 yield row, lowest.replace(rank)
             if dropped > self._highest_dropped:

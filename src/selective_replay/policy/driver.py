@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.driving.actions import ACTIONS, SHORTEST_WAIT, Outcome, Result
+from selective_replay.driving.actions import ACTIONS, GO, SHORTEST_WAIT, Outcome, Result
+from selective_replay.driving.baselines import time_to_collision
 from selective_replay.driving.encoders import ENCODERS
+from selective_replay.driving.scene import Scene
 from selective_replay.errors import InputError
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.seeds import Stream, uniform
@@ -17,6 +19,13 @@ class Decision(NamedTuple):
     exploratory: bool
     q_values: np.ndarray
     """Empty where no policy could judge the scene."""
+    reason: str = ""
+    """Why the policy was not followed."""
+    shielded: bool = False
+
+
+def waiting(reason: str) -> Decision:
+    return Decision(SHORTEST_WAIT, False, np.empty(0, np.float32), reason)
 
 
 class Driver:
@@ -31,15 +40,30 @@ class Driver:
 
     def decide(self, observation: np.ndarray, episode: int, step: int, explore: bool) -> Decision:
         """Choose an action. Asking twice gives the same one, so a retry changes nothing."""
-        values = self.policy.q_values(observation[None])[0] if self.policy else None
-        if values is None or not np.isfinite(values).all():
-            return Decision(SHORTEST_WAIT, False, np.empty(0, np.float32))
+        if self.policy is None:
+            return waiting("no policy")
+        try:
+            values = self.policy.q_values(observation[None])[0]
+        except InputError as error:
+            return waiting(str(error))
+        if not np.isfinite(values).all():
+            return waiting("the policy's values are not finite")
         chance = self._settings.driver.exploration
         if explore:
             draw = uniform(self._settings.seed, Stream.EXPLORATION, episode, step)
             if draw < chance:
                 return Decision(int(draw / chance * len(ACTIONS)), True, values)
         return Decision(int(values.argmax()), False, values)
+
+    def shielded(self, decision: Decision, scene: Scene) -> Decision:
+        """Turn a `go` into a wait if, by their present speeds, someone would be in the way."""
+        own, acceleration = self._settings.driver, self._settings.vehicle.acceleration
+        if not own.shield or decision.action != GO:
+            return decision
+        action = time_to_collision(scene, own.shield_gap, acceleration)
+        if action == GO:
+            return decision
+        return decision._replace(action=action, reason="the shield saw a conflict", shielded=True)
 
     def row(
         self,

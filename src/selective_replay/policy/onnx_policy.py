@@ -34,7 +34,7 @@ class OnnxPolicy:
     def __init__(self, model: bytes, origin: str = "the policy") -> None:
         if len(model) > MAX_BYTES:
             raise InputError(f"{origin} is larger than the limit of {MAX_BYTES >> 20} MiB")
-        self.model = model
+        self.model, self._origin = model, origin
         try:
             self._session = _session(model)
         except Exception:  # onnxruntime's errors have no common base.
@@ -51,7 +51,13 @@ class OnnxPolicy:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
 
     def q_values(self, observations: np.ndarray) -> np.ndarray:
-        return self._session.run([OUTPUT], {INPUT: observations})[0]
+        try:
+            values = self._session.run([OUTPUT], {INPUT: observations})[0]
+        except Exception:
+            raise InputError(f"{self._origin} does not run on its encoder's observations") from None
+        if np.shape(values) != (len(observations), len(ACTIONS)):
+            raise InputError(f"{self._origin} does not give one value for each action")
+        return values
 
     def best_action(self, observation: np.ndarray) -> int:
         return int(self.q_values(observation[None]).argmax())
@@ -78,11 +84,7 @@ class OnnxPolicy:
     def _try_out(self, origin: str) -> None:
         observations = np.zeros((2, *ENCODERS[self.encoder].shape), np.float32)
         observations[1] = 1
-        try:
-            values = self.q_values(observations)
-        except Exception:
-            raise InputError(f"{origin} does not run on its own encoder's observations") from None
-        if values.shape != (2, len(ACTIONS)) or not np.isfinite(values).all():
+        if not np.isfinite(self.q_values(observations)).all():
             raise InputError(f"{origin} does not give one finite value for each action")
 
 

@@ -1,18 +1,20 @@
 """The driver node: scenes in, decisions and transitions out."""
 
-import uuid
-from collections import deque
-from collections.abc import Iterable, Mapping
+import math
+import time
+from collections.abc import Mapping
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
 from rclpy.serialization import serialize_message
 
-from selective_replay.driving.actions import ACTIONS
+from selective_replay.driving.scene import Scene
+from selective_replay.errors import InputError
 from selective_replay.messages import VALID_NANOSECONDS, decision_fields
-from selective_replay.policy.driver import Driver
-from selective_replay.policy.recorder import Recorder, Recording
+from selective_replay.policy.driver import Decision, Driver, waiting
+from selective_replay.policy.recorder import Recorder
 from selective_replay.ros import topics
 from selective_replay.ros.arrays import build
 from selective_replay.ros.driving_messages import (
@@ -22,20 +24,21 @@ from selective_replay.ros.driving_messages import (
     read_scene,
     time_message,
 )
-from selective_replay.ros.experience_messages import transitions_message
+from selective_replay.ros.health import WARNING_SECONDS
 from selective_replay.ros.managed import ManagedNode
+from selective_replay.ros.outbox import Outbox
 from selective_replay_msgs import msg
-
-MAX_UNSENT_EPISODES = 100
 
 
 class Node(ManagedNode):
     def set_up(self) -> None:
         self._driver = Driver(self.settings)
         self._recorder = Recorder(self._driver)
-        self._source = f"{self.get_fully_qualified_name()[:200]}/{uuid.uuid4().hex}"
-        self._unsent: deque[Recording] = deque(maxlen=MAX_UNSENT_EPISODES)
-        self._decisions = 0
+        self._outbox = Outbox(self, partial(self._record, topics.TRANSITIONS))
+        self._decisions = self._vetoes = 0
+        self._last_fault, self._fault_at = "", -math.inf
+        if self.settings.onboard:
+            self.claim(self.folder.owned_by("driver"))
         self._bag = None
         if self.settings.bag.record:
             # All four topics pass through this node, so unlike a listener it can miss nothing.
@@ -46,52 +49,79 @@ class Node(ManagedNode):
             self._bag = self.while_configured.enter_context(closing(bag))
 
     def connect(self) -> None:
-        self._latest: tuple[msg.Scene, np.ndarray] | None = None
+        self._latest: tuple[msg.Scene, Scene, np.ndarray] | None = None
         self._decision = self.advertise(topics.DECISION)
-        self._transitions = self.advertise(topics.TRANSITIONS)
+        self._outbox.connect()
         self.listen(topics.POLICY, self._on_policy)
         self.listen(topics.OUTCOME, self._on_outcome)
         self.listen(topics.SCENE, self._on_scene)
 
     def tick(self) -> None:
-        self._send(())
+        self._outbox.send(())
 
     def report(self) -> tuple[list[str], Mapping[str, object]]:
         policy = self._driver.policy
         warnings = [] if policy else ["no policy yet: every decision is to wait"]
-        if self._unsent:
-            warnings.append("nobody is listening for transitions")
+        if policy and time.monotonic() - self._fault_at < WARNING_SECONDS:
+            warnings.append(f"waiting, since {self._last_fault}")
+        warnings += self._outbox.warnings()
         return warnings, {
             "policy_version": policy.version if policy else 0,
             "decisions": self._decisions,
+            "vetoes": self._vetoes,
             "episodes": self._recorder.recordings,
             "unmatched_outcomes": self._recorder.unmatched,
         }
 
     def _on_policy(self, message: msg.Policy) -> None:
         self._driver.swap(read_policy(message))
-        if self._latest:  # In lock-step, the world may be waiting for this very policy.
+        # In lock-step, the world may be waiting for this very policy.
+        if self._latest and not self.settings.onboard:
             self._record(topics.DECISION, self._decide(*self._latest))
 
     def _on_scene(self, message: msg.Scene) -> None:
         self._latest = None
-        observation = self._driver.encode(read_scene(message))
-        decision = self._decide(message, observation)
+        try:
+            scene = read_scene(message)
+        except InputError as error:
+            self._answer(message, waiting(f"the scene is invalid: {error}"))
+            raise
+        observation = self._driver.encode(scene)
+        decision = self._decide(message, scene, observation)
         self._record(topics.SCENE, message)
         self._record(topics.DECISION, decision)
-        self._latest = message, observation
+        self._latest = message, scene, observation
         if not message.test:
-            self._send(self._recorder.add_scene(message.id, observation))
+            self._outbox.send(self._recorder.add_scene(message.id, observation))
 
     def _on_outcome(self, message: msg.Outcome) -> None:
         report = read_outcome(message)
         self._record(topics.OUTCOME, message)
         if not message.test:
-            self._send(self._recorder.add_report(report))
+            self._outbox.send(self._recorder.add_report(report))
 
-    def _decide(self, scene: msg.Scene, observation: np.ndarray) -> msg.Decision:
+    def _decide(self, message: msg.Scene, scene: Scene, observation: np.ndarray) -> msg.Decision:
+        if fault := self._staleness(message):
+            return self._answer(message, waiting(fault))
+        decision = self._driver.decide(observation, message.episode, message.step, not message.test)
+        return self._answer(message, self._driver.shielded(decision, scene))
+
+    def _staleness(self, scene: msg.Scene) -> str:
+        if not (limit := self.settings.driver.max_scene_age):
+            return ""
+        now = self.get_clock().now().nanoseconds
+        age = (now - nanoseconds(scene.header.stamp)) / 1e9
+        if not now:
+            return "/clock is absent"
+        if age < -limit:
+            return f"the clock is {-age:.1f} s behind the scene: it is paused, or has stepped back"
+        return f"the scene is {age:.1f} s old" if age > limit else ""
+
+    def _answer(self, scene: msg.Scene, decision: Decision) -> msg.Decision:
         policy = self._driver.policy
-        decision = self._driver.decide(observation, scene.episode, scene.step, not scene.test)
+        self._vetoes += decision.shielded
+        if policy and decision.reason and not decision.shielded:
+            self._last_fault, self._fault_at = decision.reason, time.monotonic()
         fields = decision_fields(decision, scene.id, policy.version if policy else 0)
         until = time_message(nanoseconds(scene.header.stamp) + VALID_NANOSECONDS)
         message = build(msg.Decision, {"header": scene.header, "valid_until": until, **fields})
@@ -104,13 +134,3 @@ class Node(ManagedNode):
             # Transitions are stamped by this node's clock, and the bag keeps the scenes'.
             stamp = 0 if topic is topics.TRANSITIONS else nanoseconds(message.header.stamp)
             self._bag.write(topic.name, serialize_message(message), stamp)
-
-    def _send(self, recordings: Iterable[Recording]) -> None:
-        """DDS drops what is published before it has found a reader, so hold that back."""
-        self._unsent.extend(recordings)
-        while self._unsent and self._transitions.get_subscription_count():
-            sequence, steps, label = self._unsent.popleft()
-            message = transitions_message(self._source, sequence, steps, len(ACTIONS))
-            message.label = label
-            self._transitions.publish(self.stamped(message))
-            self._record(topics.TRANSITIONS, message)

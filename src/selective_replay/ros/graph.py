@@ -1,18 +1,40 @@
 """What `up` and the launch file both need to start the nodes. It does not import ROS."""
 
 import os
+from importlib.util import find_spec
 from typing import Any
 
+from selective_replay.drives.objects import KIND_NAMED
+from selective_replay.errors import InputError
 from selective_replay.run.folder import RunFolder
 from selective_replay.settings import Settings
 
+RESPAWN_SECONDS = 0.5
 LEARNING_NODES = ("replay_memory", "learner")
 NODES = (*LEARNING_NODES, "driver", "sumo_bridge")
-EXECUTABLES = (*NODES, "bag_player")
+EXECUTABLES = (*NODES, "gate", "bag_player", "vehicle_adapter")
 
 
-def nodes_for(settings: Settings) -> tuple[str, ...]:
-    return (*LEARNING_NODES, "bag_player") if settings.bag.paths else NODES
+def nodes_for(settings: Settings, played: bool = False) -> tuple[str, ...]:
+    """With `played`, the experience comes from a player that is not ours."""
+    learning = (*LEARNING_NODES, "gate") if settings.gate.enabled else LEARNING_NODES
+    if settings.bag.paths:
+        return *learning, "bag_player"
+    if settings.onboard:
+        check_object_messages(settings)
+        return *learning, "driver", "vehicle_adapter"
+    return learning if played else (*learning, "driver", "sumo_bridge")
+
+
+def check_object_messages(settings: Settings) -> None:
+    package = KIND_NAMED[settings.vehicle.objects_type].partition("/")[0]
+    if find_spec(package) is None:
+        raise InputError(f"{package} is missing: install it, or change vehicle.objects_type")
+
+
+def starts_again(settings: Settings, exit_code: int) -> bool:
+    """A simulation ends with its curriculum or on a user's mistake. A vehicle goes on."""
+    return settings.run.respawn and (settings.onboard or exit_code not in (0, 2))
 
 
 def node_parameters(settings: Settings, folder: RunFolder) -> dict[str, Any]:

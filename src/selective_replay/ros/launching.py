@@ -15,7 +15,7 @@ from launch_ros.actions import LifecycleNode
 
 from launch import Action, LaunchContext
 from selective_replay.documents import dotted_fields
-from selective_replay.ros.graph import graph_environment, node_parameters
+from selective_replay.ros.graph import RESPAWN_SECONDS, graph_environment, node_parameters
 from selective_replay.run.folder import RunFolder, default_folder
 from selective_replay.run.preflight import preflight
 from selective_replay.settings import Settings
@@ -71,7 +71,9 @@ def graph(
             parameters=[parameters],
             ros_arguments=["--log-level", given["log_level"]],
             output="screen",
-            on_exit=_end_graph,
+            respawn=settings.run.respawn and settings.onboard,
+            respawn_delay=RESPAWN_SECONDS,
+            on_exit=None if settings.run.respawn and settings.onboard else _end_graph,
         )
         for name in names
     ]

@@ -1,5 +1,6 @@
 """The learner node: batches in, policies and progress out."""
 
+import math
 import secrets
 import time
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from selective_replay.learning.learner import Learner
 from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import policy_message
 from selective_replay.ros.experience_messages import read_sample
+from selective_replay.ros.health import WARNING_SECONDS
 from selective_replay.ros.managed import ManagedNode
 from selective_replay_msgs import msg, srv
 
@@ -20,8 +22,11 @@ RETRY_SECONDS = 1.0
 class Node(ManagedNode):
     def set_up(self) -> None:
         self.claim(self.folder.checkpoint)
-        earlier = self.folder.earlier(self.settings).checkpoint
-        self._learner = Learner(self.settings, self.folder.checkpoint, self.folder.policy, earlier)
+        self.folder.check_earlier(self.settings)
+        self._learner = Learner(
+            self.settings, self.folder.checkpoint, self.folder.policy, self.disk
+        )
+        self._skipped, self._skipped_at = self._learner.pace.counts.skipped, -math.inf
         self._first_token = 1 + secrets.randbits(62)
         self._retries = 0
 
@@ -30,8 +35,9 @@ class Node(ManagedNode):
         self._call: Any = None
         self._asked_at = 0.0
         self._published_version = 0
-        self._policy = self.advertise(topics.POLICY)
-        self._progress = self.advertise(topics.PROGRESS)
+        gated = self.settings.gate.enabled
+        self._policy = self.advertise(topics.CANDIDATE if gated else topics.POLICY)
+        self._progress = self.advertise(topics.LEARNER_PROGRESS if gated else topics.PROGRESS)
         self._client = self.create_client(srv.Sample, topics.SAMPLE_SERVICE)
         self.while_active.callback(self.destroy_client, self._client)
         self.while_active.callback(self._abandon_call)
@@ -45,12 +51,17 @@ class Node(ManagedNode):
         if self._memory and self._learner.pace.counts.owed:
             self._advance()
 
-    def save(self) -> None:
-        self._learner.save()
+    def save(self, wait: bool = True) -> None:
+        self._learner.save(wait)
 
     def report(self) -> tuple[list[str], Mapping[str, object]]:
         learner = self._learner
-        return [] if self._client.service_is_ready() else ["waiting for the memory"], {
+        warnings = [] if self._client.service_is_ready() else ["waiting for the memory"]
+        if learner.pace.counts.skipped > self._skipped:
+            self._skipped, self._skipped_at = learner.pace.counts.skipped, time.monotonic()
+        if time.monotonic() - self._skipped_at < WARNING_SECONDS:
+            warnings.append("experience comes faster than it can learn: updates are skipped")
+        return warnings, {
             "updates": learner.updates,
             "owed_updates": learner.pace.counts.owed,
             "skipped_updates": learner.pace.counts.skipped,

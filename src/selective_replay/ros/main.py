@@ -43,4 +43,4 @@ def main(name: str) -> NoReturn:
         executor.shutdown()
         node.destroy_node()
         rclpy.shutdown()
-    sys.exit(node.exit_code or 0)
+    sys.exit(node.exit_code or (1 if node.disk.faults else 0))

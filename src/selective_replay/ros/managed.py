@@ -1,4 +1,4 @@
-"""What the four nodes share: the lifecycle, parameters, refusals and periodic work."""
+"""What the nodes share: the lifecycle, parameters, refusals and periodic work."""
 
 import time
 import traceback
@@ -12,10 +12,12 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
+from selective_replay.disk import Disk
 from selective_replay.errors import InputError
 from selective_replay.ros.health import Health
 from selective_replay.ros.parameters import declare_settings, is_setting, read_folder, read_settings
 from selective_replay.ros.topics import Topic
+from selective_replay.storage import Unavailable
 
 TICK_SECONDS = 0.25
 DIAGNOSTICS_SECONDS = 1.0
@@ -36,6 +38,8 @@ class ManagedNode(LifecycleNode):
         self.exit_code: int | None = None
         self.health = Health(self)
         self.while_configured, self.while_active = ExitStack(), ExitStack()
+        self.disk = Disk()
+        self._retrying = False
         self._phase = "unconfigured"
         self._failure: Exception | None = None
         self._subscribed: list[Topic] = []
@@ -54,8 +58,8 @@ class ManagedNode(LifecycleNode):
     def tick(self) -> None:
         """Do periodic work, while active."""
 
-    def save(self) -> None:
-        """Write the node's state: now and then, and when it stops being active."""
+    def save(self, wait: bool = True) -> None:
+        """Write the node's state: now and then without `wait`, and when it stops being active."""
 
     def report(self) -> tuple[list[str], Mapping[str, object]]:
         """Return warnings and values for diagnostics, while active."""
@@ -63,8 +67,8 @@ class ManagedNode(LifecycleNode):
 
     def claim(self, file: Path) -> None:
         """Take the subfolder of the run's folder that holds `file`."""
-        self.while_configured.callback(self.folder.lock(file).release)
-        self.folder.adopt(self.settings)
+        self.while_configured.callback(self.folder.lock(file))
+        self.folder.adopt(self.settings, self.disk)
 
     def advertise(self, topic: Topic) -> Any:
         publisher = self.create_publisher(topic.type, topic.name, topic.qos)
@@ -83,6 +87,9 @@ class ManagedNode(LifecycleNode):
         self._subscribed.append(topic)
         self.while_active.callback(self._subscribed.remove, topic)
 
+    def serve(self, kind: Any, name: str, handle: Callable[[Any, Any], Any]) -> None:
+        self.while_active.callback(self.destroy_service, self.create_service(kind, name, handle))
+
     def stamped(self, message: Any) -> Any:
         message.header.stamp = self.get_clock().now().to_msg()
         return message
@@ -95,9 +102,13 @@ class ManagedNode(LifecycleNode):
     def autostart(self) -> None:
         if str(self.get_parameter("autostart").value).lower() != "true":
             return
+        self._retrying = False
         for trigger in (self.trigger_configure, self.trigger_activate):
             if trigger() != TransitionCallbackReturn.SUCCESS:
-                self.exit_code = 2 if isinstance(self._failure, InputError) else 1
+                passing = isinstance(self._failure, Unavailable) and self._phase == "unconfigured"
+                self._retrying = passing and self.settings.run.respawn
+                if not self._retrying:
+                    self.exit_code = 2 if isinstance(self._failure, InputError) else 1
                 return
 
     def release(self) -> None:
@@ -129,7 +140,11 @@ class ManagedNode(LifecycleNode):
     def _configure(self) -> None:
         self.settings = read_settings(self)
         self.folder = read_folder(self, self.settings)
+        self.disk = Disk(self.folder.root, self.settings.run.disk_limit, self._warn)
         self.set_up()
+
+    def _warn(self, text: str) -> None:
+        self.get_logger().warning(text)
 
     def _activate(self) -> None:
         self.connect()
@@ -142,10 +157,11 @@ class ManagedNode(LifecycleNode):
         try:
             work()
         except Exception as error:  # rclpy would swallow it without a word.
+            if str(error) != str(self._failure):
+                self.get_logger().error(
+                    str(error) if isinstance(error, InputError) else traceback.format_exc()
+                )
             self._failure = error
-            self.get_logger().error(
-                str(error) if isinstance(error, InputError) else traceback.format_exc()
-            )
             if undo is None:
                 return TransitionCallbackReturn.ERROR
             undo.close()
@@ -169,11 +185,13 @@ class ManagedNode(LifecycleNode):
         now, active = time.monotonic(), self._phase == "active"
         if active:
             self.tick()
-            if now - self._saved_at >= self.settings.run.save_every:
-                self.save()
+            if now - self._saved_at > self.settings.run.save_every - TICK_SECONDS / 2:
+                self.save(wait=False)
                 self._saved_at = now
         if now - self._reported_at >= DIAGNOSTICS_SECONDS:
             self._reported_at = now
             warnings, values = self.report() if active else ([], {})
-            warnings += self.health.mismatches(self._subscribed)
+            warnings += self.health.mismatches(self._subscribed) + self.disk.warnings()
             self.health.publish(self._phase, str(self._failure or ""), warnings, values)
+            if self._retrying and self._phase == "unconfigured":
+                self.autostart()

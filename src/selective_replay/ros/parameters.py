@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 
 from selective_replay.documents import dotted_fields, validate
 from selective_replay.run.folder import RunFolder, default_folder
-from selective_replay.settings import Settings, parse_value
+from selective_replay.settings import Settings, parse_value, preset_for
 
 OWN = {
     "out": ("", "The run's folder. By default, one in runs/ for these settings."),
@@ -21,9 +21,10 @@ OWN = {
 def declare_settings(node: Node) -> None:
     """Describe every setting. The node has already declared those that it was given."""
     fields = dotted_fields(Settings)
-    described = {
-        name: (value, fields[name].description) for name, value in Settings().flat().items()
-    }
+    given = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
+    # A node that is started alone on a vehicle gets the careful values too.
+    defaults = validate(Settings, preset_for(given)).flat()
+    described = {name: (value, fields[name].description) for name, value in defaults.items()}
     for name, (default, description) in (described | OWN).items():
         # The model does the typing, so that 1 is a fine double and 1e6 a fine integer.
         descriptor = ParameterDescriptor(description=description, dynamic_typing=True)

@@ -22,9 +22,8 @@ MAX_REPLY_BYTES = 400_000
 class Node(ManagedNode):
     def set_up(self) -> None:
         self.claim(self.folder.memory)
-        self._intake = Intake(
-            self.settings, self.folder.memory, self.folder.earlier(self.settings).memory
-        )
+        self.folder.check_earlier(self.settings)
+        self._intake = Intake(self.settings, self.folder.memory, self.disk)
         self._last_request: srv.Sample.Request | None = None
 
     def connect(self) -> None:
@@ -32,8 +31,7 @@ class Node(ManagedNode):
         if "td_error" in self._intake.needs:
             self.listen(topics.POLICY, self._on_policy)
         self.listen(topics.TRANSITIONS, self._on_transitions)
-        service = self.create_service(srv.Sample, topics.SAMPLE_SERVICE, self._on_sample)
-        self.while_active.callback(self.destroy_service, service)
+        self.serve(srv.Sample, topics.SAMPLE_SERVICE, self._on_sample)
         self._publish_status()
 
     def tick(self) -> None:
@@ -42,8 +40,8 @@ class Node(ManagedNode):
         if self._intake.memory.offered != offered:
             self._publish_status()
 
-    def save(self) -> None:
-        self._intake.save()
+    def save(self, wait: bool = True) -> None:
+        self._intake.save(wait)
 
     def report(self) -> tuple[list[str], Mapping[str, object]]:
         intake = self._intake

@@ -29,7 +29,7 @@ class Node(ManagedNode):
 
     def set_up(self) -> None:
         self.claim(self.folder.tests)
-        self._coordinator = Coordinator(self.settings, self.folder)
+        self._coordinator = Coordinator(self.settings, self.folder, self.disk)
         world = World(self.settings.sim.backend, self.settings.sim.timeout)
         self._world = self.while_configured.enter_context(closing(world))
         self._progress: Progress | None = None
@@ -112,6 +112,7 @@ class Node(ManagedNode):
         self._steps += int(outcome.steps)
         ids = self._scene_id, self._scene_id + 1
         message = outcome_message(Report(trial.episode, self._step, *ids, outcome, trial.name))
+        message.chosen_by = msg.Outcome.BY_SHIELD if decision.shielded else msg.Outcome.BY_DRIVER
         self._step += 1
         self._show(trial, scene)
         self._send(topics.OUTCOME, message, trial)

@@ -14,7 +14,13 @@ from pathlib import Path
 from filelock import FileLock
 
 from selective_replay.errors import InputError
-from selective_replay.ros.graph import graph_environment, node_parameters, nodes_for
+from selective_replay.ros.graph import (
+    RESPAWN_SECONDS,
+    graph_environment,
+    node_parameters,
+    nodes_for,
+    starts_again,
+)
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.stop import STOP_SIGNALS, StopRequest
 from selective_replay.settings import Settings, parameter_file
@@ -30,19 +36,31 @@ def run_graph(settings: Settings, folder: RunFolder, stop: StopRequest) -> dict[
             raise InputError(
                 f"{package} is missing: use `make run`, or `train`, which needs no ROS"
             )
+    names = nodes_for(settings)
     with ExitStack() as held:
         parameters = Path(held.enter_context(tempfile.TemporaryDirectory())) / "parameters.yaml"
         parameters.write_text(parameter_file(node_parameters(settings, folder)), "utf-8")
-        domain = os.environ.get("ROS_DOMAIN_ID") or str(claim_domain(held))
+        # A vehicle's nodes are on ROS's default domain, unless the variable says otherwise.
+        domain = os.environ.get("ROS_DOMAIN_ID") or str(
+            0 if settings.onboard else claim_domain(held)
+        )
         print(f"Starting the nodes with ROS_DOMAIN_ID={domain}", file=sys.stderr)
         changed = {**os.environ, **graph_environment(settings), "ROS_DOMAIN_ID": domain}
         environment = {name: value for name, value in changed.items() if value is not None}
-        nodes = {}
-        for name in nodes_for(settings):
+        nodes: dict[str, subprocess.Popen[bytes]] = {}
+        for name in names:
             nodes[name] = _start(name, parameters, environment)
-            held.callback(_end, nodes[name])
-        while not stop.made and all(node.poll() is None for node in nodes.values()):
-            time.sleep(0.1)
+            held.callback(lambda name=name: _end(nodes[name]))  # type: ignore[misc]
+        while not stop.made:
+            ended = {
+                name: code for name, node in nodes.items() if (code := node.poll()) is not None
+            }
+            if not all(starts_again(settings, code) for code in ended.values()):
+                break
+            time.sleep(RESPAWN_SECONDS if ended else 0.1)
+            for name, code in () if stop.made else ended.items():
+                print(f"warning: {name} exited with {code}, and starts again", file=sys.stderr)
+                nodes[name] = _start(name, parameters, environment)
     return {name: node.returncode for name, node in nodes.items() if node.returncode}
 
 

@@ -15,6 +15,11 @@ LATCHED = QoSProfile(
     depth=1, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )
 STATUS = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
+# Best effort matches a vehicle's publishers of either reliability.
+SENSOR = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
+STATIC = QoSProfile(
+    depth=100, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
+)
 
 
 class Topic(NamedTuple):
@@ -30,6 +35,9 @@ TRANSITIONS = Topic("transitions", msg.Transitions, STREAM)
 MEMORY_STATUS = Topic("memory_status", msg.MemoryStatus, LATCHED)
 POLICY = Topic("policy", msg.Policy, LATCHED)
 PROGRESS = Topic("progress", msg.Progress, LATCHED)
+# With the gate on, the learner publishes these instead, and the gate the two above.
+CANDIDATE = POLICY._replace(name="candidate")
+LEARNER_PROGRESS = PROGRESS._replace(name="learner_progress")
 # These two are global by ROS's convention.
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray, STATUS)
 CLOCK = Topic("/clock", Clock, STATUS)

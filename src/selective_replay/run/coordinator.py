@@ -1,9 +1,11 @@
 """Steps through the curriculum, tests the policy along the way, and writes the summary."""
 
 from bisect import bisect_right
+from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
+from selective_replay.disk import Disk
 from selective_replay.driving.actions import Verdict
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.history import History
@@ -34,14 +36,14 @@ class Coordinator:
     So whenever a run was stopped or killed, it goes on without a gap and without a double.
     """
 
-    def __init__(self, settings: Settings, folder: RunFolder) -> None:
+    def __init__(self, settings: Settings, folder: RunFolder, disk: Disk) -> None:
         self._settings, self._folder = settings, folder
         self._tasks = load_tasks(settings.curriculum.tasks)
         stages = settings.curriculum.stages()
         self._stage_names = [task_name(task) for task, _ in stages]
         self._stage_ends = list(accumulate(episodes for _, episodes in stages))
         self.total_episodes = self._stage_ends[-1]
-        self._history = History(folder)
+        self._history = History(folder, disk)
         self._verdicts: list[Verdict] = []
         self._testing_each = 0
         self.summary: Summary | None = None
@@ -53,7 +55,8 @@ class Coordinator:
         if trial := self._next_test(progress):
             return trial
         if episodes < self.total_episodes:
-            self._folder.summary.unlink(missing_ok=True)  # Left by a run that is now extended.
+            with suppress(OSError):
+                self._folder.summary.unlink()  # Left by a run that is now extended.
             return self._trial(self._stage_name(episodes), episodes, test=False)
         self.summary = self._folder.write_summary(
             summarise(self._history.scores_at(progress)) | progress.flat()

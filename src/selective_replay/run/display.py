@@ -12,6 +12,8 @@ from rich.text import Text
 
 from selective_replay.run.scores import Summary
 
+VERDICTS_SHOWN = 10
+
 
 class ProgressBar:
     """A bar on a terminal; elsewhere, as under `ros2 launch`, a line whenever the work changes."""
@@ -84,3 +86,19 @@ def print_bags(bags: Iterable[Mapping[str, Any]]) -> None:
             print(f"Lost: {loss}")
         used = ", ".join(topic["name"] for topic in bag["topics"] if topic["used"])
         print(f"Trains from {used}" if bag["trainable"] else f"Cannot train: {bag['missing']}")
+
+
+def print_policies(gate: Mapping[str, Any]) -> None:
+    for policy in gate["policies"]:
+        marks = {"in force": policy["in_force"], "best": policy["best"]}
+        marks["pinned"] = policy["in_force"] and gate["pinned"]
+        notes = ", ".join(name for name, holds in marks.items() if holds)
+        print(f"{policy['version']:>8}  {policy['file']}  {notes}".rstrip())
+    table = Table("time", "version", "verdict", "reckless", "timid", "reason", title_justify="left")
+    for verdict in gate["verdicts"][-VERDICTS_SHOWN:]:
+        rates = (
+            f"{verdict[name]:.0%}" if name in verdict else "" for name in ("reckless", "timid")
+        )
+        words = (str(verdict[name]) for name in ("time", "version", "verdict"))
+        table.add_row(*words, *rates, Text(verdict["reason"]))
+    Console().print(table)

@@ -1,17 +1,18 @@
 """A run's folder: what is where, who may write, and whether a command may go on from it."""
 
+import fcntl
 import hashlib
 import json
+import os
+import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from selective_replay.disk import Disk, is_saved
 from selective_replay.errors import InputError
 from selective_replay.run.scores import Summary
 from selective_replay.settings import Settings, load_settings, parameter_file
-from selective_replay.storage import write_atomically
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from selective_replay.storage import Damaged, Unavailable, write_atomically
 
 # What may differ when a run goes on. The rest shapes the stored state or what it means.
 MAY_CHANGE = (
@@ -24,21 +25,20 @@ MAY_CHANGE = (
     "sim.backend",
     "learner.device",
     "learner.threads",
+    "learner.save_every",
+    *(f"driver.{name}" for name in ("exploration", "max_scene_age", "shield")),
+    *(f"gate.{name}" for name in ("enabled", "share", "crash_weight", "tolerance", "keep")),
 )
-# What an earlier run's weights and rows depend on.
-INHERITED = (
-    *(f"memory.{name}" for name in ("strategy", "fifo", "episodic", "budget", "precision")),
-    "memory.coverage_",
-    "memory.unfinished_rows",
-    *(f"learner.{name}" for name in ("hidden", "discount", "n_step")),
-    "driver.encoder",
-    "reward.",
-)
+# What gives stored rows their meaning. An earlier run's weights also need the same network.
+MEANING = ("memory.strategy", "learner.discount", "learner.n_step", "driver.encoder", "reward.")
+INHERITED = (*MEANING, "learner.hidden", "gate.rows")
 SUMMARY_FORMAT = 1
 
 
 def default_folder(command: str, settings: Settings) -> Path:
     """Return a folder that the same command finds again, and that other settings do not."""
+    if settings.onboard:  # A vehicle has one life, whatever is tuned along the way.
+        return Path("runs/onboard")
     changed = settings.model_dump(mode="json", exclude_defaults=True, exclude={"run"})
     digest = hashlib.sha256(json.dumps(changed).encode()).hexdigest()
     return Path("runs") / (f"{command}-{digest[:6]}" if changed else command)
@@ -55,48 +55,64 @@ class RunFolder:
         self.checkpoint = root / "learner" / "checkpoint.safetensors"
         self.tests = root / "coordinator" / "tests.json"
         self.ledger = root / "player" / "bags.db"
+        self.gate = root / "gate" / "gate.safetensors"
         self.bag = root / "bag"
 
-    def earlier(self, settings: Settings) -> "RunFolder":
-        """Return the run to start from: that of `init_from`, or else this one."""
-        if not settings.init_from or (self.memory.exists() and self.checkpoint.exists()):
-            return self
-        earlier = RunFolder(Path(settings.init_from))
-        for file in (earlier.settings, earlier.memory, earlier.checkpoint):
-            if not file.is_file():
-                raise InputError(f"init_from should be a run's folder, but there is no {file}")
-        before = load_settings(earlier.settings).flat()
-        given = settings.flat().items()
+    def owned_by(self, node: str) -> Path:
+        """Return what to lock for a node that stores nothing, but must not run twice."""
+        return self.root / node / "none"
+
+    def holds_state(self) -> bool:
+        return is_saved(self.memory) or is_saved(self.checkpoint)
+
+    def saved_settings(self) -> Settings:
+        if not self.settings.is_file():
+            raise InputError(f"{self.root} is not a run's folder: there is no {self.settings}")
+        return _read_settings(self.settings)
+
+    def check_alike(self, settings: Settings, names: tuple[str, ...], verb: str) -> None:
+        before, given = self.saved_settings().flat(), settings.flat().items()
         if needed := [
-            f"{n}={before[n]}" for n, v in given if n.startswith(INHERITED) and v != before[n]
+            f"{n}={before[n]}" for n, v in given if n.startswith(names) and v != before[n]
         ]:
-            raise InputError(f"to start from {earlier.root}, repeat its {' '.join(needed)}")
-        return earlier
+            raise InputError(f"to {verb} {self.root}, repeat its {' '.join(needed)}")
+
+    def check_earlier(self, settings: Settings) -> None:
+        """Refuse an `init_from` that is of no use, unless this run no longer needs it."""
+        if settings.init_from and not (is_saved(self.memory) and is_saved(self.checkpoint)):
+            earlier = RunFolder(Path(settings.init_from))
+            for file in (earlier.memory, earlier.checkpoint):
+                if not is_saved(file):
+                    raise InputError(f"init_from should be a run's folder, but there is no {file}")
+            earlier.check_alike(settings, INHERITED, "start from")
 
     def write_summary(self, figures: Summary) -> Summary:
         summary = {"format": SUMMARY_FORMAT, **figures}
-        write_atomically(self.summary, json.dumps(summary, indent=2).encode() + b"\n")
+        try:
+            write_atomically(self.summary, json.dumps(summary, indent=2).encode() + b"\n")
+        except OSError as error:
+            raise self._unwritable(error) from None
         return summary
 
-    def lock(self, file: Path) -> "BaseFileLock":
-        """Take the subfolder that holds `file`, until the lock is released or the process ends."""
-        lock = _lock_of(file.parent)
+    def lock(self, file: Path) -> Callable[[], None]:
+        """Take the subfolder that holds `file`, until the process ends or calls the result."""
         try:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            lock.acquire(blocking=False)
-        except TimeoutError:
-            raise InputError(
+            return _lock(file.parent, fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Unavailable(
                 f"{self.root} is in use by another process: stop it, or use another folder"
             ) from None
         except OSError as error:
-            raise InputError(f"cannot write in {self.root}: {error.strerror}") from None
-        return lock
+            raise self._unwritable(error) from None
 
     def check_settings(self, settings: Settings) -> None:
         """Refuse settings that would give the saved state another meaning."""
-        if not (self.settings.exists() and (self.memory.exists() or self.checkpoint.exists())):
+        if not (self.settings.exists() and self.holds_state()):
             return
-        saved = load_settings(self.settings)
+        try:
+            saved = self.saved_settings()
+        except Damaged:
+            return
         if bool(saved.bag.paths) != bool(settings.bag.paths):
             raise InputError(
                 f"{self.root} holds a run {'from' if saved.bag.paths else 'without'} bags: "
@@ -111,7 +127,7 @@ class RunFolder:
                     f"{self.root} holds a run with {name}={before[name]}, not {value}: "
                     "repeat its settings to go on, or use another folder"
                 )
-        if settings.bag.paths:
+        if settings.bag.paths or settings.onboard or saved.onboard:
             return
         *whole, (task, episodes) = saved.curriculum.stages()
         stages = settings.curriculum.stages()
@@ -124,14 +140,41 @@ class RunFolder:
                 f"at its end: see {self.settings}, or use another folder"
             )
 
-    def adopt(self, settings: Settings) -> None:
+    def adopt(self, settings: Settings, disk: Disk) -> None:
         """Record the settings as the run's. Every node does, so any of them can run alone."""
-        with _lock_of(self.root):
+        release = _lock(self.root)
+        try:
             self.check_settings(settings)
-            write_atomically(self.settings, parameter_file(settings.flat()).encode())
+            if disk.load(self.settings, _read_settings) != settings:
+                write_atomically(self.settings, _signed(parameter_file(settings.flat()).encode()))
+        except OSError as error:
+            raise self._unwritable(error) from None
+        finally:
+            release()
+
+    def _unwritable(self, error: OSError) -> Unavailable:
+        return Unavailable(f"cannot write in {self.root}: {error.strerror}")
 
 
-def _lock_of(folder: Path) -> "BaseFileLock":
-    from filelock import FileLock  # It loads asyncio and ssl, which the driver can do without.
+def _signed(text: bytes) -> bytes:
+    """A file that was cut short would be valid YAML, for other settings."""
+    return text + b"# crc32 %08x: to change anything, make a copy.\n" % zlib.crc32(text)
 
-    return FileLock(folder / ".lock")
+
+def _read_settings(path: Path) -> Settings:
+    data = path.read_bytes()
+    if _signed(data.rpartition(b"# crc32 ")[0]) != data:
+        raise Damaged(path, "its checksum is wrong")
+    return load_settings(path)
+
+
+def _lock(folder: Path, options: int = 0) -> Callable[[], None]:
+    """Lock the folder itself, which works on a disk that is full or read-only too."""
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | options)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return lambda: os.close(descriptor)

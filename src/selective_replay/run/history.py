@@ -3,27 +3,22 @@
 import csv
 import io
 import json
+from pathlib import Path
 
+from selective_replay.disk import Disk
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.progress import Progress
 from selective_replay.run.scores import Score
-from selective_replay.storage import State, check_format, damaged, write_atomically
+from selective_replay.storage import Damaged, State, check_format, write_atomically
 
 FORMAT = 1
 RATES = ("success", "collision", "timeout", "mean_time")
 
 
 class History:
-    def __init__(self, folder: RunFolder) -> None:
-        self._folder = folder
-        self._tests: list[State] = []
-        if folder.tests.exists():
-            try:
-                state = json.loads(folder.tests.read_bytes())
-                version, self._tests = state["format"], state.get("tests")
-            except (ValueError, KeyError, TypeError) as error:
-                raise damaged(folder.tests, error) from None
-            check_format(version, FORMAT, folder.tests)
+    def __init__(self, folder: RunFolder, disk: Disk) -> None:
+        self._folder, self._disk = folder, disk
+        self._tests = disk.load(folder.tests, _read_tests) or []
 
     def scores_at(self, progress: Progress) -> dict[str, Score]:
         """Return the scores of the policy as it is now, if it has been tested."""
@@ -41,6 +36,9 @@ class History:
         self.forget_after(progress.memory.episodes - 1)
         test = {"progress": progress.flat(), "trained_on": trained_on, "scores": scores}
         self._tests.append(test)
+        self._disk.save(self._folder.tests, self._write)
+
+    def _write(self) -> None:
         write_atomically(self._folder.metrics, self._csv().encode())
         state = {"format": FORMAT, "tests": self._tests}
         write_atomically(self._folder.tests, json.dumps(state).encode())
@@ -56,6 +54,16 @@ class History:
                 rates = (score[name] for name in RATES)
                 writer.writerow((*before, _as_text(task), *rates, score["episodes"]))
         return text.getvalue()
+
+
+def _read_tests(path: Path) -> list[State]:
+    try:
+        state = json.loads(path.read_bytes())
+        version, tests = state["format"], state.get("tests")
+    except (ValueError, KeyError, TypeError) as error:
+        raise Damaged(path, error) from None
+    check_format(version, FORMAT, path)
+    return tests
 
 
 def _as_text(name: str) -> str:

@@ -7,82 +7,60 @@ from pathlib import Path
 
 import numpy as np
 
-from selective_replay.driving.actions import ACTIONS
+from selective_replay.disk import Disk
 from selective_replay.driving.encoders import ENCODERS
-from selective_replay.errors import InputError
 from selective_replay.memory.database import MemoryFile
 from selective_replay.memory.episodes import EpisodeJoiner
-from selective_replay.memory.layout import OBSERVATIONS
-from selective_replay.memory.precision import precision_named
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.memory.returns import full_returns, n_step_rows, step_discounts
 from selective_replay.memory.sources import Sources
-from selective_replay.memory.steps import STEP_TYPES, Steps
+from selective_replay.memory.steps import Steps
 from selective_replay.memory.strategies import STRATEGIES
+from selective_replay.messages import check_steps
+from selective_replay.policy.held_out import is_held_out
 from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.lives import Lives, begin_life, inherit
 from selective_replay.run.progress import MemoryStatus
+from selective_replay.run.sizing import build_memory, unfinished_allowance
 from selective_replay.settings import Settings
 
 
-def _unfinished_allowance(settings: Settings) -> tuple[int, int]:
-    """Return the rows and the bytes that unfinished episodes may take."""
-    values = 2 * int(np.prod(ENCODERS[settings.driver.encoder].shape))
-    row = 4 * values + sum(dtype.itemsize for dtype in STEP_TYPES.values())
-    rows, budget = settings.memory.unfinished_rows, settings.memory.budget
-    rows = min(rows, budget // 10 // row) if budget else rows
-    return rows, rows * row
-
-
-def build_memory(settings: Settings) -> ReplayMemory:
-    own, encoder = settings.memory, ENCODERS[settings.driver.encoder]
-    try:
-        return ReplayMemory(
-            encoder.shape,
-            fifo=None if own.fifo < 0 else own.fifo,
-            episodic=None if own.episodic < 0 else own.episodic,
-            strategy=own.strategy,
-            budget=own.budget - _unfinished_allowance(settings)[1] if own.budget else None,
-            precision=own.precision,
-            observation_range=encoder.bounds,
-            episodic_share=own.episodic_share,
-            num_actions=len(ACTIONS),
-            coverage_distance=own.coverage_distance,
-            coverage_group=own.coverage_group,
-            seed=settings.seed,
-        )
-    except InputError as error:
-        raise InputError(f"{error}: change memory.budget, memory.fifo or memory.episodic") from None
-
-
 class Intake:
-    def __init__(self, settings: Settings, file: Path, earlier: Path | None = None) -> None:
-        """Start from the file if there is one, and otherwise from an earlier run's."""
-        self._learner = settings.learner
-        encoder = ENCODERS[settings.driver.encoder]
-        self.shape = encoder.shape
-        self._precision = precision_named(settings.memory.precision, encoder.bounds)
-        self.memory = build_memory(settings)
+    def __init__(
+        self,
+        settings: Settings,
+        file: Path,
+        disk: Disk | None = None,
+        merged: tuple[ReplayMemory, Lives] | None = None,
+    ) -> None:
+        """Start from the file if there is one, and otherwise from a merge or from `init_from`."""
+        self._settings, self._learner = settings, settings.learner
+        self.shape = ENCODERS[settings.driver.encoder].shape
+        self.memory, self._inherited = merged or (build_memory(settings), {})
         selects = self.memory.episodic.capacity > 0
         self.needs = STRATEGIES[settings.memory.strategy].needs if selects else ()
         self.policy: OnnxPolicy | None = None
         self.episodes = 0
         self.joiner = EpisodeJoiner(
-            _unfinished_allowance(settings)[0], settings.memory.unfinished_seconds
+            unfinished_allowance(settings)[0], settings.memory.unfinished_seconds
         )
         self.sources = Sources()
-        self._file = MemoryFile(file)
+        self._file = MemoryFile(file, disk)
         if state := self._file.load(self.memory):
             self.episodes, self.sources = state["episodes"], Sources(**state["sources"])
             self.joiner.restore(state["unfinished"], time.monotonic())
-        elif earlier and earlier != file:
+            self._life, self._inherited = state["life"], state["lives"]
+            del self._inherited[self._life]
+            return
+        if settings.init_from and not merged:
             # The rows come along, but episodes count from 0: they are the curriculum's position.
-            MemoryFile(earlier).load(self.memory)
+            self._inherited = inherit(self.memory, RunFolder(Path(settings.init_from)))
+        self._life = begin_life(self.memory, settings, self._inherited)
 
     def receive(self, source: str, sequence: int, steps: Steps) -> None:
         """Take a source's numbered message once, however often it comes."""
-        steps.check(self.shape, len(ACTIONS))
-        for name in OBSERVATIONS:
-            self._precision.check(name, getattr(steps, name))
+        check_steps(steps, self._settings)
         if self.sources.admit(source, sequence):
             self.add(source, steps)
 
@@ -95,23 +73,31 @@ class Intake:
     def expire(self) -> None:
         self._store(self.joiner.expire(time.monotonic()))
 
-    def save(self) -> None:
+    def save(self, wait: bool = True) -> None:
+        own = self.memory.offered - sum(self._inherited.values())
         state = {
             "episodes": self.episodes,
             "sources": asdict(self.sources),
             "unfinished": self.joiner.state(),
+            "life": self._life,
+            "lives": self._inherited | {self._life: own},
         }
-        self._file.save(self.memory, state)
+        self._file.save(self.memory, state, wait)
 
     def _store(self, parts: Iterable[Steps]) -> None:
         for steps in parts:
+            self.episodes += int(np.count_nonzero(steps.terminated | steps.truncated))
+            if self._settings.gate.enabled:
+                # Before the returns, or the waits before a held-out row would give it away.
+                steps = steps.only(~is_held_out(steps, self._settings))
+                if not steps.size:
+                    continue
             rows = n_step_rows(steps, self._learner.discount, self._learner.n_step)
             if "returns" in self.needs:
                 rows["returns"] = full_returns(steps, self._learner.discount)
             if "td_error" in self.needs:
                 rows["td_error"] = self._td_errors(steps)
             self.memory.add(**rows)
-            self.episodes += int(np.count_nonzero(steps.terminated | steps.truncated))
 
     def _td_errors(self, steps: Steps) -> np.ndarray:
         """One-step errors by the newest policy. Before the first one, every value counts as 0."""

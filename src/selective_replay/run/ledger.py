@@ -5,7 +5,8 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-from selective_replay.storage import check_format, damaged
+from selective_replay.errors import InputError
+from selective_replay.storage import Damaged, check_format
 
 FORMAT = 1
 
@@ -26,7 +27,8 @@ class Ledger:
                 f"PRAGMA user_version = {FORMAT}"
             )
         except sqlite3.DatabaseError as error:
-            raise damaged(path, error) from None
+            # Without it, rows would be read twice.
+            raise InputError(f"{Damaged(path, error)}: restore it, or use another folder") from None
 
     def rewind(self, offered: int) -> None:
         """Forget what the memory does not have, as after a stop or a kill."""

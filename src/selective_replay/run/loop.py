@@ -16,8 +16,8 @@ from selective_replay.sim.world import World
 
 class Loop(Trainer):
     def _set_up(self, settings: Settings, folder: RunFolder, held: ExitStack) -> None:
-        held.callback(folder.lock(folder.tests).release)
-        self.coordinator = Coordinator(settings, folder)
+        held.callback(folder.lock(folder.tests))
+        self.coordinator = Coordinator(settings, folder, self.disk)
         self._driver = Driver(settings)
         self._world = held.enter_context(closing(World(settings.sim.backend, settings.sim.timeout)))
         self._bag = None
@@ -43,9 +43,10 @@ class Loop(Trainer):
         result = Result.ONGOING
         while result is Result.ONGOING:
             decision = driver.decide(before, trial.episode, len(rows), explore=not trial.test)
+            decision = driver.shielded(decision, scene)
             outcome, scene = world.step(decision.action)
             if bag:
-                bag.step(decision, self.learner.policy_version, outcome, scene)
+                bag.step(decision, self.policy.version, outcome, scene)
             after = driver.encode(scene)
             rows.append(driver.row(trial.episode, len(rows), before, outcome, after))
             before, result = after, outcome.result
@@ -53,5 +54,7 @@ class Loop(Trainer):
         if not trial.test:
             steps = steps_from_rows(rows)
             self.intake.add("train", steps)
+            if self.gate:
+                self.gate.held_out.add(steps)
             if bag:
                 bag.end(steps)

@@ -11,7 +11,7 @@ from selective_replay.settings import Settings
 
 class Offline(Trainer):
     def _set_up(self, settings: Settings, folder: RunFolder, held: ExitStack) -> None:
-        held.callback(folder.lock(folder.ledger).release)
+        held.callback(folder.lock(folder.ledger))
         self.feed = held.enter_context(closing(Feed(settings, folder)))
 
     def steps(self) -> Iterator[None]:

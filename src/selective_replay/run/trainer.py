@@ -1,30 +1,45 @@
-"""The memory and the learner of one folder, wired together directly."""
+"""The memory, the learner and the gate of one folder, wired together directly."""
 
 import time
 from contextlib import ExitStack
 
-from selective_replay.learning.learner import Learner
+from selective_replay.disk import Disk
+from selective_replay.learning.learner import Learner, check_device
+from selective_replay.memory.replay import ReplayMemory
+from selective_replay.policy.gate import Gate
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.intake import Intake
+from selective_replay.run.lives import Lives
 from selective_replay.run.progress import Progress
 from selective_replay.settings import Settings
 
 
 class Trainer:
-    def __init__(self, settings: Settings, folder: RunFolder) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        folder: RunFolder,
+        merged: tuple[ReplayMemory, Lives] | None = None,
+    ) -> None:
         """Take the folder, and start from what it holds."""
         folder.check_settings(settings)
+        folder.check_earlier(settings)
+        check_device(settings)
+        self.disk = disk = Disk(folder.root, settings.run.disk_limit)
         self._save_every, self._saved_at = settings.run.save_every, time.monotonic()
-        self._policy: OnnxPolicy | None = None
-        earlier = folder.earlier(settings)
-        self.learner = Learner(settings, folder.checkpoint, folder.policy, earlier.checkpoint)
+        self._newest: OnnxPolicy | None = None
+        self.gate: Gate | None = None
         with ExitStack() as held:
             for file in (folder.memory, folder.checkpoint):
-                held.callback(folder.lock(file).release)
-            self.intake = Intake(settings, folder.memory, earlier.memory)
+                held.callback(folder.lock(file))
+            self.learner = Learner(settings, folder.checkpoint, folder.policy, disk)
+            self.intake = Intake(settings, folder.memory, disk, merged)
+            if settings.gate.enabled:
+                held.callback(folder.lock(folder.gate))
+                self.gate = Gate(settings, folder.gate, folder.policy, disk)
             self._set_up(settings, folder, held)
-            folder.adopt(settings)
+            folder.adopt(settings, disk)
             self._held = held.pop_all()
 
     def _set_up(self, settings: Settings, folder: RunFolder, held: ExitStack) -> None:
@@ -32,9 +47,12 @@ class Trainer:
 
     @property
     def policy(self) -> OnnxPolicy:
-        if self._policy is None or self._policy.version != self.learner.policy_version:
-            self._policy = OnnxPolicy(self.learner.policy)
-        return self._policy
+        """The one in force."""
+        if self._newest is None or self._newest.version != self.learner.policy_version:
+            self._newest = newest = OnnxPolicy(self.learner.policy)
+            if self.gate:
+                self.gate.judge(lambda: newest)
+        return (self.gate and self.gate.policy) or self._newest
 
     def learn(self) -> Progress:
         """Make the updates that are owed, and save if it is time."""
@@ -44,16 +62,18 @@ class Trainer:
             learner.update(memory.sample(learner.batch_size))
         if "td_error" in self.intake.needs:
             self.intake.policy = self.policy
+        version = self.policy.version if self.gate else learner.policy_version
         if time.monotonic() - self._saved_at > self._save_every:
-            self.save()
-        counts = learner.updates, learner.pace.counts.skipped, learner.policy_version
-        return Progress(self.intake.status(), *counts)
+            self.save(wait=False)
+        return Progress(self.intake.status(), learner.updates, learner.pace.counts.skipped, version)
 
-    def save(self) -> None:
-        self.intake.save()
-        self.learner.save()
+    def save(self, wait: bool = True) -> None:
+        for part in (self.intake, self.learner, self.gate):
+            if part:
+                part.save(wait)
         self._saved_at = time.monotonic()
 
     def close(self) -> None:
         with self._held:
             self.save()
+        self.disk.check()

@@ -12,5 +12,6 @@ builtin_interfaces/Time valid_until  # Do not begin the action after this, by th
 
 uint8 action
 bool exploratory    # The action was drawn at random.
+bool shielded       # The action was to go, and the shield made it a wait.
 float32[] q_values  # The policy's value for each action. Empty if it could not judge the scene.
 string reason       # Why the policy was not followed. Empty if it was, or if exploring.

@@ -1,0 +1,104 @@
+"""Filling a new memory from others, whatever their sizes and precisions."""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import numpy as np
+
+from selective_replay.memory.batch import Columns
+from selective_replay.memory.layout import OBSERVATIONS
+from selective_replay.memory.replay import ReplayMemory
+from selective_replay.memory.strategies.distribution import Distribution
+from selective_replay.memory.strategy import RankedStrategy
+
+RANK = "$rank"
+ROUNDING = 0.02
+"""How far two copies of one observation may be apart, after one was stored as `uint8`."""
+
+
+def merge_kept(target: ReplayMemory, parts: Iterable[ReplayMemory]) -> None:
+    """Fill the target's long-term store from the parts', of which one is held at a time.
+
+    A row that several parts hold, because they began as one memory, counts once.
+    """
+    kept: Columns = {}
+    seen: set[bytes] = set()
+    floor, offered = -np.inf, 0
+    for part in parts:
+        if not len(part.episodic):
+            continue
+        if not offered:
+            target._allocate(target._required | part._layout)
+        rows = vars(part.episodic.contents())
+        rows["id"] += offered
+        offered += part.offered
+        if isinstance(strategy := part.episodic._strategy, RankedStrategy):
+            state, ids = strategy.state(), part.episodic._columns["id"][: len(part.episodic)]
+            rows[RANK] = state["ranks"][np.argsort(ids)]
+            kept, left_out = _highest(kept, rows, target.episodic.capacity)
+            floor = max(floor, state["highest_dropped"], left_out)
+        else:
+            digests = [_digest(rows, row) for row in range(len(rows["id"]))]
+            new = np.array([digest not in seen for digest in digests])
+            seen.update(digests)
+            target.episodic._offer(_stored_form(_taken(rows, new), target))
+    if kept:
+        _place_ranked(target, _stored_form(kept, target), floor)
+
+
+def continue_from(target: ReplayMemory, offered: int, recent: ReplayMemory | None = None) -> None:
+    """Make `offered` the length of the target's life so far, and take a memory's newest rows."""
+    if recent and target.fifo.capacity:
+        if not len(target.episodic):
+            target._allocate(target._required | recent._layout)
+        rows = _stored_form(vars(recent.fifo.contents()), target)
+        rows["id"] = np.arange(offered - len(rows["id"]), offered)
+        target.fifo._offer(rows)
+    ids = target.episodic._columns["id"][: len(target.episodic)]
+    ids[np.argsort(ids)] = np.arange(len(ids))
+    target._offered = max(offered, len(ids))
+
+
+def reseed(memory: ReplayMemory, seed: int) -> None:
+    memory._selection_rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
+
+
+def _highest(kept: Columns, rows: Columns, count: int) -> tuple[Columns, float]:
+    """Return the best of both, lowest first, and the highest rank that is left out."""
+    if kept:
+        starts, stops = (np.searchsorted(kept[RANK], rows[RANK], s) for s in ("left", "right"))
+        new = np.ones(len(starts), bool)
+        for row in np.flatnonzero(stops > starts):
+            apart = kept["observation"][starts[row] : stops[row]] - rows["observation"][row]
+            new[row] = np.abs(apart).reshape(len(apart), -1).max(axis=1).min() > ROUNDING
+        rows = {name: np.concatenate((kept[name], column[new])) for name, column in rows.items()}
+    order = np.argsort(rows[RANK], kind="stable")
+    return _taken(rows, order[-count:]), float(rows[RANK][order[:-count]].max(initial=-np.inf))
+
+
+def _digest(rows: Columns, row: int) -> bytes:
+    parts = (column[row].tobytes() for name, column in rows.items() if name != "id")
+    return blake2b(b"".join(parts), digest_size=8).digest()
+
+
+def _stored_form(rows: Columns, target: ReplayMemory) -> Columns:
+    return rows | {name: target._precision.pack(rows[name]) for name in OBSERVATIONS}
+
+
+def _taken(rows: Columns, which: np.ndarray) -> Columns:
+    return {name: column[which] for name, column in rows.items()}
+
+
+def _place_ranked(target: ReplayMemory, rows: Columns, floor: float) -> None:
+    store = target.episodic
+    assert store._strategy
+    if isinstance(store._strategy, Distribution):
+        # Below the floor, some part has dropped rows, and the sample would favour the others.
+        rows = _taken(rows, rows[RANK] > floor)
+    else:
+        floor = -np.inf
+    store._size = size = len(rows[RANK])
+    for name, column in store._columns.items():
+        column[:size] = rows[name]
+    ranks = np.append(rows[RANK], np.full(store.capacity - size, -np.inf))
+    store._strategy.restore({"ranks": ranks, "highest_dropped": floor})

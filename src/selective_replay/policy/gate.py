@@ -1,0 +1,120 @@
+"""Deciding which policy is in force. It needs no simulator, and never sees a test episode."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime, timezone
+from functools import partial
+from pathlib import Path
+
+from selective_replay.disk import Disk
+from selective_replay.errors import InputError
+from selective_replay.policy.driver import check_encoder
+from selective_replay.policy.held_out import Figures, HeldOut
+from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.policy.shelf import Shelf, name_of
+from selective_replay.settings import Settings
+from selective_replay.storage import State
+
+FEWEST_ROWS = 5
+"""Of each kind. With fewer, no policy can be shown to be as good as the one in force."""
+
+
+class Gate:
+    def __init__(self, settings: Settings, file: Path, policy_file: Path, disk: Disk) -> None:
+        """With nothing on its shelf, start from the run's policy, or from that of `init_from`."""
+        earlier = Path(settings.init_from or policy_file.parent).expanduser()
+        self._settings = settings
+        self.shelf = Shelf(file, policy_file, disk, settings.gate.keep)
+        self.held_out = HeldOut(settings, file.parent, disk, earlier / file.parent.name)
+        name = self.shelf.record.in_force
+        self.policy = self.shelf.policy(name) if name else None
+        for first in (policy_file, earlier / policy_file.name):
+            if self.policy is None and first.exists():
+                self.judge(partial(OnnxPolicy.read, first))
+
+    def judge(self, load: Callable[[], OnnxPolicy], version: int = 0) -> State | None:
+        """Put a candidate into force or refuse it. Return the verdict, unless it is no news."""
+        figures: State = {}
+        try:
+            candidate = load()
+            version = candidate.version
+            if name_of(candidate.model) in self.shelf.record.versions:
+                return None
+            check_encoder(candidate, self._settings)
+            best = self._compare(candidate, figures)
+        except InputError as error:
+            return self._note("refused", version, str(error), figures)
+        self._put_in_force(candidate, best)
+        reason = "" if figures else "there is no policy to compare it with"
+        return self._note("accepted", version, reason, figures)
+
+    def pin(self, pinned: bool) -> None:
+        if self.policy is None:
+            raise InputError("no policy is in force")
+        self.shelf.record.pinned = pinned
+        self._note("pinned" if pinned else "unpinned", self.policy.version)
+
+    def roll_back(self, version: int = 0) -> None:
+        """Go back to a kept version, or to the one before. Pin it, or the next one would undo that."""
+        record = self.shelf.record
+        names = list(record.versions)
+        if version:
+            fitting = [name for name in names if record.versions[name] == version]
+        else:
+            fitting = names[: names.index(record.in_force)] if names else []
+        if not fitting:
+            kept = ", ".join(map(str, record.versions.values())) or "none"
+            wanted = f"policy {version}" if version else "earlier policy"
+            raise InputError(f"no {wanted} is kept: the kept versions are {kept}")
+        # Whoever rolls back distrusts the newer ones, so they no longer set the bar.
+        self._put_in_force(self.shelf.policy(fitting[-1]), best=True)
+        record.pinned = True
+        self._note("rolled back", record.versions[record.in_force])
+
+    def save(self, wait: bool = True) -> None:
+        self.shelf.save()
+        self.held_out.save(wait)
+
+    def _compare(self, candidate: OnnxPolicy, figures: State) -> bool:
+        """Raise the reason for a refusal, or return whether the candidate is the best so far."""
+        record, counts = self.shelf.record, self.held_out.counts
+        if record.pinned:
+            raise InputError("the policy in force is pinned")
+        if self.policy is None:
+            return True
+        figures |= counts
+        if min(counts.values()) < FEWEST_ROWS:
+            raise InputError(f"fewer than {FEWEST_ROWS} crashes or crossings are held out so far")
+        own = self.held_out.figures(candidate)
+        # Beside the best too, or many small steps down would each pass.
+        rivals = self.policy, self.shelf.policy(record.best)
+        bar = min(map(self._cost_of, rivals))
+        cost = self._cost(own)
+        figures |= own._asdict() | {"cost": cost, "best_cost": bar}
+        if own.reckless == 1:
+            raise InputError("it goes in every remembered crash")
+        if cost > bar + self._settings.gate.tolerance:
+            raise InputError("it is worse on remembered experience")
+        return cost <= self._cost_of(rivals[1])
+
+    def _cost_of(self, policy: OnnxPolicy) -> float:
+        with suppress(InputError):
+            return self._cost(self.held_out.figures(policy))
+        return 1.0
+
+    def _cost(self, figures: Figures) -> float:
+        weight = self._settings.gate.crash_weight
+        return (weight * figures.reckless + figures.timid) / (weight + 1)
+
+    def _put_in_force(self, policy: OnnxPolicy, best: bool) -> None:
+        self.shelf.put_in_force(policy, best)
+        self.policy = policy
+
+    def _note(
+        self, verdict: str, version: int, reason: str = "", figures: State | None = None
+    ) -> State:
+        when = datetime.now(timezone.utc).isoformat(timespec="seconds")
+        rounded = {name: round(value, 4) for name, value in (figures or {}).items()}
+        entry = {"time": when, "version": version, "verdict": verdict, "reason": reason, **rounded}
+        self.shelf.note(entry)
+        return entry

@@ -1,0 +1,48 @@
+"""Publishing transitions. DDS drops what is sent before it has found a reader, so they wait."""
+
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable
+
+from selective_replay.driving.actions import ACTIONS
+from selective_replay.memory.steps import Steps
+from selective_replay.policy.recorder import Recording
+from selective_replay.ros import topics
+from selective_replay.ros.experience_messages import transitions_message
+from selective_replay.ros.managed import ManagedNode
+from selective_replay_msgs import msg
+
+MAX_UNSENT = 100
+MESSAGE_ROWS = 180
+
+
+class Outbox:
+    def __init__(
+        self, node: ManagedNode, on_sent: Callable[[msg.Transitions], None] = lambda _: None
+    ) -> None:
+        self._node, self._on_sent = node, on_sent
+        self._source = f"{node.get_fully_qualified_name()[:200]}/{uuid.uuid4().hex}"
+        self._unsent: deque[Recording] = deque(maxlen=MAX_UNSENT)
+        self._sequence = 0
+
+    def connect(self) -> None:
+        self._publisher = self._node.advertise(topics.TRANSITIONS)
+
+    def warnings(self) -> list[str]:
+        return ["no memory is listening for transitions"] if self._unsent else []
+
+    def send_new(self, steps: Steps) -> None:
+        for start in range(0, steps.size, MESSAGE_ROWS):
+            self.send([Recording(self._sequence, steps.rows(start, start + MESSAGE_ROWS), "")])
+            self._sequence += 1
+
+    def send(self, recordings: Iterable[Recording]) -> None:
+        self._unsent.extend(recordings)
+        # The gate listens too, but stores nothing for learning.
+        others = self._node.settings.gate.enabled
+        while self._unsent and self._publisher.get_subscription_count() > others:
+            sequence, steps, label = self._unsent.popleft()
+            message = transitions_message(self._source, sequence, steps, len(ACTIONS))
+            message.label = label
+            self._publisher.publish(self._node.stamped(message))
+            self._on_sent(message)
