@@ -30,15 +30,22 @@ class Drive(NamedTuple):
 
 
 class FilmedWorld(World):
+    def roll(self, speed: float) -> tuple[bool, float, Scene]:
+        """Take one step. Return whether the ego has crashed, its metres so far, and the scene."""
+        sumo = self._sumo
+        sumo.vehicle.setSpeed(EGO, speed)
+        sumo.simulationStep()
+        crashed = EGO in sumo.simulation.getCollidingVehiclesIDList()
+        return crashed, sumo.vehicle.getDistance(EGO), self._scene()
+
     def film_crossing(self) -> list[Scene]:
         """Go, and return each step's scene, or none after a collision."""
-        sumo, scenes = self._sumo, []
-        sumo.vehicle.setSpeed(EGO, self._task.traffic.speed_limit)
-        while sumo.vehicle.getDistance(EGO) < FILMED_METRES:
-            sumo.simulationStep()
-            if EGO in sumo.simulation.getCollidingVehiclesIDList():
+        scenes, travelled = [], 0.0
+        while travelled < FILMED_METRES:
+            crashed, travelled, scene = self.roll(self._task.traffic.speed_limit)
+            if crashed:
                 return []
-            scenes.append(self._scene())
+            scenes.append(scene)
         return scenes
 
 

@@ -211,7 +211,7 @@ class Vehicle(Section):
     request_topic: str = ""
     """Onboard: a `std_msgs/Bool` that is true at a junction. Empty makes every stop an episode."""
     timeout: Real = Field(default=60.0, ge=1, le=100)
-    """Onboard: seconds of waiting after which an episode ends as a time-out, and a new one begins."""
+    """Onboard: seconds of waiting after which an episode ends as a time-out, and another begins."""
     go_speed: Real = Field(default=8.0, gt=0, le=40)
     """In active mode: the speed that `go` commands, in metres a second."""
     go_within: Real = Field(default=1.0, ge=0.2, le=10)

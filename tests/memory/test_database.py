@@ -6,6 +6,8 @@ import pytest
 from helpers import numbered_rows
 
 from selective_replay import InputError, ReplayMemory
+from selective_replay.disk import Disk
+from selective_replay.memory import records
 from selective_replay.memory.database import MemoryFile
 from selective_replay.memory.precision import PRECISIONS
 from selective_replay.memory.strategies import STRATEGIES
@@ -64,8 +66,51 @@ def test_a_newer_format_is_refused_by_name(path):
         MemoryFile(path).load(new_memory())
 
 
-def test_a_cut_file_is_named_and_left_alone(path):
+def test_a_cut_file_is_set_aside_and_the_copy_before_is_used(path, capsys):
     path.write_bytes(cut := path.read_bytes()[:5000])
-    with pytest.raises(InputError, match="damaged"):
-        MemoryFile(path).load(new_memory())
-    assert path.read_bytes() == cut
+    assert MemoryFile(path).load(memory := new_memory()) == {}
+    assert memory.offered == 50
+    assert "m is damaged" in capsys.readouterr().err
+    assert path.with_name("m.damaged-1").read_bytes() == cut
+
+
+def test_a_garbled_byte_is_found_or_harmless(path):
+    whole, rng = path.read_bytes(), np.random.default_rng(0)
+    records.read(path, expected := new_memory())
+    found = 0
+    for place in rng.choice(np.flatnonzero(np.frombuffer(whole, np.uint8)), 300):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x10]) + whole[place + 1 :])
+        try:
+            records.read(path, memory := new_memory())
+        except InputError:
+            found += 1
+            continue
+        for store in ("fifo", "episodic"):
+            contents = (vars(getattr(each, store).contents()) for each in (memory, expected))
+            np.testing.assert_equal(*contents)
+    assert found > 200
+
+
+def test_a_save_writes_only_what_has_changed(tmp_path):
+    memory, path = ReplayMemory((3,), fifo=100, episodic=20_000, seed=0), tmp_path / "m"
+    memory.add(**numbered_rows(0, 50_000))
+    (file := MemoryFile(path)).save(memory, {})
+    before = np.frombuffer(path.read_bytes(), np.uint8).reshape(-1, 4096)
+    memory.add(**numbered_rows(0, 5))
+    file.save(memory, {})
+    after = np.frombuffer(path.read_bytes(), np.uint8).reshape(-1, 4096)[: len(before)]
+    assert 0 < (before != after).any(axis=1).mean() < 0.1
+
+
+def test_past_the_disk_limit_saves_fail_by_name_and_catch_up_later(tmp_path):
+    memory, disk = new_memory(), Disk(tmp_path, limit=100_000)
+    file = MemoryFile(tmp_path / "m", disk)
+    (tmp_path / "ballast").write_bytes(bytes(100_001))
+    feed(memory, 0, 30)
+    file.save(memory, {})
+    assert "run.disk_limit" in disk.warnings()[0]
+    (tmp_path / "ballast").unlink()
+    feed(memory, 30, 33)
+    file.save(memory, {})
+    records.read(tmp_path / "m", loaded := new_memory())
+    assert (loaded.offered, disk.warnings()) == (33, [])

@@ -28,11 +28,9 @@ def decide(graph):
     send = graph.sender(topics.SCENE)
     graph.expect("driver", state="active")
 
-    def decide(message, answered=True):
+    def decide(message):
         send(message)
-        return (
-            answered and graph.until(lambda: [d for d in decisions if d.scene_id == message.id])[0]
-        )
+        return graph.until(lambda: [d for d in decisions if d.scene_id == message.id])[0]
 
     return decide
 
@@ -63,11 +61,11 @@ def test_bad_scenes_and_outcomes_are_counted_and_the_driver_goes_on(graph, decid
     ragged = scene(1, (0, 0, 0, 0))
     ragged.object_vx = array("d")
     for bad in (ragged, scene(2, (np.nan, 0, 0, 0)), msg.Scene()):
-        decide(bad, answered=False)
+        assert decide(bad).action == msg.Decision.WAIT_1
     send = graph.sender(topics.OUTCOME)
     for bad in (msg.Outcome(action=9), msg.Outcome(result=9), msg.Outcome(duration=np.nan)):
         send(bad)
-    assert "refused a message" in graph.expect("driver", refused=6, decisions=0)["message"]
+    assert "refused a message" in graph.expect("driver", refused=6, decisions=3)["message"]
     assert decide(scene(3)).scene_id == 3
 
 

@@ -79,14 +79,14 @@ def test_a_folder_takes_one_run_at_a_time(tmp_path):
         run(tmp_path)
 
 
-@pytest.mark.parametrize("file", ["memory", "checkpoint", "tests"])
-def test_damaged_state_is_named_and_not_overwritten(tmp_path, file):
+@pytest.mark.parametrize("file", ["memory", "checkpoint", "tests", "settings"])
+def test_damaged_state_is_named_and_set_aside_and_the_run_goes_on(tmp_path, capsys, file):
     run(tmp_path, stop_after=30)
     path = getattr(RunFolder(tmp_path), file)
     path.write_bytes(b"garbled" * 100)
-    with pytest.raises(InputError, match=f"{path.name} is damaged"):
-        run(tmp_path)
-    assert path.read_bytes() == b"garbled" * 100
+    assert run(tmp_path)["episodes"] == 80
+    assert f"{path.name} is damaged" in capsys.readouterr().err
+    assert path.with_name(f"{path.name}.damaged-1").read_bytes() == b"garbled" * 100
 
 
 def test_the_default_folder_follows_the_settings():

@@ -29,7 +29,8 @@ class Surroundings:
         self.frames = Frames()
         self._motions: deque[Motion] = deque(maxlen=MAX_RECENT)
         self._path: tuple[str, np.ndarray] | None = None
-        self._start_afresh()
+        self._view: View | None = None
+        self._tracker = Tracker(twist_frame == "none")
 
     def add_motion(self, motion: Motion) -> bool:
         """Return whether it follows on from the one before."""
@@ -75,8 +76,7 @@ class Surroundings:
 
     def _start_afresh(self) -> None:
         self._motions.clear()
-        self._view: View | None = None
-        self._tracker = Tracker(self._twist_frame == "none")
+        self._view, self._tracker = None, Tracker(self._twist_frame == "none")
 
     def _centres(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         nearest = [min(self._motions, key=lambda m: abs(m.time - time)).pose for time in times]

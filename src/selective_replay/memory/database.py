@@ -24,6 +24,7 @@ class MemoryFile:
     def __init__(self, path: Path, disk: Disk | None = None) -> None:
         self._path, self._disk = path, disk or Disk()
         self._writer: Thread | None = None
+        self._pages: Checksums
         self._forget_file()
 
     def load(self, memory: ReplayMemory) -> State | None:
@@ -68,8 +69,7 @@ class MemoryFile:
             self._writer.start()
 
     def _forget_file(self) -> None:
-        self._offered, self._state = 0, b""
-        self._pages: Checksums = {}
+        self._offered, self._state, self._pages = 0, b"", {}
 
     def _save(self, changes: records.Changes, offered: int, pages: Checksums) -> None:
         if not self._disk.save(self._path, partial(self._write, changes)):

@@ -55,7 +55,7 @@ class Gate:
         self._note("pinned" if pinned else "unpinned", self.policy.version)
 
     def roll_back(self, version: int = 0) -> None:
-        """Go back to a kept version, or to the one before. Pin it, or the next one would undo that."""
+        """Go back to a kept version or the one before, and pin it against the next candidate."""
         record = self.shelf.record
         names = list(record.versions)
         if version:

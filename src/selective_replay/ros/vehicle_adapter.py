@@ -28,6 +28,7 @@ from selective_replay.policy.recorder import Report
 from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import outcome_message, scene_message, time_message
 from selective_replay.ros.graph import check_object_messages
+from selective_replay.ros.health import WARNING_SECONDS
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.outbox import Outbox
 from selective_replay.ros.topics import SENSOR, STATIC, Topic
@@ -58,7 +59,7 @@ class Node(ManagedNode):
         self._approach = Approach(vehicle, self._surroundings, self._ask, self._tell)
         self._history = History(settings, self._counts)
         self._motion: Motion | None = None
-        self._heard_at = self._commanded_at = -math.inf
+        self._heard_at = self._commanded_at = self._stepped_back_at = -math.inf
         self._at_junction = not vehicle.request_topic
         self._crossed_at: deque[float] = deque(maxlen=100)
         self._scene, self._outcome = self.advertise(topics.SCENE), self.advertise(topics.OUTCOME)
@@ -81,6 +82,8 @@ class Node(ManagedNode):
     def report(self) -> tuple[list[str], Mapping[str, object]]:
         lacking = "no odometry" if self._is_deaf() else self._approach.lacking
         warnings = [f"{lacking}: no scene is sent, so nothing says go"] if lacking else []
+        if time.monotonic() - self._stepped_back_at < WARNING_SECONDS:
+            warnings.append("the odometry's clock stepped back, so its episode was dropped")
         counts = ("scenes", "crossings", "contradicted_crossings", "derived_rows")
         return warnings + self._outbox.warnings(), {
             "mode": self.settings.vehicle.mode,
@@ -95,6 +98,8 @@ class Node(ManagedNode):
         motion = read_odometry(message)
         if self._motion and -MAX_GAP < motion.time - self._motion.time <= 0:
             return  # Repeated, or out of order.
+        if self._motion and motion.time < self._motion.time:
+            self._stepped_back_at = time.monotonic()
         self._motion, self._heard_at = motion, time.monotonic()
         was_crossing, was_speed = self._approach.crossing, self._approach.speed
         self._approach.follow(motion, self._surroundings.add_motion(motion), self._at_junction)

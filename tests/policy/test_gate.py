@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+import torch
+from helpers import SHAPE, constant_policy, run_command, run_json
+
+from selective_replay import InputError
+from selective_replay.disk import Disk
+from selective_replay.learning.export import export_onnx
+from selective_replay.learning.networks import q_network
+from selective_replay.memory.steps import steps_from_rows
+from selective_replay.policy.gate import Gate
+from selective_replay.policy.held_out import is_held_out
+from selective_replay.policy.onnx_policy import OnnxPolicy, policy_metadata
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.intake import Intake
+from selective_replay.settings import load_settings
+
+SETTINGS = load_settings(None, ["gate.enabled=true", "gate.share=0.5", "gate.tolerance=0.05"])
+
+
+def goes(count=1000):
+    """The first value of an observation is its danger, and going crashes above a half."""
+    return steps_from_rows(
+        (row, 0, np.full(SHAPE, x), 0, -1.1 if x > 0.5 else 0.9, 10, np.zeros(SHAPE), 1, 0, 0)
+        for row, x in enumerate(np.linspace(0, 1, count))
+    )
+
+
+def going_below(danger, version):
+    network = q_network(SHAPE, 5, [1], 0.0)
+    first, last = (layer for layer in network if isinstance(layer, torch.nn.Linear))
+    with torch.no_grad():
+        for parameter in network.parameters():
+            parameter.zero_()
+        first.weight[0, 0], last.weight[0, 0], last.bias[0] = 1, -1, danger
+    return export_onnx(network, SHAPE, policy_metadata("path_time", version))
+
+
+def open_gate(root):
+    folder = RunFolder(root)
+    folder.gate.parent.mkdir(exist_ok=True)
+    folder.adopt(SETTINGS, Disk())
+    return Gate(SETTINGS, folder.gate, folder.policy, Disk())
+
+
+def judge(gate, model):
+    return gate.judge(lambda: OnnxPolicy(model))
+
+
+@pytest.fixture
+def gate(tmp_path):
+    gate = open_gate(tmp_path)
+    judge(gate, going_below(0.3, 1))
+    gate.held_out.add(goes())
+    assert judge(gate, going_below(0.5, 2))["verdict"] == "accepted"
+    return gate
+
+
+def test_what_the_gate_holds_out_never_reaches_the_memory(tmp_path, gate):
+    intake = Intake(SETTINGS, tmp_path / "memory.db")
+    intake.add("a", steps := goes())
+    held = steps.observation[is_held_out(steps, SETTINGS), 0]
+    assert sum(gate.held_out.counts.values()) == len(held) == 1000 - intake.memory.offered > 400
+    assert not np.isin(intake.memory.episodic.contents().observation[:, 0], held).any()
+
+
+def test_going_into_crashes_weighs_more_than_waiting(gate):
+    verdict = judge(gate, going_below(0.555, 3))
+    assert (verdict["verdict"], verdict["timid"]) == ("refused", 0)
+    assert verdict["reckless"] == pytest.approx(0.11, abs=0.03)
+    assert judge(gate, going_below(0.445, 4))["verdict"] == "accepted"
+
+
+def test_small_steps_down_do_not_add_up(gate):
+    verdicts = [judge(gate, going_below(0.5 + 0.01 * n, 2 + n))["verdict"] for n in range(1, 20)]
+    assert verdicts[0] == "accepted"
+    assert set(verdicts[6:]) == {"refused"}
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (constant_policy([1, 0, 0, 0, 0], 9), "every remembered crash"),
+        (constant_policy([0, 1, 0, 0, 0], 9), "worse"),
+        (constant_policy([np.nan] * 5, 9), "finite"),
+        (constant_policy([0] * 4, 9), "one value for each action"),
+        (constant_policy([0] * 5, 9, "grid"), "encoder"),
+        (constant_policy([0] * 5, 9)[:900], "not an ONNX model"),
+    ],
+    ids=["go", "wait", "nan", "shape", "encoder", "cut"],
+)
+def test_a_bad_policy_is_refused_with_its_reason(gate, model, cause):
+    assert cause in judge(gate, model)["reason"]
+    assert gate.policy.version == 2
+
+
+def test_without_evidence_the_policy_in_force_stays(tmp_path):
+    judge(gate := open_gate(tmp_path), going_below(0.3, 1))
+    assert "held out so far" in judge(gate, going_below(0.5, 2))["reason"]
+
+
+def test_a_rollback_pins_and_outlives_a_restart(tmp_path, gate):
+    gate.save()
+    listed = run_json("policy", "rollback", tmp_path)
+    assert (listed["in_force"], listed["pinned"]) == (1, True)
+    assert OnnxPolicy.read(tmp_path / "policy.onnx").version == 1
+    gate = open_gate(tmp_path)
+    assert "pinned" in judge(gate, going_below(0.5, 3))["reason"]
+    with pytest.raises(InputError, match="kept versions are 1, 2"):
+        gate.roll_back()
+    gate.pin(False)
+    assert judge(gate, going_below(0.5, 4))["verdict"] == "accepted"
+    assert "rolled back" in run_command("policy", "list", tmp_path).stdout
+
+
+def test_a_garbled_policy_on_the_shelf_gives_way_to_the_one_before(tmp_path, gate):
+    gate.save()
+    (tmp_path / "gate" / f"{gate.shelf.record.in_force}.onnx").write_bytes(b"garbled")
+    assert open_gate(tmp_path).policy.version == 1
+
+
+def test_the_shelf_is_bounded(tmp_path, gate):
+    for version in range(3, 40):
+        judge(gate, going_below(0.5, version))
+        gate.save()
+    assert gate.policy.version == 39
+    assert len(list((tmp_path / "gate").glob("*.onnx"))) <= SETTINGS.gate.keep + 2
