@@ -31,14 +31,14 @@ from drive_bags import (
     transform,
 )
 from rclpy.executors import SingleThreadedExecutor
-from rosidl_runtime_py.utilities import get_message
+from rclpy.signals import SignalHandlerOptions
 from sumo_drives import FILMED_METRES, PATIENCE, Drive, FilmedWorld, drives
 
 from selective_replay.bags.codec import encode
 from selective_replay.bags.plan import ODOMETRY, TF
 from selective_replay.driving.actions import STEP_SECONDS
 from selective_replay.driving.scene import Scene
-from selective_replay.ros.topics import STATIC, STATUS
+from selective_replay.ros.topics import STATIC, STATUS, message_type
 from selective_replay.seeds import traffic_seed
 from selective_replay.sim.tasks import load_task
 
@@ -69,10 +69,12 @@ class StandIn:
         self._types |= {"/tf_static": TF, "/clock": "rosgraph_msgs/msg/Clock"}
         node = rclpy.create_node("stand_in", start_parameter_services=False)
         self._publishers = {
-            name: node.create_publisher(get_message(each), name, STATIC if "tf" in name else STATUS)
+            name: node.create_publisher(
+                message_type(each), name, STATIC if "tf" in name else STATUS
+            )
             for name, each in self._types.items()
         }
-        twist = get_message("geometry_msgs/msg/TwistStamped")
+        twist = message_type("geometry_msgs/msg/TwistStamped")
         node.create_subscription(twist, "command", self._on_command, STATUS)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
@@ -161,7 +163,7 @@ def main(
     kind: str = AUTOWARE,
     seed: int = 0,
 ) -> None:
-    rclpy.init()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     vehicle = StandIn(kind, speed or 1, seed, own_clock=bool(speed), silent=silent)
     endings = (
         vehicle.behind_a_person(*tasks) if driven_by == "person" else vehicle.by_commands(tasks)

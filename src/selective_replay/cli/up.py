@@ -1,7 +1,8 @@
 import json
 import sys
+from typing import Annotated
 
-from typer import Exit
+from typer import Exit, Option
 
 from selective_replay.cli.options import Assignments, Bags, Config, Json, Out
 from selective_replay.run.stop import StopRequest
@@ -12,6 +13,7 @@ def up(
     config: Config = None,
     bag: Bags = None,
     out: Out = None,
+    use_sim_time: Annotated[bool, Option("--use-sim-time", help="Follow /clock.")] = False,
     as_json: Json = False,
 ) -> None:
     """Learn with the ROS 2 nodes. Ctrl-C saves; run it again to go on."""
@@ -25,7 +27,7 @@ def up(
     settings = load_settings(config, assignments or (), bag or ())
     folder = RunFolder(out or default_folder("up", settings))
     preflight(settings, folder)
-    failures = run_graph(settings, folder, stop)
+    failures = run_graph(settings, folder, stop, use_sim_time)
     if 2 in failures.values():  # The node has already named the mistake.
         raise Exit(2)
     for name, code in failures.items():

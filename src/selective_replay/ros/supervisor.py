@@ -29,7 +29,9 @@ GRACE_SECONDS = 60
 PR_SET_PDEATHSIG = 1
 
 
-def run_graph(settings: Settings, folder: RunFolder, stop: StopRequest) -> dict[str, int]:
+def run_graph(
+    settings: Settings, folder: RunFolder, stop: StopRequest, use_sim_time: bool
+) -> dict[str, int]:
     """Run until a node ends or a stop is asked for. Return the exit codes of nodes that failed."""
     for package in ("rclpy", "selective_replay_msgs"):
         if find_spec(package) is None:
@@ -39,7 +41,8 @@ def run_graph(settings: Settings, folder: RunFolder, stop: StopRequest) -> dict[
     names = nodes_for(settings)
     with ExitStack() as held:
         parameters = Path(held.enter_context(tempfile.TemporaryDirectory())) / "parameters.yaml"
-        parameters.write_text(parameter_file(node_parameters(settings, folder)), "utf-8")
+        values = node_parameters(settings, folder) | {"use_sim_time": use_sim_time}
+        parameters.write_text(parameter_file(values), "utf-8")
         # A vehicle's nodes are on ROS's default domain, unless the variable says otherwise.
         domain = os.environ.get("ROS_DOMAIN_ID") or str(
             0 if settings.onboard else claim_domain(held)

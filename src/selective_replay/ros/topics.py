@@ -1,5 +1,6 @@
 """Every topic: its name, its type and its quality of service."""
 
+import importlib
 from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -26,6 +27,11 @@ class Topic(NamedTuple):
     name: str
     type: Any
     qos: QoSProfile
+
+
+def message_type(name: str) -> Any:
+    package, _, kind = name.split("/")
+    return getattr(importlib.import_module(f"{package}.msg"), kind)
 
 
 SCENE = Topic("scene", msg.Scene, STREAM)

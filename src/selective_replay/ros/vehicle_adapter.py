@@ -1,6 +1,5 @@
 """The adapter node: a vehicle's odometry, path and objects in; scenes, outcomes and a speed out."""
 
-import importlib
 import math
 import time
 from collections import Counter, deque
@@ -31,11 +30,12 @@ from selective_replay.ros.graph import check_object_messages
 from selective_replay.ros.health import WARNING_SECONDS
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.outbox import Outbox
-from selective_replay.ros.topics import SENSOR, STATIC, Topic
+from selective_replay.ros.topics import SENSOR, STATIC, Topic, message_type
 from selective_replay_msgs import msg
 
 COMMAND = Topic("command", TwistStamped, topics.STATUS)
 COMMAND_SECONDS = 0.1
+MAX_ODOMETRY_RATE = 200
 HELD_BYTES = 1000
 """Roughly what Python takes for one message, or for one transform."""
 
@@ -60,6 +60,7 @@ class Node(ManagedNode):
         self._history = History(settings, self._counts)
         self._motion: Motion | None = None
         self._heard_at = self._commanded_at = self._stepped_back_at = -math.inf
+        self._arrivals: deque[float] = deque(maxlen=MAX_ODOMETRY_RATE + 10)
         self._at_junction = not vehicle.request_topic
         self._crossed_at: deque[float] = deque(maxlen=100)
         self._scene, self._outcome = self.advertise(topics.SCENE), self.advertise(topics.OUTCOME)
@@ -68,12 +69,16 @@ class Node(ManagedNode):
         self.listen(topics.DECISION, self._on_decision)
         self.listen(Topic(vehicle.odometry_topic, Odometry, SENSOR), self._on_odometry)
         self.listen(Topic(vehicle.path_topic, Path, SENSOR), self._surroundings.add_path)
-        self.listen(Topic(vehicle.objects_topic, _type(self._kind), SENSOR), self._on_objects)
+        self.listen(
+            Topic(vehicle.objects_topic, message_type(self._kind), SENSOR), self._on_objects
+        )
         if vehicle.request_topic:
             self.listen(Topic(vehicle.request_topic, Bool, SENSOR), self._on_request)
         for name in settings.bag.tf_topics if find_spec("tf2_msgs") else ():
             static = name.endswith("tf_static")
-            topic = Topic(name, _type("tf2_msgs/msg/TFMessage"), STATIC if static else SENSOR)
+            topic = Topic(
+                name, message_type("tf2_msgs/msg/TFMessage"), STATIC if static else SENSOR
+            )
             self.listen(topic, partial(self._on_tf, static=static))
 
     def tick(self) -> None:
@@ -84,6 +89,8 @@ class Node(ManagedNode):
         warnings = [f"{lacking}: no scene is sent, so nothing says go"] if lacking else []
         if time.monotonic() - self._stepped_back_at < WARNING_SECONDS:
             warnings.append("the odometry's clock stepped back, so its episode was dropped")
+        if sum(time.monotonic() - at < 1 for at in self._arrivals) == self._arrivals.maxlen:
+            warnings.append(f"odometry comes at over {MAX_ODOMETRY_RATE} Hz: some may be dropped")
         counts = ("scenes", "crossings", "contradicted_crossings", "derived_rows")
         return warnings + self._outbox.warnings(), {
             "mode": self.settings.vehicle.mode,
@@ -95,6 +102,7 @@ class Node(ManagedNode):
         return time.monotonic() - self._heard_at > MAX_GAP
 
     def _on_odometry(self, message: Odometry) -> None:
+        self._arrivals.append(time.monotonic())
         motion = read_odometry(message)
         if self._motion and -MAX_GAP < motion.time - self._motion.time <= 0:
             return  # Repeated, or out of order.
@@ -179,8 +187,3 @@ class Node(ManagedNode):
             steps = steps_from_rows(kept)
             self._counts["derived_rows"] += int(steps.derived.sum())
             self._outbox.send_new(steps)
-
-
-def _type(name: str) -> Any:
-    package, _, kind = name.split("/")
-    return getattr(importlib.import_module(f"{package}.msg"), kind)
