@@ -56,9 +56,9 @@ def driving(*settings: str, root: Path | None = None, options: tuple = FASTER) -
         yield graph
 
 
-def named(graph: Onboard, node: str, words: str) -> str:
-    graph.happens(lambda: graph.says(node, words))
-    return graph.says(node, words)
+def named(graph: Onboard, node: str, words: str, field: str = "message") -> str:
+    graph.happens(lambda: graph.says(node, words, field))
+    return graph.says(node, words, field)
 
 
 def saves_again(graph: Onboard) -> bool:
@@ -95,7 +95,7 @@ def policies() -> Iterator[Fault]:
         graph.until(lambda: min(graph.value("gate", n) for n in ("crashes", "crossings")) >= 5, 180)
         for name, message in bad.items():
             publisher.publish(message)
-            said = named(graph, "gate", f"policy {message.version}")
+            said = named(graph, "gate", f"policy {message.version}", "last_refusal")
             decides = graph.grows("driver", "decisions")
             unchanged = graph.value("driver", "policy_version") == 1
             yield Fault(f"A policy that is {name}", said, decides and unchanged)

@@ -55,9 +55,9 @@ class Watched(Probe):
     def value(self, node: str, name: str) -> int:
         return int(self.statuses.get(node, {}).get(name, 0))
 
-    def says(self, node: str, words: str) -> str:
+    def says(self, node: str, words: str, field: str = "message") -> str:
         """Return the part of a node's diagnostics that holds the words."""
-        parts = self.statuses.get(node, {}).get("message", "").split("; ")
+        parts = self.statuses.get(node, {}).get(field, "").split("; ")
         found = next((part for part in parts if words in part), "")
         return found.replace(str(self.folder.root), "DIR")
 
@@ -70,6 +70,13 @@ class Watched(Probe):
     def grows(self, node: str, name: str) -> bool:
         before = self.value(node, name)
         return self.happens(lambda: self.value(node, name) > before)
+
+    def call(self, kind: Any, name: str, **fields: object) -> Any:
+        client = self.node.create_client(kind, name)
+        self.until(client.service_is_ready)
+        reply = client.call_async(kind.Request(**fields))
+        self.until(reply.done)
+        return reply.result()
 
     def wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

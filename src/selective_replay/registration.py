@@ -8,7 +8,7 @@ from typing import Any
 
 def register_environment() -> None:
     """Register now if Gymnasium is loaded, and otherwise as soon as it is."""
-    if "gymnasium" in sys.modules:
+    if sys.modules.get("gymnasium"):
         _register(sys.modules["gymnasium"])
     else:
         sys.meta_path.insert(0, _GymnasiumFinder())

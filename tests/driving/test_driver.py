@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import SHAPE, constant_policy
+from helpers import SHAPE, constant_policy, scene_with
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,7 +9,7 @@ from selective_replay.driving.actions import GO, Outcome, Result
 from selective_replay.policy.driver import Driver
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.policy.recorder import Recorder, Report
-from selective_replay.settings import Settings
+from selective_replay.settings import Settings, load_settings
 
 OBSERVATION = np.zeros(SHAPE, np.float32)
 REPORTS = [
@@ -69,3 +69,11 @@ def test_an_abandoned_episode_gives_the_rows_that_it_can_and_counts_the_rest():
     recordings = deliver(recorder, [10, 11, *REPORTS, 20, 21, following])
     assert [each.steps.episode.tolist() for each in recordings] == [[3], [4]]
     assert recorder.unmatched == 1
+
+
+@pytest.mark.parametrize(("car", "vetoed"), [((-40, 4, 20, 0), True), ((40, 4, 20, 0), False)])
+def test_the_shield_vetoes_going_in_front_of_a_car(car, vetoed):
+    driver, scene = Driver(load_settings(None, ["driver.shield=true"])), scene_with(car)
+    driver.swap(OnnxPolicy(constant_policy([1, 0, 0, 0, 0])))
+    decision = driver.shielded(driver.decide(driver.encode(scene), 0, 0, False), scene)
+    assert (decision.shielded, decision.action) == (vetoed, int(vetoed))

@@ -1,0 +1,51 @@
+"""Each folder of tests/saved was written by the release of its format. They never change.
+
+The one for a new format is `train --config` with the settings.yaml of the one before.
+"""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from helpers import run_command, run_json
+
+from selective_replay.storage import pack, unpack
+
+SAVED = sorted((Path(__file__).parents[1] / "saved").iterdir())
+
+
+@pytest.fixture(params=SAVED, ids=lambda path: path.name)
+def run(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "run")
+
+
+def go_on(run):
+    return "train", "--config", run / "settings.yaml", "curriculum.episodes=14", "--out", run
+
+
+def test_a_saved_run_opens_whole_and_goes_on(run):
+    before = json.loads((run / "summary.json").read_text())
+    memory = run_json("memory", "info", run)
+    assert (memory["offered"], memory["stored"]) == (before["transitions"], before["stored"])
+    assert run_json("policy", "list", run)["in_force"] == before["policy_version"]
+    assert run_json("bag", "info", run / "bag")["messages"] > before["transitions"]
+    after = run_json(*go_on(run))
+    assert (after["episodes"], before["episodes"]) == (14, 12)
+    assert after["updates"] - before["updates"] == after["transitions"] - before["transitions"] > 0
+    assert not list(run.rglob("*.damaged-*"))
+
+
+@pytest.mark.parametrize("name", ["memory.db", "checkpoint.safetensors", "gate.safetensors"])
+def test_a_newer_format_is_refused_by_name_and_left_alone(run, name):
+    (path,) = run.rglob(name)
+    if name == "memory.db":
+        with closing(sqlite3.connect(path)) as database:
+            database.execute("PRAGMA user_version = 99")
+    else:
+        path.write_bytes(pack(unpack(path.read_bytes(), path) | {"format": 99}))
+    newer, done = path.read_bytes(), run_command(*go_on(run))
+    assert (done.returncode, path.read_bytes()) == (2, newer)
+    assert f"{name} has format 99" in done.stderr
