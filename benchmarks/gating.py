@@ -3,28 +3,21 @@
 python benchmarks/gating.py
 """
 
-from pathlib import Path
 from statistics import fmean
 
-from commands import SEEDS, TRIALS, overall, summaries
+from commands import SEEDS, overall, summaries
 from measuring import print_table
+from retention import long_run
 
-RUNS = Path("runs/gating")
-FIFO, GATE = ("memory.fifo=1000", "memory.episodic=0"), ("gate.enabled=true",)
 VARIANTS = {
-    "FIFO of 1,000": ("fifo", FIFO),
-    "FIFO of 1,000, gated": ("fifo-gated", FIFO + GATE),
-    "`distribution`": ("default", ()),
-    "`distribution`, gated": ("default-gated", GATE),
+    "FIFO of 1,000": ("fifo", False),
+    "FIFO of 1,000, gated": ("fifo", True),
+    "`distribution`": ("sim", False),
+    "`distribution`, gated": ("sim", True),
 }
 
 if __name__ == "__main__":
-    common = TRIALS, "evaluation.interim_episodes=0"
-    runs = summaries(
-        ["train", *common, *settings, f"seed={seed}", "--out", RUNS / f"{name}-{seed}"]
-        for name, settings in VARIANTS.values()
-        for seed in SEEDS
-    )
+    runs = summaries(long_run(*variant, seed) for variant in VARIANTS.values() for seed in SEEDS)
     groups = (runs[start : start + len(SEEDS)] for start in range(0, len(runs), len(SEEDS)))
     rows = (
         [

@@ -26,21 +26,15 @@ def tasks() -> None:
     print_table(["Policy", *runs[0]["tasks"], "Mean", "Collisions", "Time-outs"], rows)
 
 
+def long_run(config: str, gated: bool, seed: int) -> list[object]:
+    settings = "curriculum.episodes=4000", TRIALS, "evaluation.interim_episodes=0"
+    out = RUNS / f"{config}{'-gated' * gated}-{seed}"
+    given = "--config", SHARE / "config" / f"{config}.yaml", f"gate.enabled={gated}", f"seed={seed}"
+    return ["train", *given, *settings, "--out", out]
+
+
 def memories() -> None:
-    common = ["curriculum.episodes=4000", TRIALS, "evaluation.interim_episodes=0"]
-    runs = summaries(
-        [
-            "train",
-            "--config",
-            SHARE / "config" / f"{config}.yaml",
-            *common,
-            f"seed={seed}",
-            "--out",
-            RUNS / f"{config}-{seed}",
-        ]
-        for config in MEMORIES.values()
-        for seed in SEEDS
-    )
+    runs = summaries(long_run(name, False, seed) for name in MEMORIES.values() for seed in SEEDS)
     by_memory = {
         name: runs[i * len(SEEDS) : (i + 1) * len(SEEDS)] for i, name in enumerate(MEMORIES)
     }

@@ -2,10 +2,12 @@ from array import array
 
 import numpy as np
 from helpers import SHAPE, episode_steps
+from kills import saved_rows
 from rclpy.qos import qos_profile_sensor_data
 
 from selective_replay.ros import topics
 from selective_replay.ros.experience_messages import read_sample, transitions_message
+from selective_replay.run.folder import RunFolder
 from selective_replay_msgs import msg, srv
 
 
@@ -63,9 +65,7 @@ def test_saving_and_expiry_go_on_without_a_clock_and_a_kill_doubles_nothing(grap
     graph.expect("replay_memory", state="active")
     send(rows("a", 0, unfinished))
     graph.expect("replay_memory", transitions=3)
-    file = graph.folder / "run" / "memory" / "memory.db"
-    before = file.stat().st_mtime_ns
-    graph.until(lambda: file.stat().st_mtime_ns > before + 10**9)
+    graph.until(lambda: saved_rows(RunFolder(graph.folder / "run")) == 3)
     node.kill()
     node.wait(10)
     graph.start("replay_memory", *settings)
