@@ -75,4 +75,4 @@ def latency() -> Iterator[Row]:
         work = f"Scene to decision, {name}, 50 objects, {swaps:.0f} new policies a second"
         yield dearer(work, ours, "bare rclpy", bare, " ms", limit)
     work = "The driver's resident memory after that"
-    yield Row(work, f"{megabytes:.0f} MB", "", "", "under 120 MB", megabytes < 120)
+    yield Row(work, f"{megabytes:.1f} MB", "", "", "under 120 MB", megabytes < 120)

@@ -167,6 +167,7 @@ def _check_ids(memory: ReplayMemory, offered: int, fifo_next: int) -> None:
 def _transaction(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(sqlite3.connect(path, isolation_level=None)) as database, database:
+            database.execute("PRAGMA cache_size = -128")  # kB. The usual 2 MB strain a budget.
             database.execute("BEGIN")
             yield database
     except sqlite3.Error as error:

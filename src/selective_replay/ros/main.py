@@ -1,5 +1,6 @@
 """Running one node as a process."""
 
+import ctypes
 import gc
 import importlib
 import os
@@ -7,6 +8,15 @@ import sys
 from typing import NoReturn
 
 from selective_replay.run.stop import StopRequest
+
+M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8
+
+
+def _keep_heap_small() -> None:
+    """Have glibc give back each replaced policy, and spare DDS's threads heaps of their own."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(M_MMAP_THRESHOLD, 2**16)
+        mallopt(M_ARENA_MAX, 1)
 
 
 def main(name: str) -> NoReturn:
@@ -19,6 +29,8 @@ def main(name: str) -> NoReturn:
         sys.exit(2)
     if not {"ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY"} & os.environ.keys():
         os.environ |= {key: value for key, value in localhost_environment().items() if value}
+    if name == "driver":
+        _keep_heap_small()
 
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
