@@ -39,6 +39,17 @@ def test_shadow_mode_learns_from_each_kind_of_objects_and_commands_nothing(tmp_p
     assert run_json("memory", "info", tmp_path)["episodic_derived"] > 0
 
 
+def test_what_a_killed_memory_had_not_saved_is_sent_again():
+    with faults.driving("run.save_every=600") as graph:
+        graph.until(lambda: graph.value("replay_memory", "transitions"))
+        graph.endings()
+        graph.wait(2)
+        offered = graph.value("replay_memory", "transitions")
+        graph.processes()["replay_memory"].kill()
+        graph.until(lambda: graph.value("replay_memory", "repeated_messages"))
+        assert graph.value("replay_memory", "transitions") == offered
+
+
 def test_active_mode_crosses_while_the_learning_nodes_die_and_the_gate_takes_orders(tmp_path):
     learned = "curriculum.tasks=right", "curriculum.episodes=300", "evaluation.episodes=1"
     earlier = run_json("train", *learned, "--out", tmp_path / "sim")

@@ -29,9 +29,11 @@ def test_evaluate_runs_the_five_tasks_by_default_and_prints_a_table():
     assert "challenge" in table
 
 
-@pytest.mark.parametrize("setting", ["seed=0", "memory.strategy=surprise"])
+@pytest.mark.parametrize(
+    "setting", ["seed=0", "memory.strategy=surprise", "gate.enabled=true gate.share=0.05"]
+)
 def test_the_ros_graph_gives_exactly_the_results_of_train(tmp_path, setting):
-    small = *SHORT_RUN, setting, "memory.fifo=10", "memory.episodic=40"
+    small = *SHORT_RUN, *setting.split(), "memory.fifo=10", "memory.episodic=40"
     up, train = (run_json(name, *small, "--out", tmp_path / name) for name in ("up", "train"))
     assert up == train
     assert (up["lost_messages"], up["skipped_updates"]) == (0, 0)

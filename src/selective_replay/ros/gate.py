@@ -1,5 +1,6 @@
 """The gate node: candidates in, and the policy in force out."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -13,8 +14,9 @@ from selective_replay.messages import check_steps, read_transitions
 from selective_replay.policy.gate import Gate
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.ros import topics
-from selective_replay.ros.driving_messages import policy_message, read_policy
+from selective_replay.ros.driving_messages import nanoseconds, policy_message, read_policy
 from selective_replay.ros.managed import ManagedNode
+from selective_replay.ros.outbox import REPEAT_SECONDS
 from selective_replay_msgs import msg, srv
 
 
@@ -32,6 +34,7 @@ class Node(ManagedNode):
         self._published: OnnxPolicy | None = None
         self._learner: msg.Progress | None = None
         self._judged_version = 0
+        self._born = time.monotonic(), self.get_clock().now().nanoseconds
         self._policy = self.advertise(topics.POLICY)
         self._progress = self.advertise(topics.PROGRESS)
         self.listen(topics.TRANSITIONS, self._on_transitions)
@@ -60,8 +63,13 @@ class Node(ManagedNode):
     def _on_transitions(self, message: msg.Transitions) -> None:
         shape = ENCODERS[self.settings.driver.encoder].shape
         check_steps(steps := read_transitions(message, shape, len(ACTIONS)), self.settings)
-        if self._sources.admit(message.source, message.sequence):
+        if self._sources.admit(message.source, message.sequence) and not self._is_repeat(message):
             self._gate.held_out.add(steps)
+
+    def _is_repeat(self, message: msg.Transitions) -> bool:
+        """Whether it was first sent before this node started, and so may be held already."""
+        young = time.monotonic() - self._born[0] < REPEAT_SECONDS
+        return young and self.settings.onboard and nanoseconds(message.header.stamp) < self._born[1]
 
     def _on_candidate(self, message: msg.Policy) -> None:
         if verdict := self._gate.judge(partial(read_policy, message), message.version):

@@ -1,5 +1,6 @@
 """Publishing transitions. DDS drops what is sent before it has found a reader, so they wait."""
 
+import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -14,6 +15,9 @@ from selective_replay_msgs import msg
 
 MAX_UNSENT = 100
 MESSAGE_ROWS = 180
+REPEAT_SECONDS = 20.0
+"""How far back messages are sent again to a memory that has restarted."""
+MATCHING_SECONDS = 1.0
 
 
 class Outbox:
@@ -24,6 +28,9 @@ class Outbox:
         self._source = f"{node.get_fully_qualified_name()[:200]}/{uuid.uuid4().hex}"
         self._unsent: deque[Recording] = deque(maxlen=MAX_UNSENT)
         self._sequence = 0
+        self._recent: deque[tuple[float, msg.Transitions]] = deque(maxlen=MAX_UNSENT)
+        self._readers: set[bytes] = set()
+        self._repeat_until = 0.0
 
     def connect(self) -> None:
         self._publisher = self._node.advertise(topics.TRANSITIONS)
@@ -38,6 +45,8 @@ class Outbox:
 
     def send(self, recordings: Iterable[Recording]) -> None:
         self._unsent.extend(recordings)
+        if self._node.settings.onboard:  # In simulation, the bridge repeats what was lost.
+            self._repeat_for_new_readers()
         # The gate listens too, but stores nothing for learning.
         others = self._node.settings.gate.enabled
         while self._unsent and self._publisher.get_subscription_count() > others:
@@ -46,3 +55,18 @@ class Outbox:
             message.label = label
             self._publisher.publish(self._node.stamped(message))
             self._on_sent(message)
+            if self._node.settings.onboard:
+                self._recent.append((time.monotonic(), message))
+
+    def _repeat_for_new_readers(self) -> None:
+        """DDS takes a killed memory for alive for some seconds, and what it is sent is gone."""
+        now, name = time.monotonic(), self._node.resolve_topic_name(topics.TRANSITIONS.name)
+        found = self._node.get_subscriptions_info_by_topic(name)
+        readers = {bytes(each.endpoint_gid) for each in found}
+        if readers - self._readers:
+            self._repeat_until = now + MATCHING_SECONDS
+        self._readers = readers
+        if now < self._repeat_until:
+            for sent_at, message in self._recent:
+                if now - sent_at < REPEAT_SECONDS:
+                    self._publisher.publish(message)
