@@ -7,17 +7,16 @@ ACTIVATE := source .venv/bin/activate
 # Use a sourced ROS 2 if there is one, and the ROS wheels otherwise.
 ifdef ROS_DISTRO
   VENV_OPTIONS := --system-site-packages
-  EXTRAS := dev
   # The messages alone, or a colcon copy of our Python code would hide the one in src/.
   ENTER := $(ACTIVATE) && source ros2_ws/install/selective_replay_msgs/share/selective_replay_msgs/package.bash
 else
-  EXTRAS := dev,ros-wheels
+  EXTRAS := [ros-wheels]
   ENTER := $(ACTIVATE)
 endif
 
 .PHONY: run test lint bench setup lock clean
 
-run: setup
+run: .venv/.messages
 	@$(ENTER) && exec selective-replay up $(ARGS)
 
 test: lint
@@ -30,13 +29,13 @@ lint: setup
 bench: .venv/.peers
 	$(ENTER) && python benchmarks/speed.py $(ARGS)
 
-setup: .venv/.messages
+setup: .venv/.messages .venv/.tools
 
 # Set-up speaks on standard error, so that `make -s run ARGS=--json` prints JSON alone.
 .venv/.packages: pyproject.toml requirements.lock
 	@echo "Installing the Python packages into .venv" >&2
 	@$(PYTHON) -m venv $(VENV_OPTIONS) .venv
-	@.venv/bin/pip install -qq -c requirements.lock -e ".[$(EXTRAS)]" >&2
+	@.venv/bin/pip install -qq -c requirements.lock -e ".$(EXTRAS)" >&2
 	@touch $@
 
 .venv/.messages: .venv/.packages $(shell find $(MESSAGES) -type f)
@@ -46,6 +45,11 @@ ifndef ROS_DISTRO
 	@# Beside the wheels' own messages, they need no setup script.
 	@cmake --install ros2_ws/build/selective_replay_msgs --prefix "$(CURDIR)/.venv" >/dev/null
 endif
+	@touch $@
+
+.venv/.tools: .venv/.packages
+	@echo "Installing the tools for tests" >&2
+	@.venv/bin/pip install -qq -c requirements.lock -e ".[dev,ray,sb3]" >&2
 	@touch $@
 
 .venv/.peers: .venv/.messages

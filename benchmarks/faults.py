@@ -31,6 +31,7 @@ from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import policy_message
 from selective_replay.ros.experience_messages import transitions_message
 from selective_replay.run.lives import open_memory
+from selective_replay.space import driving_space
 
 SHAPE = ENCODERS["path_time"].shape
 FASTER = "--speed", 3
@@ -74,7 +75,7 @@ def constant(values: list[float], version: int) -> bytes:
     with torch.no_grad():
         network[-1].weight.zero_()
         network[-1].bias.copy_(torch.tensor(values))
-    return export_onnx(network, SHAPE, policy_metadata("path_time", version))
+    return export_onnx(network, SHAPE, policy_metadata(driving_space("path_time"), version))
 
 
 def policies() -> Iterator[Fault]:

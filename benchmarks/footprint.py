@@ -16,6 +16,7 @@ from selective_replay.memory.strategies import STRATEGIES
 from selective_replay.policy.onnx_policy import policy_metadata
 from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import policy_message
+from selective_replay.space import driving_space
 
 BUDGET = 32 * 2**20
 SHAPE = ENCODERS["path_time"].shape
@@ -28,7 +29,9 @@ def resident(process: psutil.Process) -> int:
 
 def budgets() -> Iterator[Row]:
     network = q_network(SHAPE, len(ACTIONS), (128, 128), 0.0)
-    policy = policy_message(export_onnx(network, SHAPE, policy_metadata("path_time", 1)), 1)
+    policy = policy_message(
+        export_onnx(network, SHAPE, policy_metadata(driving_space("path_time"), 1)), 1
+    )
     rows = BUDGET // (8 * math.prod(SHAPE))
     for strategy in STRATEGIES:
         with Probe() as probe:

@@ -18,6 +18,7 @@ from selective_replay.learning.dqn import DoubleDqn
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
 from selective_replay.policy.onnx_policy import OnnxPolicy, policy_metadata
+from selective_replay.space import driving_space
 
 HIDDEN, ACTIONS, CALLS = [128, 128], 5, 50
 
@@ -72,7 +73,9 @@ def exporting() -> Iterator[Row]:
     network, example = q_network(shape, ACTIONS, HIDDEN, 0.1).eval(), torch.zeros(2, *shape)
 
     def ours() -> object:
-        return OnnxPolicy(export_onnx(network, shape, policy_metadata("path_time", 1)))
+        return OnnxPolicy(
+            export_onnx(network, shape, policy_metadata(driving_space("path_time"), 1))
+        )
 
     def theirs() -> object:
         program = torch.onnx.export(

@@ -16,6 +16,7 @@ from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
 from selective_replay.memory.steps import steps_from_rows
 from selective_replay.policy.onnx_policy import policy_metadata
+from selective_replay.space import driving_space
 
 SHAPE = ENCODERS["path_time"].shape
 COMMAND = [sys.executable, "-m", "selective_replay"]
@@ -28,6 +29,7 @@ SHORT_RUN = [
     "evaluation.episodes=5",
     "evaluation.every=20",
     "evaluation.interim_episodes=2",
+    "run.report=false",
 ]
 
 
@@ -78,7 +80,7 @@ def constant_policy(values, version=1, encoder="path_time"):
     with torch.no_grad():
         network[-1].weight.zero_()
         network[-1].bias.copy_(torch.tensor(values))
-    return export_onnx(network, shape, policy_metadata(encoder, version))
+    return export_onnx(network, shape, policy_metadata(driving_space(encoder), version))
 
 
 def run_command(*arguments, **options):

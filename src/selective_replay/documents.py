@@ -1,5 +1,6 @@
-"""Reading the YAML that users write, and checking it against a model."""
+"""Reading YAML and JSON files, and checking them against a model."""
 
+import json
 from collections.abc import Hashable, Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -10,6 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.fields import FieldInfo
 
 from selective_replay.errors import InputError, unknown
+from selective_replay.storage import Damaged, check_format
 
 MAX_BYTES = 64 * 1024
 
@@ -37,6 +39,7 @@ Integer = Annotated[int, BeforeValidator(_whole_number)]
 Real = Annotated[float, BeforeValidator(_number)]
 ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 ONE_OR_MANY = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+OR_NONE = BeforeValidator(lambda values: () if values == "" else values)
 
 
 class Section(BaseModel):
@@ -47,6 +50,7 @@ class Section(BaseModel):
     )
 
 
+M = TypeVar("M", bound=BaseModel)
 S = TypeVar("S", bound=Section)
 
 
@@ -81,6 +85,18 @@ def read_mapping(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict):
         raise InputError(f"{path} should hold lines of the form 'key: value'")
     return document
+
+
+def read_json(path: Path, model: type[M], known_format: int) -> M:
+    """Return the model of a JSON file that we wrote."""
+    try:
+        values = json.loads(path.read_bytes())
+        check_format(values["format"], known_format, path)
+        return model.model_validate(values)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (json.JSONDecodeError, UnicodeError, ValidationError, KeyError, TypeError) as error:
+        raise Damaged(path, " ".join(str(error).split())) from None
 
 
 def dotted_fields(model: type[BaseModel], prefix: str = "") -> dict[str, FieldInfo]:

@@ -1,6 +1,7 @@
 """The one error that bad input raises."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -16,3 +17,14 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     nearest += get_close_matches(name, known, n=1, cutoff=0.6 if len(known) <= 8 else 0.0)
     advice = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(known)}"
     return InputError(f"unknown {kind} '{name}': {advice}")
+
+
+@contextmanager
+def needs_extra(name: str) -> Iterator[None]:
+    """Turn a failed import into the command that mends it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{error.name} is missing: in a clone of selective_replay, run pip install '.[{name}]'"
+        ) from None

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from selective_replay.driving.actions import ACTIONS, STEP_SECONDS
-from selective_replay.driving.encoders import ENCODERS
+from selective_replay.driving.actions import STEP_SECONDS
 from selective_replay.driving.scene import OBJECT_FIELDS, Ego, Scene
 from selective_replay.errors import InputError
 from selective_replay.memory.layout import OBSERVATIONS
@@ -95,9 +94,9 @@ def read_transitions(message: Any, shape: tuple[int, ...], actions: int) -> Step
 
 def check_steps(steps: Steps, settings: Settings) -> None:
     """Refuse rows from outside that the memory could not store."""
-    encoder = ENCODERS[settings.driver.encoder]
-    steps.check(encoder.shape, len(ACTIONS))
-    precision = precision_named(settings.memory.precision, encoder.bounds)
+    space = settings.space
+    steps.check(space.shape, len(space.actions))
+    precision = precision_named(settings.memory.precision, settings.observation_range)
     for name in OBSERVATIONS:
         precision.check(name, getattr(steps, name))
 

@@ -1,4 +1,4 @@
-"""Telling Gymnasium of our environment without loading it, which would cost each node 5 MB."""
+"""Telling Gymnasium of our environments without loading it, which would cost each node 5 MB."""
 
 import sys
 from importlib.machinery import ModuleSpec
@@ -17,6 +17,11 @@ def register_environment() -> None:
 def _register(gymnasium: ModuleType) -> None:
     gymnasium.register(
         "selective_replay/Intersection-v0", "selective_replay.sim.env:IntersectionEnv"
+    )
+    gymnasium.register(
+        "selective_replay/FourRooms-v0",
+        "selective_replay.sim.four_rooms:FourRoomsEnv",
+        max_episode_steps=100,
     )
 
 

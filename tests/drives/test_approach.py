@@ -10,7 +10,7 @@ from selective_replay.drives.objects import read_objects
 from selective_replay.drives.stops import read_odometry
 from selective_replay.drives.surroundings import Surroundings
 from selective_replay.driving.actions import GO, Result
-from selective_replay.settings import Vehicle
+from selective_replay.sections import Vehicle
 
 
 def message(kind, **fields):

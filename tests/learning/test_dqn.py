@@ -9,7 +9,7 @@ from selective_replay.learning.dqn import GUARD_TEMPERATURE, DoubleDqn
 from selective_replay.learning.networks import q_network
 from selective_replay.learning.pace import Pace
 from selective_replay.learning.passes import DensePasses, Passes
-from selective_replay.settings import Learner
+from selective_replay.sections import Learner
 
 
 def random_batch(rng, shape, size=16):

@@ -9,14 +9,15 @@ from selective_replay.driving.encoders import ENCODERS
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
 from selective_replay.policy.onnx_policy import OnnxPolicy, policy_metadata
+from selective_replay.space import driving_space
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)
 def test_an_export_equals_torch_in_eval_mode_at_any_batch_size(encoder):
     shape = ENCODERS[encoder].shape
     network = q_network(shape, 5, [32, 16], dropout=0.5).train()
-    policy = OnnxPolicy(export_onnx(network, shape, policy_metadata(encoder, 7)))
-    assert (policy.version, policy.encoder) == (7, encoder)
+    policy = OnnxPolicy(export_onnx(network, shape, policy_metadata(driving_space(encoder), 7)))
+    assert (policy.version, policy.space.encoder) == (7, encoder)
     for size in (1, 2, 64):
         x = torch.randn(size, *shape)
         expected = network.eval()(x).detach()
@@ -34,7 +35,7 @@ def test_an_export_is_valid_self_contained_and_old_enough_for_onnxruntime_1_16(e
 
 def with_metadata(**changes):
     model = onnx.load_from_string(constant_policy([0.0] * 5))
-    metadata = policy_metadata("path_time", 1)
+    metadata = policy_metadata(driving_space("path_time"), 1)
     metadata |= {f"selective_replay.{key}": value for key, value in changes.items()}
     onnx.helper.set_model_props(model, metadata if changes else {})
     return model.SerializeToString()
@@ -48,7 +49,12 @@ BAD_POLICIES = {
     "newer": (with_metadata(format="2"), "format 2"),
     "encoder": (with_metadata(encoder='{"name": "path_time"}'), "do not know"),
     "actions": (with_metadata(actions="[]"), "do not know"),
-    "shape": (with_metadata(encoder=policy_metadata("grid", 1)["selective_replay.encoder"]), "run"),
+    "shape": (
+        with_metadata(
+            encoder=policy_metadata(driving_space("grid"), 1)["selective_replay.encoder"]
+        ),
+        "run",
+    ),
     "outputs": (constant_policy([0.0] * 3), "each action"),
     "nan": (constant_policy([np.nan] * 5), "finite"),
 }

@@ -14,6 +14,7 @@ from selective_replay.policy.onnx_policy import OnnxPolicy, policy_metadata
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.intake import Intake
 from selective_replay.settings import load_settings
+from selective_replay.space import driving_space
 
 SETTINGS = load_settings(None, ["gate.enabled=true", "gate.share=0.5", "gate.tolerance=0.05"])
 
@@ -33,7 +34,7 @@ def going_below(danger, version):
         for parameter in network.parameters():
             parameter.zero_()
         first.weight[0, 0], last.weight[0, 0], last.bias[0] = 1, -1, danger
-    return export_onnx(network, SHAPE, policy_metadata("path_time", version))
+    return export_onnx(network, SHAPE, policy_metadata(driving_space("path_time"), version))
 
 
 def open_gate(root):

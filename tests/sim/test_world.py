@@ -45,7 +45,7 @@ def test_waiting_always_times_out_at_the_stop_line(world, task):
         outcomes, scenes = zip(*(world.step(LONGEST_WAIT) for _ in range(13)), strict=True)
         assert outcomes[-1] == (LONGEST_WAIT, 4, Result.TIMEOUT)
         assert scenes[-1].ego == start.ego
-        assert world.verdict() == (Result.TIMEOUT, 20)
+        assert world.verdict()[:2] == (Result.TIMEOUT, 20)
     with pytest.raises(InputError, match="reset"):
         world.step(GO)
 

@@ -4,8 +4,10 @@ import typer
 
 from selective_replay.cli.bag import bag
 from selective_replay.cli.evaluate import evaluate
+from selective_replay.cli.experiment import experiment
 from selective_replay.cli.memory import memory
 from selective_replay.cli.policy import policy
+from selective_replay.cli.report import report
 from selective_replay.cli.train import train
 from selective_replay.cli.up import up
 from selective_replay.errors import InputError
@@ -17,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (up, train, evaluate):
+for command in (up, train, evaluate, experiment, report):
     app.command()(command)
 app.add_typer(bag, name="bag")
 app.add_typer(memory, name="memory")

@@ -3,7 +3,9 @@
 import json
 import sys
 
-from selective_replay.run.display import print_table
+from selective_replay.report.runs import write_run_report
+from selective_replay.report.tables import overall_table
+from selective_replay.run.display import print_rows, print_table
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.scores import Summary
 from selective_replay.run.stop import StopRequest
@@ -27,17 +29,25 @@ def print_summary(summary: Summary, as_json: bool) -> None:
         print_table(summary)
 
 
+def print_methods(summary: Summary, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(summary, indent=2))
+    else:
+        print_rows(*overall_table(summary)[1:])
+
+
 def print_ending(
     summary: Summary | None, settings: Settings, folder: RunFolder, stop: StopRequest, as_json: bool
 ) -> None:
     if summary and settings.bag.paths and settings.bag.evaluate:
         from selective_replay.run.evaluate import load_policy, score_policy
 
-        decide = load_policy(str(folder.policy), settings)
-        scores = score_policy(decide, load_tasks(settings.curriculum.tasks), settings, stop)
+        policy = load_policy(str(folder.policy), settings)
+        scores = score_policy(policy, load_tasks(settings.curriculum.tasks), settings, stop)
         summary = scores and folder.write_summary(summary | scores)
     if summary is None:
         print(f"Stopped. The same command goes on from {folder.root}.", file=sys.stderr)
     else:
+        write_run_report(folder)
         print_summary(summary, as_json)
         print(f"The policy is {folder.policy}", file=sys.stderr)

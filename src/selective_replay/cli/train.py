@@ -17,12 +17,13 @@ def train(
     from selective_replay.cli.output import print_ending
     from selective_replay.run.display import ProgressBar
     from selective_replay.run.folder import RunFolder, default_folder
-    from selective_replay.run.preflight import preflight
+    from selective_replay.run.preflight import preflight, with_environment
     from selective_replay.settings import load_settings
 
     settings = load_settings(config, assignments or (), bag or ())
     if settings.onboard:
         raise InputError("a vehicle needs the ROS nodes: use `up`, or leave vehicle.mode out")
+    settings = with_environment(settings)
     folder = RunFolder(out or default_folder("train", settings))
     preflight(settings, folder)  # Before torch, so that a mistake is reported at once.
     if settings.bag.paths:
@@ -38,11 +39,13 @@ def train(
 
         with (
             closing(Loop(settings, folder)) as loop,
-            closing(ProgressBar(loop.coordinator.total_episodes)) as bar,
+            closing(
+                ProgressBar(loop.coordinator.total, loop.coordinator.unit.removesuffix("s"))
+            ) as bar,
         ):
             for trial, progress in loop.trials():
                 if stop.made:
                     break
-                bar.show(trial.description, progress.memory.episodes)
+                bar.show(trial.description, loop.coordinator.position(progress))
         summary = loop.coordinator.summary
     print_ending(summary, settings, folder, stop, as_json)

@@ -25,7 +25,7 @@ from selective_replay.driving.actions import (
 from selective_replay.driving.scene import Scene
 from selective_replay.errors import InputError
 from selective_replay.policy.recorder import Report
-from selective_replay.settings import Vehicle
+from selective_replay.sections import Vehicle
 
 JITTER = 0.01
 TOUCH = 0.3

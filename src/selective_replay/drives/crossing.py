@@ -8,7 +8,7 @@ from selective_replay.drives.poses import interpolated, matrices, yaws
 from selective_replay.drives.stops import Motion
 from selective_replay.driving.conflicts import PATH_DISTANCES
 from selective_replay.driving.scene import Ego
-from selective_replay.settings import Vehicle
+from selective_replay.sections import Vehicle
 
 PATH_SPACING = 1.0
 RAMP_SPEED = 1.0

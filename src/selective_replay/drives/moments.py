@@ -12,7 +12,7 @@ from selective_replay.drives.tracking import View
 from selective_replay.driving.actions import GO, STEP_SECONDS, WAIT_STEPS, Outcome, Result
 from selective_replay.driving.scene import Scene
 from selective_replay.policy.driver import Driver
-from selective_replay.settings import Vehicle
+from selective_replay.sections import Vehicle
 
 # A view may be older than the sweep allows, since it can use the next one too.
 MAX_VIEW_AGE = 2 * MAX_AGE

@@ -9,7 +9,7 @@ from selective_replay.drives.poses import Row, frame_name, pose_row, seconds
 from selective_replay.driving.conflicts import PATH_DISTANCES
 from selective_replay.driving.scene import MAX_MAGNITUDE
 from selective_replay.errors import InputError
-from selective_replay.settings import Vehicle
+from selective_replay.sections import Vehicle
 
 MAX_GAP = 0.5
 """Seconds without odometry after which we no longer know what the vehicle did."""

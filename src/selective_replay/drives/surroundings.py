@@ -15,7 +15,7 @@ from selective_replay.drives.tracking import Tracker, View
 from selective_replay.drives.views import views_of
 from selective_replay.driving.scene import MAX_MAGNITUDE, MAX_PATH_POINTS, Ego, Scene
 from selective_replay.errors import InputError
-from selective_replay.settings import Vehicle
+from selective_replay.sections import Vehicle
 
 RECENT_SECONDS = 2.0
 MAX_RECENT = 2000

@@ -7,7 +7,7 @@ import numpy as np
 from selective_replay.drives.crossing import Crossing
 from selective_replay.drives.tracking import View
 from selective_replay.driving.actions import GO, STEP_SECONDS, Outcome, Result
-from selective_replay.settings import Vehicle
+from selective_replay.sections import Vehicle
 
 TICKS_IN_STEP = 4
 TICK = STEP_SECONDS / TICKS_IN_STEP

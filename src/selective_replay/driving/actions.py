@@ -39,6 +39,9 @@ class Verdict(NamedTuple):
 
     result: Result
     seconds: float
+    """Outside driving, the steps."""
+    total_reward: float | None = None
+    """Only outside driving, where it may say more than the result."""
 
 
 def check_action(action: int) -> None:

@@ -8,8 +8,6 @@ import numpy as np
 import torch
 
 from selective_replay.disk import Disk, copy_before, look_at
-from selective_replay.driving.actions import ACTIONS
-from selective_replay.driving.encoders import ENCODERS
 from selective_replay.errors import InputError
 from selective_replay.learning.dqn import DoubleDqn
 from selective_replay.learning.export import export_onnx
@@ -33,13 +31,12 @@ class Learner:
         self._settings = own = settings.learner
         self._disk = disk or Disk()
         self._gated = settings.gate.enabled
-        self._encoder = settings.driver.encoder
         self._checkpoint, self._policy_file = checkpoint, policy_file
-        self.shape = ENCODERS[self._encoder].shape
+        self.space = space = settings.space
         torch.set_num_threads(own.threads)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            network = q_network(self.shape, len(ACTIONS), own.hidden, own.dropout)
+            network = q_network(space.shape, len(space.actions), own.hidden, own.dropout)
         self._network = network.to(check_device(settings))
         rng = np.random.default_rng(settings.seed)
         self._dqn = DoubleDqn(self._network, own.learning_rate, own.target_every, rng, own.guard)
@@ -107,8 +104,8 @@ class Learner:
 
     def export(self) -> None:
         self.policy_version += 1
-        metadata = policy_metadata(self._encoder, self.policy_version)
-        self.policy = export_onnx(self._network, self.shape, metadata)
+        metadata = policy_metadata(self.space, self.policy_version)
+        self.policy = export_onnx(self._network, self.space.shape, metadata)
 
 
 def check_device(settings: Settings) -> torch.device:

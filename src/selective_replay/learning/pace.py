@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 
-from selective_replay.settings import Learner
+from selective_replay.sections import Learner
 from selective_replay.storage import State
 
 

@@ -94,12 +94,7 @@ def read(path: Path, memory: ReplayMemory) -> State | None:
         with _transaction(path) as database:
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 return None  # Killed during the very first save.
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if not 0 < version < 256:
-                raise ValueError("its header is garbled")
-            check_format(version, FORMAT, path)
-            (data,) = database.execute("SELECT data FROM state").fetchone()
-            state = unpack(zlib.decompress(data), path)
+            state = _state(database, path)
             _fill(memory, state, database, path)
     except Exception as error:
         memory._allocate(memory._required)
@@ -108,6 +103,24 @@ def read(path: Path, memory: ReplayMemory) -> State | None:
         # Garbled bytes may trip any of the layers that read them.
         raise Damaged(path, error) from None
     return state["owner"]
+
+
+def read_owner(path: Path) -> State:
+    """Return the owner's state alone, however large the memory is."""
+    try:
+        with _transaction(path) as database:
+            return _state(database, path)["owner"]
+    except (TypeError, zlib.error) as error:
+        raise Damaged(path, error) from None
+
+
+def _state(database: sqlite3.Connection, path: Path) -> State:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if not 0 < version < 256:
+        raise Damaged(path, "its header is garbled")
+    check_format(version, FORMAT, path)
+    (data,) = database.execute("SELECT data FROM state").fetchone()
+    return unpack(zlib.decompress(data), path)
 
 
 def _arrays(memory: ReplayMemory) -> dict[str, np.ndarray]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selective_replay.errors import InputError, unknown
+from selective_replay.errors import InputError
 from selective_replay.memory.batch import Batch, Columns
 from selective_replay.memory.budget import parse_bytes, sizes_from_budget, sizes_from_counts
 from selective_replay.memory.layout import (
@@ -22,8 +22,8 @@ from selective_replay.memory.layout import (
 )
 from selective_replay.memory.precision import precision_named
 from selective_replay.memory.stores import EpisodicStore, FifoStore, gather
-from selective_replay.memory.strategies import STRATEGIES
-from selective_replay.memory.strategy import Options
+from selective_replay.memory.strategies import strategy_named
+from selective_replay.memory.strategy import Options, Strategy
 
 
 class ReplayMemory:
@@ -33,7 +33,7 @@ class ReplayMemory:
         observation_shape: The shape of one observation.
         fifo: Rows in the FIFO; 100 without a budget.
         episodic: Rows in the long-term store; 900 without a budget. 0 gives a plain FIFO.
-        strategy: `distribution`, `coverage`, `surprise` or `reward`.
+        strategy: `distribution`, `coverage`, `surprise`, `reward`, or a `RankedStrategy` class.
         budget: Bytes, or a size such as "64MiB". A store whose rows are not given takes the
             bytes that remain; if neither is given, a tenth of the rows go to the FIFO.
         precision: How observations are stored: `float32`, `float16` or `uint8`. They always
@@ -52,7 +52,7 @@ class ReplayMemory:
         *,
         fifo: int | None = None,
         episodic: int | None = None,
-        strategy: str = "distribution",
+        strategy: str | type[Strategy] = "distribution",
         budget: int | str | None = None,
         precision: str = "float32",
         observation_range: tuple[float, float] = (0, 255),
@@ -62,8 +62,6 @@ class ReplayMemory:
         coverage_group: int = 1000,
         seed: int | None = None,
     ) -> None:
-        if strategy not in STRATEGIES:
-            raise unknown("strategy", strategy, STRATEGIES)
         if not 0 <= episodic_share <= 1:
             raise InputError(f"episodic_share should be from 0 to 1, not {episodic_share}")
         if not 0 <= coverage_distance < np.inf:
@@ -74,7 +72,7 @@ class ReplayMemory:
         self._budget = None if budget is None else parse_bytes(budget)
         self._num_actions = None if num_actions is None else _whole("num_actions", num_actions, 1)
         self._episodic_share = episodic_share
-        self._strategy_class = STRATEGIES[strategy]
+        self._strategy_class = strategy if isinstance(strategy, type) else strategy_named(strategy)
         self._precision = precision_named(precision, observation_range)
         group = _whole("coverage_group", coverage_group, 0)
         self._options = Options(coverage_distance, group, self._precision)
@@ -82,7 +80,8 @@ class ReplayMemory:
         entropy = None if seed is None else _whole("seed", seed, 0)
         self._selection_rng, self._sampling_rng = np.random.default_rng(entropy).spawn(2)
         self._offered = 0
-        needs = self._strategy_class.needs if episodic != 0 else ()
+        self.needs = needs = self._strategy_class.needs if episodic != 0 else ()
+        """The further columns that the strategy ranks by."""
         self._required = standard_layout(shape) | dict.fromkeys(needs, Column(FLOAT))
         self._allocate(self._required)
 
@@ -137,8 +136,8 @@ class ReplayMemory:
         if layout is not self._layout:
             self._allocate(layout)
         rows["id"] = np.arange(self._offered, self._offered + count)
+        self.episodic._offer(rows)  # First, since a user's strategy may raise.
         self.fifo._offer(rows)
-        self.episodic._offer(rows)
         self._offered += count
 
     def sample(self, size: int) -> Batch:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # Or naming `np.random` would load it into the driver.
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from selective_replay.errors import InputError
 from selective_replay.memory.batch import Columns
 from selective_replay.memory.lowest import Lowest
 from selective_replay.memory.precision import Precision
@@ -66,11 +68,16 @@ class RankedStrategy(Strategy):
 
     @abstractmethod
     def rank(self, rows: Columns) -> np.ndarray:
-        """Return a finite rank for each row."""
+        """Return a finite rank for each row.
+
+        `rows` has the columns given to `add`, and `id`. Draw random numbers from `self.rng`.
+        """
 
     def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
-        lowest = self._lowest
-        for row, rank in enumerate(self.rank(rows).tolist()):
+        lowest, ranks = self._lowest, np.asarray(self.rank(rows))
+        if ranks.shape != rows["id"].shape or not math.isfinite(sum(listed := ranks.tolist())):
+            raise InputError(f"{type(self).__name__}.rank should give one finite number a row")
+        for row, rank in enumerate(listed):
             dropped = rank
             # After a merge, slots stay free for the ranks that every part would have kept.
             if rank > lowest.rank and rank > self._highest_dropped:

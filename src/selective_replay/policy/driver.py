@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.driving.actions import ACTIONS, GO, SHORTEST_WAIT, Outcome, Result
+from selective_replay.driving.actions import GO, SHORTEST_WAIT, Outcome, Result
 from selective_replay.driving.baselines import time_to_collision
 from selective_replay.driving.encoders import ENCODERS
 from selective_replay.driving.scene import Scene
@@ -35,7 +35,7 @@ class Driver:
         self.policy: OnnxPolicy | None = None
 
     def swap(self, policy: OnnxPolicy) -> None:
-        check_encoder(policy, self._settings)
+        policy.check_fits(self._settings.space)
         self.policy = policy
 
     def decide(self, observation: np.ndarray, episode: int, step: int, explore: bool) -> Decision:
@@ -52,7 +52,7 @@ class Driver:
         if explore:
             draw = uniform(self._settings.seed, Stream.EXPLORATION, episode, step)
             if draw < chance:
-                return Decision(int(draw / chance * len(ACTIONS)), True, values)
+                return Decision(int(draw / chance * len(values)), True, values)
         return Decision(int(values.argmax()), False, values)
 
     def shielded(self, decision: Decision, scene: Scene) -> Decision:
@@ -78,11 +78,3 @@ class Driver:
         reward = self._settings.reward.of(outcome)
         ending = outcome.result.terminated, outcome.result is Result.TIMEOUT
         return episode, step, before, outcome.action, reward, outcome.steps, after, *ending, derived
-
-
-def check_encoder(policy: OnnxPolicy, settings: Settings) -> None:
-    if policy.encoder != settings.driver.encoder:
-        raise InputError(
-            f"the policy uses the encoder {policy.encoder}, "
-            f"but driver.encoder is {settings.driver.encoder}"
-        )

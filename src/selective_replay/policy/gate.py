@@ -8,7 +8,6 @@ from pathlib import Path
 
 from selective_replay.disk import Disk
 from selective_replay.errors import InputError
-from selective_replay.policy.driver import check_encoder
 from selective_replay.policy.held_out import Figures, HeldOut
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.policy.shelf import Shelf, name_of
@@ -40,7 +39,7 @@ class Gate:
             version = candidate.version
             if name_of(candidate.model) in self.shelf.record.versions:
                 return None
-            check_encoder(candidate, self._settings)
+            candidate.check_fits(self._settings.space)
             best = self._compare(candidate, figures)
         except InputError as error:
             return self._note("refused", version, str(error), figures)

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from selective_replay.driving.actions import ACTIONS
 from selective_replay.driving.encoders import ENCODERS
 from selective_replay.driving.scene import Scene
 from selective_replay.errors import InputError
+from selective_replay.sections import Environment
+from selective_replay.space import NO_ENCODER, Space, driving_space, plain_space
 from selective_replay.storage import check_format
 
 FORMAT = 1
@@ -19,13 +20,19 @@ INPUT = "observation"
 OUTPUT = "q_values"
 
 
-def policy_metadata(encoder: str, version: int) -> dict[str, str]:
+def policy_metadata(space: Space, version: int) -> dict[str, str]:
     return {
         "selective_replay.format": str(FORMAT),
         "selective_replay.version": str(version),
-        "selective_replay.encoder": json.dumps({"name": encoder, **ENCODERS[encoder].settings}),
-        "selective_replay.actions": json.dumps(ACTIONS),
+        "selective_replay.encoder": json.dumps(_encoding(space)),
+        "selective_replay.actions": json.dumps(space.actions),
     }
+
+
+def _encoding(space: Space) -> dict[str, object]:
+    if space.encoder == NO_ENCODER:
+        return {"name": NO_ENCODER, "shape": list(space.shape)}
+    return {"name": space.encoder, **ENCODERS[space.encoder].settings}
 
 
 class OnnxPolicy:
@@ -55,7 +62,7 @@ class OnnxPolicy:
             values = self._session.run([OUTPUT], {INPUT: observations})[0]
         except Exception:
             raise InputError(f"{self._origin} does not run on its encoder's observations") from None
-        if np.shape(values) != (len(observations), len(ACTIONS)):
+        if np.shape(values) != (len(observations), len(self.space.actions)):
             raise InputError(f"{self._origin} does not give one value for each action")
         return values
 
@@ -63,7 +70,11 @@ class OnnxPolicy:
         return int(self.q_values(observation[None]).argmax())
 
     def decide(self, scene: Scene) -> int:
-        return self.best_action(ENCODERS[self.encoder].encode(scene))
+        return self.best_action(ENCODERS[self.space.encoder].encode(scene))
+
+    def check_fits(self, space: Space) -> None:
+        if self.space != space:
+            raise InputError(f"{self._origin} is for {self.space}, not for {space}")
 
     def _read_metadata(self, origin: str) -> None:
         metadata = self._session.get_modelmeta().custom_metadata_map
@@ -72,17 +83,22 @@ class OnnxPolicy:
         check_format(metadata["selective_replay.format"], FORMAT, origin)
         try:
             self.version = int(metadata["selective_replay.version"])
-            settings = json.loads(metadata["selective_replay.encoder"])
-            self.encoder: str = settings.pop("name")
-            fits = settings == ENCODERS[self.encoder].settings and 0 < self.version < 2**64
-            fits &= json.loads(metadata["selective_replay.actions"]) == list(ACTIONS)
+            encoding = json.loads(metadata["selective_replay.encoder"])
+            actions = tuple(json.loads(metadata["selective_replay.actions"]))
+            if encoding["name"] == NO_ENCODER:
+                checked = Environment(shape=encoding["shape"], actions=len(actions))
+                self.space = plain_space(checked.shape, checked.actions)
+            else:
+                self.space = driving_space(encoding["name"])
+            fits = (encoding, actions) == (_encoding(self.space), self.space.actions)
+            fits &= 0 < self.version < 2**64
         except (AttributeError, KeyError, TypeError, ValueError):
             fits = False
         if not fits:
             raise InputError(f"{origin} has an encoder, actions or a version that we do not know")
 
     def _try_out(self, origin: str) -> None:
-        observations = np.zeros((2, *ENCODERS[self.encoder].shape), np.float32)
+        observations = np.zeros((2, *self.space.shape), np.float32)
         observations[1] = 1
         if not np.isfinite(self.q_values(observations)).all():
             raise InputError(f"{origin} does not give one finite value for each action")

@@ -8,6 +8,7 @@ from contextlib import closing
 from selective_replay.driving.actions import ACTIONS
 from selective_replay.errors import InputError
 from selective_replay.memory.steps import Steps
+from selective_replay.report.runs import write_run_report
 from selective_replay.ros import topics
 from selective_replay.ros.experience_messages import read_progress, transitions_message
 from selective_replay.ros.managed import TICK_SECONDS, ManagedNode
@@ -84,6 +85,7 @@ class Node(ManagedNode):
             self.fail(str(error), code=2)
             return
         self._feed.conclude(progress)
+        write_run_report(self.folder)
         self.exit_code = 0
 
     def _send(self) -> None:

@@ -23,7 +23,9 @@ def nodes_for(settings: Settings, played: bool = False) -> tuple[str, ...]:
     if settings.onboard:
         check_object_messages(settings)
         return *learning, "driver", "vehicle_adapter"
-    return learning if played else (*learning, "driver", "sumo_bridge")
+    if played or settings.environment.actions:
+        return learning
+    return *learning, "driver", "sumo_bridge"
 
 
 def check_object_messages(settings: Settings) -> None:

@@ -6,7 +6,6 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from selective_replay.driving.actions import ACTIONS
 from selective_replay.errors import InputError
 from selective_replay.learning.learner import Learner
 from selective_replay.ros import topics
@@ -99,8 +98,9 @@ class Node(ManagedNode):
         if call is not self._call:
             return
         self._call, learner = None, self._learner
+        _, shape, actions = learner.space
         try:
-            batches = read_sample(call.result(), learner.batch_size, learner.shape, len(ACTIONS))
+            batches = read_sample(call.result(), learner.batch_size, shape, len(actions))
         except InputError as error:
             self.health.refuse(topics.SAMPLE_SERVICE, error)
             return

@@ -3,16 +3,14 @@
 import math
 from collections.abc import Mapping
 
-from selective_replay.driving.actions import ACTIONS
 from selective_replay.errors import InputError
 from selective_replay.messages import read_transitions
-from selective_replay.policy.driver import check_encoder
 from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import read_policy
 from selective_replay.ros.experience_messages import sample_reply
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.run.intake import Intake
-from selective_replay.settings import MAX_BATCH_SIZE
+from selective_replay.sections import MAX_BATCH_SIZE
 from selective_replay_msgs import msg, srv
 
 # Larger replies outgrow Fast DDS's shared-memory segments, and take twenty times as long.
@@ -28,7 +26,7 @@ class Node(ManagedNode):
 
     def connect(self) -> None:
         self._status = self.advertise(topics.MEMORY_STATUS)
-        if "td_error" in self._intake.needs:
+        if "td_error" in self._intake.memory.needs:
             self.listen(topics.POLICY, self._on_policy)
         self.listen(topics.TRANSITIONS, self._on_transitions)
         self.serve(srv.Sample, topics.SAMPLE_SERVICE, self._on_sample)
@@ -54,12 +52,13 @@ class Node(ManagedNode):
 
     def _on_policy(self, message: msg.Policy) -> None:
         policy = read_policy(message)
-        check_encoder(policy, self.settings)
+        policy.check_fits(self.settings.space)
         self._intake.policy = policy
 
     def _on_transitions(self, message: msg.Transitions) -> None:
-        steps = read_transitions(message, self._intake.shape, len(ACTIONS))
-        self._intake.receive(message.source, message.sequence, steps)
+        space = self.settings.space
+        steps = read_transitions(message, space.shape, len(space.actions))
+        self._intake.receive(message.source, message.sequence, steps, message.label)
         self._publish_status()
 
     def _publish_status(self) -> None:
@@ -80,6 +79,6 @@ class Node(ManagedNode):
     def _draw(self, size: int, wanted: int) -> srv.Sample.Response:
         if not (0 < size <= MAX_BATCH_SIZE and wanted):
             raise InputError(f"ask for at least one batch, of 1 to {MAX_BATCH_SIZE:,} rows")
-        batch_bytes = size * (8 * math.prod(self._intake.shape) + 32)
+        batch_bytes = size * (8 * math.prod(self.settings.space.shape) + 32)
         count = min(wanted, max(1, MAX_REPLY_BYTES // batch_bytes))
         return sample_reply([self._intake.memory.sample(size) for _ in range(count)])

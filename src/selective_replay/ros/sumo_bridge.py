@@ -11,13 +11,16 @@ from selective_replay.driving.actions import Result
 from selective_replay.driving.scene import Scene
 from selective_replay.messages import STEP_NANOSECONDS
 from selective_replay.policy.recorder import Report
+from selective_replay.report.runs import write_run_report
 from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import outcome_message, scene_message, time_message
 from selective_replay.ros.experience_messages import read_progress
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.run.coordinator import Coordinator, Trial
 from selective_replay.run.display import ProgressBar, print_table
+from selective_replay.run.preflight import check_tasks
 from selective_replay.run.progress import Progress
+from selective_replay.sim.tasks import Task
 from selective_replay.sim.world import World
 from selective_replay_msgs import msg
 
@@ -28,6 +31,7 @@ class Node(ManagedNode):
     """In lock-step: a scene waits for its decision, and an episode for the learner."""
 
     def set_up(self) -> None:
+        check_tasks(self.settings)
         self.claim(self.folder.tests)
         self._coordinator = Coordinator(self.settings, self.folder, self.disk)
         world = World(self.settings.sim.backend, self.settings.sim.timeout)
@@ -48,7 +52,7 @@ class Node(ManagedNode):
         self._clock_outlet = self.advertise(topics.CLOCK) if uses_clock else None
         self.listen(topics.DECISION, self._on_decision)
         self.listen(topics.PROGRESS, self._on_progress)
-        bar = ProgressBar(self._coordinator.total_episodes)
+        bar = ProgressBar(self._coordinator.total, self._coordinator.unit.removesuffix("s"))
         self._bar = self.while_active.enter_context(closing(bar))
         self._moved_at = self._repeated_at = time.monotonic()
 
@@ -95,10 +99,11 @@ class Node(ManagedNode):
         if trial is None:
             self._finish()
             return
-        self._bar.show(trial.description, progress.memory.episodes)
+        self._bar.show(trial.description, self._coordinator.position(progress))
         if progress.policy_version != self._seen_version:
             self._seen_version = self._awaited_version = progress.policy_version
         self._driving, self._step = True, 0
+        assert isinstance(trial.task, Task)
         self._show(trial, self._world.reset(trial.task, trial.seed))
 
     def _on_decision(self, decision: msg.Decision) -> None:
@@ -139,6 +144,7 @@ class Node(ManagedNode):
     def _finish(self) -> None:
         assert self._coordinator.summary is not None
         self._bar.close()
+        write_run_report(self.folder)
         print_table(self._coordinator.summary)
         print(f"The policy is {self.folder.policy}", flush=True)
         self.exit_code = 0

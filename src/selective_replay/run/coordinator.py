@@ -13,14 +13,14 @@ from selective_replay.run.progress import Progress
 from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings import Settings
-from selective_replay.sim.tasks import Task, load_tasks, task_name
+from selective_replay.sim.tasks import AnyTask, load_tasks, task_name
 
 
 class Trial(NamedTuple):
     """One episode to drive."""
 
     name: str
-    task: Task
+    task: AnyTask
     seed: int
     episode: int
     test: bool
@@ -41,25 +41,29 @@ class Coordinator:
         self._tasks = load_tasks(settings.curriculum.tasks)
         stages = settings.curriculum.stages()
         self._stage_names = [task_name(task) for task, _ in stages]
-        self._stage_ends = list(accumulate(episodes for _, episodes in stages))
-        self.total_episodes = self._stage_ends[-1]
-        self._history = History(folder, disk)
+        self._stage_ends = list(accumulate(length for _, length in stages))
+        self.unit, self.total = settings.curriculum.unit, self._stage_ends[-1]
+        self.history = History(folder, disk)
         self._verdicts: list[Verdict] = []
         self._testing_each = 0
         self.summary: Summary | None = None
 
+    def position(self, progress: Progress) -> int:
+        """Return how far the curriculum has come, in its unit."""
+        return getattr(progress.memory, self.unit)
+
     def next_trial(self, progress: Progress) -> Trial | None:
         """Return what to drive now that the learner has caught up, or None at the run's end."""
-        episodes = progress.memory.episodes
-        self._history.forget_after(episodes)
+        episodes, position = progress.memory.episodes, self.position(progress)
+        self.history.forget_after(episodes)
         if trial := self._next_test(progress):
             return trial
-        if episodes < self.total_episodes:
+        if position < self.total:
             with suppress(OSError):
                 self._folder.summary.unlink()  # Left by a run that is now extended.
-            return self._trial(self._stage_name(episodes), episodes, test=False)
+            return self._trial(self._stage_name(position), episodes, test=False)
         self.summary = self._folder.write_summary(
-            summarise(self._history.scores_at(progress)) | progress.flat()
+            summarise(self.history.scores_at(progress)) | progress.flat()
         )
         return None
 
@@ -79,25 +83,27 @@ class Coordinator:
             return self._trial(names[task], episode, test=True)
         verdicts, self._verdicts = self._verdicts, []
         scores = {name: score(verdicts[i * each : (i + 1) * each]) for i, name in enumerate(names)}
-        self._history.record(progress, self._stage_name(progress.memory.episodes - 1), scores)
+        trained_on = self._stage_name(self._last_mark(self.position(progress)) - 1)
+        self.history.record(progress, trained_on, scores)
         return None
 
     def _tests_due(self, progress: Progress) -> int:
         """Return how many episodes each task is to be tested on now."""
-        evaluation, episodes = self._settings.evaluation, progress.memory.episodes
-        if episodes >= self.total_episodes:
-            wanted = evaluation.episodes
-        elif episodes in self._stage_ends or (
-            evaluation.every and episodes % evaluation.every == 0
-        ):
-            wanted = evaluation.interim_episodes
-        else:
-            return 0
-        done = {name: each["episodes"] for name, each in self._history.scores_at(progress).items()}
-        return 0 if done == dict.fromkeys(self._tasks, wanted) else wanted
+        evaluation, position = self._settings.evaluation, self.position(progress)
+        if position < self.total:
+            tested_at = self.history.tests[-1]["progress"][self.unit] if self.history.tests else -1
+            return evaluation.interim_episodes if tested_at < self._last_mark(position) else 0
+        done = {name: each["episodes"] for name, each in self.history.scores_at(progress).items()}
+        return 0 if done == dict.fromkeys(self._tasks, evaluation.episodes) else evaluation.episodes
 
-    def _stage_name(self, episode: int) -> str:
-        stage = bisect_right(self._stage_ends, episode)
+    def _last_mark(self, position: int) -> int:
+        """Return the latest position that called for a test, or -1. Transitions overshoot it."""
+        every, passed = self._settings.evaluation.every, bisect_right(self._stage_ends, position)
+        stage_end = self._stage_ends[passed - 1] if passed else -1
+        return max(stage_end, position - position % every) if every else stage_end
+
+    def _stage_name(self, position: int) -> str:
+        stage = bisect_right(self._stage_ends, position)
         return self._stage_names[min(stage, len(self._stage_names) - 1)]
 
     def _trial(self, name: str, episode: int, test: bool) -> Trial:

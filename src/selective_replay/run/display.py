@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from selective_replay.run.scores import Summary
+from selective_replay.run.scores import Summary, score_columns, shown
 
 VERDICTS_SHOWN = 10
 
@@ -58,16 +58,23 @@ class ProgressBar:
 
 
 def print_table(summary: Summary) -> None:
-    table = Table("task")
-    for heading in ("success", "collision", "time-out", "time to cross"):
+    table, columns = Table("task"), score_columns(summary["tasks"])
+    for heading, _ in columns.values():
         table.add_column(heading, justify="right")
     for name, score in summary["tasks"].items():
-        rates = (f"{score[rate]:.1%}" for rate in ("success", "collision", "timeout"))
-        seconds = "-" if score["mean_time"] is None else f"{score['mean_time']:.1f} s"
-        table.add_row(Text(name), *rates, seconds)
+        table.add_row(Text(name), *(shown(score[key], form) for key, (_, form) in columns.items()))
     table.add_section()
     table.add_row("mean", f"{summary['mean_success']:.1%}", style="bold")
     table.add_row("worst", f"{summary['worst_success']:.1%}")
+    Console().print(table)
+
+
+def print_rows(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+    table = Table(*header)
+    for column in table.columns[1:]:
+        column.justify = "right"
+    for row in rows:
+        table.add_row(*map(Text, row))
     Console().print(table)
 
 

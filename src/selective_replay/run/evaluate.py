@@ -1,53 +1,87 @@
 """Scoring a policy on traffic that no run trains on."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 from selective_replay.driving.actions import Result, Verdict
 from selective_replay.driving.baselines import BASELINES, Decide, baseline
-from selective_replay.errors import unknown
+from selective_replay.errors import InputError, unknown
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.run.display import ProgressBar
 from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.run.stop import StopRequest
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings import Settings
-from selective_replay.sim.tasks import Task
+from selective_replay.sim.tasks import AnyTask, GymTask, Task, gym_tasks
 from selective_replay.sim.world import World
+from selective_replay.space import NO_ENCODER
+
+Policy = OnnxPolicy | Decide
+Tests = Generator[tuple[str, Verdict], None, None]
 
 
-def load_policy(name_or_file: str, settings: Settings) -> Decide:
+def load_policy(name_or_file: str, settings: Settings) -> Policy:
     if name_or_file.lower() in BASELINES:
         return baseline(name_or_file.lower(), settings.seed, settings.evaluation.ttc_gap)
     path = Path(name_or_file).expanduser()
     if not path.exists() and not path.suffix and len(path.parts) == 1:
         raise unknown("baseline or file", name_or_file, BASELINES)
-    return OnnxPolicy.read(path / "policy.onnx" if path.is_dir() else path).decide
+    return OnnxPolicy.read(path / "policy.onnx" if path.is_dir() else path)
 
 
-def run_tests(
-    decide: Decide, tasks: Mapping[str, Task], settings: Settings
-) -> Generator[tuple[str, Verdict], None, None]:
+def for_junctions(policy: Policy) -> Decide:
+    if not isinstance(policy, OnnxPolicy):
+        return policy
+    if policy.space.encoder == NO_ENCODER:
+        raise InputError(f"the policy is for {policy.space}: name its environment with --task")
+    return policy.decide
+
+
+def run_tests(policy: Policy, tasks: Mapping[str, AnyTask], settings: Settings) -> Tests:
     """Yield each episode's task and verdict. The traffic is that of a run's own last test."""
+    seeds = partial(traffic_seed, settings.seed, test=True)
+    if environments := gym_tasks(tasks):
+        yield from _gym_tests(policy, environments, seeds, settings.evaluation.episodes)
+        return
+    decide = for_junctions(policy)
     with closing(World(settings.sim.backend, settings.sim.timeout)) as world:
         for name, task in tasks.items():
+            assert isinstance(task, Task)
             for episode in range(settings.evaluation.episodes):
-                scene = world.reset(task, traffic_seed(settings.seed, episode, test=True))
-                result = Result.ONGOING
+                scene, result = world.reset(task, seeds(episode)), Result.ONGOING
                 while result is Result.ONGOING:
                     (_, _, result), scene = world.step(decide(scene))
                 yield name, world.verdict()
 
 
+def _gym_tests(
+    policy: Policy, tasks: Mapping[str, GymTask], seeds: Callable[[int], int], episodes: int
+) -> Tests:
+    from selective_replay.sim.gym_world import GymWorld
+
+    if not isinstance(policy, OnnxPolicy):
+        raise InputError("the baselines are for junctions: give a policy.onnx")
+    with closing(GymWorld(tasks)) as world:
+        policy.check_fits(world.space)
+        for name, episode in product(tasks, range(episodes)):
+            played = world.play(name, seeds(episode), episode, lambda o, _: policy.best_action(o))
+            yield name, played[1]
+
+
 def score_policy(
-    decide: Decide, tasks: Mapping[str, Task], settings: Settings, stop: StopRequest | None = None
+    policy: Policy,
+    tasks: Mapping[str, AnyTask],
+    settings: Settings,
+    stop: StopRequest | None = None,
 ) -> Summary | None:
     """Return None if a stop was asked for."""
     verdicts: dict[str, list[Verdict]] = {name: [] for name in tasks}
     with (
         closing(ProgressBar(len(tasks) * settings.evaluation.episodes)) as bar,
-        closing(run_tests(decide, tasks, settings)) as tests,
+        closing(run_tests(policy, tasks, settings)) as tests,
     ):
         for done, (name, verdict) in enumerate(tests, 1):
             if stop and stop.made:

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from selective_replay.documents import validate
-from selective_replay.driving.actions import ACTIONS
 from selective_replay.errors import InputError
 from selective_replay.run import lives
 from selective_replay.run.folder import MEANING, RunFolder
@@ -19,9 +18,10 @@ from selective_replay.storage import State
 
 def describe(folder: RunFolder) -> State:
     memory, state = lives.open_memory(folder)
-    kept = memory.episodic.contents()
+    kept, settings = memory.episodic.contents(), folder.saved_settings()
+    actions = enumerate(settings.space.actions)
     return {
-        "strategy": folder.saved_settings().memory.strategy,
+        "strategy": settings.memory.strategy,
         "stored": len(memory),
         "offered": memory.offered,
         "episodes": state["episodes"],
@@ -31,7 +31,7 @@ def describe(folder: RunFolder) -> State:
         "episodic": len(kept),
         "episodic_capacity": memory.episodic.capacity,
         "episodic_derived": int(np.sum(vars(kept).get("derived", 0))),
-        "episodic_actions": {name: int(np.sum(kept.action == n)) for n, name in enumerate(ACTIONS)},
+        "episodic_actions": {name: int(np.sum(kept.action == n)) for n, name in actions},
         "bytes": memory.nbytes,
     }
 
@@ -42,7 +42,7 @@ def merge_settings(
     if not folders:
         raise InputError("give the folders of the runs to merge")
     kept = folders[0].saved_settings().flat().items()
-    shaping = ("seed", "memory.", "learner.", "driver.encoder", "reward.", "gate.rows")
+    shaping = ("seed", "memory.", "learner.", "gate.rows", *MEANING)
     preset = {name: value for name, value in kept if name.startswith(shaping)}
     return validate(Settings, preset | given_values(config, assignments))
 

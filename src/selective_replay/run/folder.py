@@ -30,7 +30,15 @@ MAY_CHANGE = (
     *(f"gate.{name}" for name in ("enabled", "share", "crash_weight", "tolerance", "keep")),
 )
 # What gives stored rows their meaning. An earlier run's weights also need the same network.
-MEANING = ("memory.strategy", "learner.discount", "learner.n_step", "driver.encoder", "reward.")
+MEANING = (
+    "memory.strategy",
+    "learner.discount",
+    "learner.n_step",
+    "driver.encoder",
+    "environment.shape",
+    "environment.actions",
+    "reward.",
+)
 INHERITED = (*MEANING, "learner.hidden", "gate.rows")
 SUMMARY_FORMAT = 1
 
@@ -50,6 +58,7 @@ class RunFolder:
         self.settings = root / "settings.yaml"
         self.summary = root / "summary.json"
         self.metrics = root / "metrics.csv"
+        self.report = root / "report.html"
         self.policy = root / "policy.onnx"
         self.memory = root / "memory" / "memory.db"
         self.checkpoint = root / "learner" / "checkpoint.safetensors"
@@ -129,12 +138,7 @@ class RunFolder:
                 )
         if settings.bag.paths or settings.onboard or saved.onboard:
             return
-        *whole, (task, episodes) = saved.curriculum.stages()
-        stages = settings.curriculum.stages()
-        at_last = stages[len(whole) : len(whole) + 1]
-        if stages[: len(whole)] != whole or not any(
-            t == task and n >= episodes for t, n in at_last
-        ):
+        if not settings.curriculum.extends(saved.curriculum):
             raise InputError(
                 f"{self.root} holds a run with another curriculum, which may only be extended "
                 f"at its end: see {self.settings}, or use another folder"

@@ -12,35 +12,35 @@ from selective_replay.run.scores import Score
 from selective_replay.storage import Damaged, State, check_format, write_atomically
 
 FORMAT = 1
-RATES = ("success", "collision", "timeout", "mean_time")
+RATES = ("success", "collision", "timeout", "mean_time", "mean_return")
 
 
 class History:
     def __init__(self, folder: RunFolder, disk: Disk) -> None:
         self._folder, self._disk = folder, disk
-        self._tests = disk.load(folder.tests, _read_tests) or []
+        self.tests = disk.load(folder.tests, read_tests) or []
 
     def scores_at(self, progress: Progress) -> dict[str, Score]:
         """Return the scores of the policy as it is now, if it has been tested."""
-        last = self._tests[-1] if self._tests else None
+        last = self.tests[-1] if self.tests else None
         if last and last["progress"]["episodes"] == progress.memory.episodes:
             return last["scores"]
         return {}
 
     def forget_after(self, episodes: int) -> None:
         """A run that was killed goes on from its last save, which may be before its last test."""
-        while self._tests and self._tests[-1]["progress"]["episodes"] > episodes:
-            self._tests.pop()
+        while self.tests and self.tests[-1]["progress"]["episodes"] > episodes:
+            self.tests.pop()
 
     def record(self, progress: Progress, trained_on: str, scores: dict[str, Score]) -> None:
         self.forget_after(progress.memory.episodes - 1)
         test = {"progress": progress.flat(), "trained_on": trained_on, "scores": scores}
-        self._tests.append(test)
+        self.tests.append(test)
         self._disk.save(self._folder.tests, self._write)
 
     def _write(self) -> None:
         write_atomically(self._folder.metrics, self._csv().encode())
-        state = {"format": FORMAT, "tests": self._tests}
+        state = {"format": FORMAT, "tests": self.tests}
         write_atomically(self._folder.tests, json.dumps(state).encode())
 
     def _csv(self) -> str:
@@ -48,15 +48,15 @@ class History:
         writer = csv.writer(text, lineterminator="\n")
         counts = ("episodes", "transitions", "updates", "policy_version")
         writer.writerow((*counts, "trained_on", "task", *RATES, "trials"))
-        for test in self._tests:
-            before = [*(test["progress"][name] for name in counts), _as_text(test["trained_on"])]
+        for test in self.tests:
+            before = [*(test["progress"][name] for name in counts), as_text(test["trained_on"])]
             for task, score in test["scores"].items():
-                rates = (score[name] for name in RATES)
-                writer.writerow((*before, _as_text(task), *rates, score["episodes"]))
+                rates = (score.get(name) for name in RATES)
+                writer.writerow((*before, as_text(task), *rates, score["episodes"]))
         return text.getvalue()
 
 
-def _read_tests(path: Path) -> list[State]:
+def read_tests(path: Path) -> list[State]:
     try:
         state = json.loads(path.read_bytes())
         version, tests = state["format"], state.get("tests")
@@ -66,6 +66,6 @@ def _read_tests(path: Path) -> list[State]:
     return tests
 
 
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """Keep a spreadsheet from running a task's name as a formula."""
     return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name

@@ -8,14 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from selective_replay.disk import Disk
-from selective_replay.driving.encoders import ENCODERS
+from selective_replay.memory.census import Census
 from selective_replay.memory.database import MemoryFile
 from selective_replay.memory.episodes import EpisodeJoiner
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.memory.returns import full_returns, n_step_rows, step_discounts
 from selective_replay.memory.sources import Sources
 from selective_replay.memory.steps import Steps
-from selective_replay.memory.strategies import STRATEGIES
 from selective_replay.messages import check_steps
 from selective_replay.policy.held_out import is_held_out
 from selective_replay.policy.onnx_policy import OnnxPolicy
@@ -36,19 +35,17 @@ class Intake:
     ) -> None:
         """Start from the file if there is one, and otherwise from a merge or from `init_from`."""
         self._settings, self._learner = settings, settings.learner
-        self.shape = ENCODERS[settings.driver.encoder].shape
         self.memory, self._inherited = merged or (build_memory(settings), {})
-        selects = self.memory.episodic.capacity > 0
-        self.needs = STRATEGIES[settings.memory.strategy].needs if selects else ()
         self.policy: OnnxPolicy | None = None
         self.episodes = 0
         self.joiner = EpisodeJoiner(
             unfinished_allowance(settings)[0], settings.memory.unfinished_seconds
         )
-        self.sources = Sources()
+        self.sources, self.census = Sources(), Census()
         self._file = MemoryFile(file, disk)
         if state := self._file.load(self.memory):
             self.episodes, self.sources = state["episodes"], Sources(**state["sources"])
+            self.census = Census(**state.get("census", {}))
             self.joiner.restore(state["unfinished"], time.monotonic())
             self._life, self._inherited = state["life"], state["lives"]
             del self._inherited[self._life]
@@ -58,13 +55,14 @@ class Intake:
             self._inherited = inherit(self.memory, RunFolder(Path(settings.init_from)))
         self._life = begin_life(self.memory, settings, self._inherited)
 
-    def receive(self, source: str, sequence: int, steps: Steps) -> None:
+    def receive(self, source: str, sequence: int, steps: Steps, label: str = "") -> None:
         """Take a source's numbered message once, however often it comes."""
         check_steps(steps, self._settings)
         if self.sources.admit(source, sequence):
-            self.add(source, steps)
+            self.add(source, steps, label)
 
-    def add(self, source: str, steps: Steps) -> None:
+    def add(self, source: str, steps: Steps, label: str = "") -> None:
+        self.census.label_next(self.memory, label)
         self._store(self.joiner.add(source, steps, time.monotonic()))
 
     def status(self) -> MemoryStatus:
@@ -79,6 +77,7 @@ class Intake:
             "episodes": self.episodes,
             "sources": asdict(self.sources),
             "unfinished": self.joiner.state(),
+            "census": vars(self.census),
             "life": self._life,
             "lives": self._inherited | {self._life: own},
         }
@@ -93,11 +92,12 @@ class Intake:
                 if not steps.size:
                     continue
             rows = n_step_rows(steps, self._learner.discount, self._learner.n_step)
-            if "returns" in self.needs:
+            if "returns" in self.memory.needs:
                 rows["returns"] = full_returns(steps, self._learner.discount)
-            if "td_error" in self.needs:
+            if "td_error" in self.memory.needs:
                 rows["td_error"] = self._td_errors(steps)
             self.memory.add(**rows)
+            self.census.count_if_due(self.memory, self.episodes)
 
     def _td_errors(self, steps: Steps) -> np.ndarray:
         """One-step errors by the newest policy. Before the first one, every value counts as 0."""

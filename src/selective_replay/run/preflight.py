@@ -1,17 +1,43 @@
 """Finding a user's mistakes before any process starts or any file changes."""
 
 import os
+from contextlib import closing
+from typing import TypeVar
 
+from selective_replay.documents import validate
 from selective_replay.errors import InputError
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.sizing import build_memory, check_disk_limit
 from selective_replay.settings import Settings
-from selective_replay.sim.tasks import load_tasks
+from selective_replay.sim.tasks import gym_tasks, load_tasks
+
+S = TypeVar("S", bound=Settings)
+
+
+def with_environment(settings: S) -> S:
+    """Return the settings with the shape and the actions of their tasks filled in."""
+    if not (tasks := gym_tasks(load_tasks(settings.curriculum.tasks))):
+        if settings.environment.actions:
+            raise InputError("environment.* is not for junctions: give Gymnasium ids as the tasks")
+        return settings
+    from selective_replay.sim.gym_world import GymWorld
+
+    with closing(GymWorld(tasks)) as world:
+        space = world.space
+    if settings.environment.actions and settings.space != space:
+        raise InputError(f"the tasks have {space}: leave out environment.shape and .actions")
+    found = {"environment.shape": space.shape, "environment.actions": len(space.actions)}
+    return validate(type(settings), settings.flat() | found)
+
+
+def check_tasks(settings: Settings) -> None:
+    if gym_tasks(load_tasks(settings.curriculum.tasks)) and not settings.environment.actions:
+        raise InputError("the bridge serves only junctions: use `train` for Gymnasium's tasks")
 
 
 def preflight(settings: Settings, folder: RunFolder) -> None:
     if not settings.onboard:
-        load_tasks(settings.curriculum.tasks)
+        check_tasks(settings)
     check_disk_limit(settings, build_memory(settings))
     folder.check_settings(settings)
     folder.check_earlier(settings)

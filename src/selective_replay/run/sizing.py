@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from selective_replay.driving.actions import ACTIONS
-from selective_replay.driving.encoders import ENCODERS
 from selective_replay.errors import InputError
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.memory.steps import STEP_TYPES
@@ -14,7 +12,7 @@ SMALL_FILES = 32 * 2**20
 
 def unfinished_allowance(settings: Settings) -> tuple[int, int]:
     """Return the rows and the bytes that unfinished episodes may take."""
-    values = 2 * int(np.prod(ENCODERS[settings.driver.encoder].shape))
+    values = 2 * int(np.prod(settings.space.shape))
     row = 4 * values + sum(dtype.itemsize for dtype in STEP_TYPES.values())
     rows, budget = settings.memory.unfinished_rows, settings.memory.budget
     rows = min(rows, budget // 10 // row) if budget else rows
@@ -22,18 +20,18 @@ def unfinished_allowance(settings: Settings) -> tuple[int, int]:
 
 
 def build_memory(settings: Settings) -> ReplayMemory:
-    own, encoder = settings.memory, ENCODERS[settings.driver.encoder]
+    own, space = settings.memory, settings.space
     try:
         return ReplayMemory(
-            encoder.shape,
+            space.shape,
             fifo=None if own.fifo < 0 else own.fifo,
             episodic=None if own.episodic < 0 else own.episodic,
             strategy=own.strategy,
             budget=own.budget - unfinished_allowance(settings)[1] if own.budget else None,
             precision=own.precision,
-            observation_range=encoder.bounds,
+            observation_range=settings.observation_range,
             episodic_share=own.episodic_share,
-            num_actions=len(ACTIONS),
+            num_actions=len(space.actions),
             coverage_distance=own.coverage_distance,
             coverage_group=own.coverage_group,
             seed=settings.seed,

@@ -60,7 +60,7 @@ class Trainer:
         learner.pace.observe(memory.offered)
         while learner.pace.counts.owed:
             learner.update(memory.sample(learner.batch_size))
-        if "td_error" in self.intake.needs:
+        if "td_error" in self.intake.memory.needs:
             self.intake.policy = self.policy
         version = self.policy.version if self.gate else learner.policy_version
         if time.monotonic() - self._saved_at > self._save_every:
@@ -72,6 +72,10 @@ class Trainer:
             if part:
                 part.save(wait)
         self._saved_at = time.monotonic()
+
+    def discard(self) -> None:
+        """Close without saving."""
+        self._held.close()
 
     def close(self) -> None:
         with self._held:

@@ -10,7 +10,7 @@ from selective_replay.driving.actions import ACTIONS, Result, check_action
 from selective_replay.driving.encoders import ENCODERS
 from selective_replay.driving.rewards import Rewards
 from selective_replay.errors import unknown
-from selective_replay.sim.tasks import load_task
+from selective_replay.sim.tasks import load_junction
 from selective_replay.sim.world import World
 
 Observation = NDArray[np.float32]
@@ -38,7 +38,7 @@ class IntersectionEnv(gymnasium.Env[Observation, Any]):
     ) -> None:
         if encoder not in ENCODERS:
             raise unknown("encoder", encoder, ENCODERS)
-        self._task = load_task(str(task))
+        self._task = load_junction(str(task))
         self._encode, shape, (low, high), _ = ENCODERS[encoder]
         self._rewards = Rewards()
         self._world = World(backend, timeout)
@@ -58,7 +58,7 @@ class IntersectionEnv(gymnasium.Env[Observation, Any]):
         outcome, scene = self._world.step(int(action))
         info: dict[str, Any] = {"steps": outcome.steps}
         if outcome.result is not Result.ONGOING:
-            result, seconds = self._world.verdict()
+            result, seconds, _ = self._world.verdict()
             info |= {"result": result.name.lower(), "seconds": seconds}
         ending = outcome.result.terminated, outcome.result is Result.TIMEOUT
         return self._encode(scene), self._rewards.of(outcome), *ending, info

@@ -1,5 +1,7 @@
 """The ways of choosing what the episodic store keeps, one to a file."""
 
+from selective_replay.errors import unknown
+from selective_replay.memory.plugins import load_strategy, strategy_files
 from selective_replay.memory.strategies.coverage import Coverage
 from selective_replay.memory.strategies.distribution import Distribution
 from selective_replay.memory.strategies.reward import Reward
@@ -12,3 +14,11 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "distribution": Distribution,
     "coverage": Coverage,
 }
+
+
+def strategy_named(name: str) -> type[Strategy]:
+    if name in STRATEGIES:
+        return STRATEGIES[name]
+    if name not in (files := strategy_files()):
+        raise unknown("strategy", name, [*STRATEGIES, *files])
+    return load_strategy(files[name])

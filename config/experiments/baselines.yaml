@@ -1,0 +1,3 @@
+# Does one network forget with a bounded FIFO, and not with an unlimited one?
+experiment:
+  methods: [unlimited, fifo, single]

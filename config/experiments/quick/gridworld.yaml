@@ -1,0 +1,12 @@
+experiment:
+  seeds: [0, 1]
+  unlimited_rows: 20000
+curriculum:
+  transitions: 300
+memory:
+  fifo: 10
+  episodic: 40
+evaluation:
+  episodes: 4
+  every: 300
+  interim_episodes: 2

@@ -1,0 +1,12 @@
+experiment:
+  seeds: [0, 1]
+  unlimited_rows: 20000
+curriculum:
+  episodes: [10, 40]
+memory:
+  fifo: 10
+  episodic: 40
+evaluation:
+  episodes: 4
+  every: 15
+  interim_episodes: 2

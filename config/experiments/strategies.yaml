@@ -1,0 +1,3 @@
+# The four strategies in 1,000 slots, beside both bounds.
+experiment:
+  methods: [unlimited, fifo, distribution, coverage, surprise, reward]

@@ -1,0 +1,3 @@
+environment: selective_replay/FourRooms-v0
+arguments:
+  goal_room: south_east

@@ -1,0 +1,36 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from selective_replay.cli.options import Json
+from selective_replay.errors import InputError
+
+
+def report(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Runs and experiments.")],
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="By default report.html: in a lone DIR, or else here."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write one page for a folder, or one that compares several."""
+    from selective_replay.cli.output import print_methods
+    from selective_replay.report.measures import summary_of
+    from selective_replay.report.page import page
+    from selective_replay.report.runs import read_folders
+    from selective_replay.storage import write_atomically
+
+    results = read_folders(folders)
+    file = out or (folders[0] if len(folders) == 1 else Path()) / "report.html"
+    if file.is_dir() or not file.suffix:
+        file /= "report.html"
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, page(results))
+    except OSError as error:
+        raise InputError(f"cannot write {file}: {error.strerror}") from None
+    print_methods(summary_of(results), as_json)
+    print(f"The report is {file}", file=sys.stderr)

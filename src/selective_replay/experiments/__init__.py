@@ -1,0 +1,1 @@
+"""The paper's experiments: many runs, each kept once it has finished."""

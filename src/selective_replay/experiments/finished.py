@@ -1,0 +1,86 @@
+"""Finished runs, each in a file named for all that decides its result."""
+
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from selective_replay.disk import Disk
+from selective_replay.documents import read_json, validate
+from selective_replay.experiments.protocol import PLAIN, ExperimentSettings, Job, Values, pinned
+from selective_replay.memory.plugins import strategy_files
+from selective_replay.report.results import Record
+from selective_replay.sim.tasks import load_task, task_name
+from selective_replay.storage import pack, read_state, write_atomically
+
+FORMAT = 1
+DECISIVE = (
+    *("seed", "curriculum.", "memory.", "learner.", "driver.", "reward.", "sim.timeout"),
+    *("environment.", "evaluation.", "experiment.digits"),
+)
+INDIFFERENT = ("learner.save_every", "driver.max_scene_age", "evaluation.ttc_gap")
+
+
+class States(NamedTuple):
+    """A sample of what a memory kept."""
+
+    observations: np.ndarray
+    tasks: list[str]
+
+
+class _File(BaseModel):
+    format: int = FORMAT
+    settings: Values
+    record: Record
+
+
+def decisive(settings: ExperimentSettings) -> Values:
+    values = settings.flat().items()
+    return {k: v for k, v in values if k.startswith(DECISIVE) and k not in INDIFFERENT}
+
+
+@cache
+def _plain() -> Values:
+    return decisive(validate(ExperimentSettings, pinned(PLAIN)))
+
+
+def _identity(job: Job) -> Values:
+    """Files count by what they hold, and not by where they are."""
+    settings, values = job.settings, decisive(job.settings)
+    if not settings.experiment.digits:
+        values["curriculum.tasks"] = [
+            [task_name(each), load_task(each).model_dump(mode="json", exclude_defaults=True)]
+            for each in settings.curriculum.tasks
+        ]
+    if file := strategy_files().get(settings.memory.strategy):
+        values["source"] = hashlib.sha256(file.read_bytes()).hexdigest()
+    return values | ({"shuffled": True} if job.method == "joint" else {})
+
+
+class Finished:
+    """The place of one job's result."""
+
+    def __init__(self, folder: Path, job: Job) -> None:
+        self._identity = _identity(job)
+        # Only what differs from the plain learner, so that a new setting keeps the old names.
+        changed = {k: v for k, v in self._identity.items() if v != _plain().get(k)}
+        digest = hashlib.sha256(json.dumps(changed, sort_keys=True).encode()).hexdigest()
+        self._file = folder / f"{job.method}-{job.settings.seed}-{digest[:12]}.json"
+        self._states = self._file.with_suffix(".safetensors")
+
+    def record(self) -> Record | None:
+        saved = Disk().load(self._file, lambda path: read_json(path, _File, FORMAT))
+        return saved.record if saved and self._identity | saved.settings == self._identity else None
+
+    def states(self) -> States | None:
+        saved = Disk().load(self._states, lambda path: read_state(path, FORMAT))
+        return States(saved["observations"], saved["tasks"]) if saved else None
+
+    def write(self, record: Record, states: States) -> None:
+        write_atomically(self._states, pack({"format": FORMAT, **states._asdict()}))
+        file = _File(settings=self._identity, record=record)
+        write_atomically(self._file, file.model_dump_json().encode() + b"\n")

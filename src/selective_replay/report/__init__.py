@@ -1,0 +1,1 @@
+"""Measures, tables and pages for runs and experiments."""

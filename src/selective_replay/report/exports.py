@@ -1,0 +1,68 @@
+"""The files of an experiment's folder."""
+
+import csv
+import io
+import json
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from tensorboardX import SummaryWriter
+
+from selective_replay.report import plots
+from selective_replay.report.measures import summary_of
+from selective_replay.report.page import page
+from selective_replay.report.results import RESULTS_FILE, Results
+from selective_replay.run.history import RATES, as_text
+from selective_replay.run.scores import Summary
+from selective_replay.storage import write_atomically
+
+
+def export(results: Results, folder: Path) -> Summary:
+    summary = summary_of(results)
+    files = {
+        RESULTS_FILE: results.model_dump_json().encode(),
+        "metrics.csv": _csv(_curve_rows(results)),
+        "final.csv": _csv(_final_rows(results)),
+        "curves.png": plots.picture(plots.curve_panels(results)),
+        "report.html": page(results),
+    }
+    if results.embedding:
+        files["embedding.png"] = plots.picture(plots.embedding_panels(results))
+    for name, data in files.items():
+        write_atomically(folder / name, data)
+    _write_events(results, folder / "tensorboard")
+    write_atomically(folder / "summary.json", json.dumps(summary, indent=2).encode() + b"\n")
+    return summary
+
+
+def _curve_rows(results: Results) -> Iterable[Iterable[object]]:
+    yield "method", "seed", "task", results.records()[0].unit, "success"
+    for method, seeds in results.methods.items():
+        for seed, record in seeds.items():
+            for task, curve in record.curves.items():
+                yield from ((as_text(method), seed, as_text(task), *point) for point in curve)
+
+
+def _final_rows(results: Results) -> Iterable[Iterable[object]]:
+    yield "method", "seed", "task", *RATES, "trials"
+    for method, seeds in results.methods.items():
+        for seed, record in seeds.items():
+            for task, score in record.final.items():
+                rates = map(score.get, RATES)
+                yield as_text(method), seed, as_text(task), *rates, score["episodes"]
+
+
+def _csv(rows: Iterable[Iterable[object]]) -> bytes:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
+
+
+def _write_events(results: Results, folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)  # TensorBoard would add to the curves before.
+    for method, seeds in results.methods.items():
+        for seed, record in seeds.items():
+            with SummaryWriter(str(folder / method / f"seed_{seed}")) as writer:
+                for task, curve in record.curves.items():
+                    for position, success in curve:
+                        writer.add_scalar(f"success/{task}", success, position)

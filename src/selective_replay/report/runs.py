@@ -1,0 +1,61 @@
+"""Reading runs' folders as results, alone or side by side."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from selective_replay.disk import Disk, look_at
+from selective_replay.errors import InputError
+from selective_replay.memory.records import read_owner
+from selective_replay.report.results import RESULTS_FILE, Results, record_of
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.history import read_tests
+from selective_replay.sim.tasks import task_name
+from selective_replay.storage import write_atomically
+
+
+def read_run(folder: RunFolder) -> Results:
+    settings, name = folder.saved_settings(), folder.root.resolve().name
+    curriculum, owner = settings.curriculum, look_at(folder.memory, read_owner) or {}
+    record = record_of(
+        curriculum.unit,
+        [(task_name(task), length) for task, length in curriculum.stages()],
+        look_at(folder.tests, read_tests) or [],
+        owner.get("census", {}).get("counts", []),
+    )
+    if settings.bag.paths and folder.summary.exists():
+        record.stages, record.final = [], json.loads(folder.summary.read_bytes())["tasks"]
+    methods = {name: {settings.seed: record}}
+    return Results(title=name, settings={name: settings.flat()}, methods=methods)
+
+
+def write_run_report(folder: RunFolder) -> None:
+    """Bring the page up to date with the summary. A page that cannot be written is a warning."""
+    if not folder.saved_settings().run.report or (
+        folder.report.exists() and folder.report.stat().st_mtime >= folder.summary.stat().st_mtime
+    ):
+        return
+    from selective_replay.report.page import page  # Matplotlib is slow to load.
+
+    Disk().save(folder.report, lambda: write_atomically(folder.report, page(read_run(folder))))
+
+
+def read_folders(folders: Sequence[Path]) -> Results:
+    """Return runs and experiments as one. Runs that differ only in their seed are one method."""
+    parts = [
+        Results.read(each) if (each / RESULTS_FILE).exists() else read_run(RunFolder(each))
+        for each in folders
+    ]
+    if len(parts) == 1:
+        return parts[0]
+    whole = Results(title=", ".join(part.title for part in parts), settings={}, methods={})
+    for folder, part in zip(folders, parts, strict=True):
+        for name, seeds in part.methods.items():
+            settings = {key: value for key, value in part.settings[name].items() if key != "seed"}
+            alike = (other for other, own in whole.settings.items() if own == settings)
+            label = next(alike, f"{folder}: {name}" if name in whole.methods else name)
+            whole.settings[label] = settings
+            whole.methods.setdefault(label, {}).update(seeds)
+    if len({record.unit for record in whole.records()}) > 1:
+        raise InputError("some of these count episodes and others transitions: compare like ones")
+    return whole
