@@ -11,8 +11,8 @@ from selective_replay.driving.actions import GO, SHORTEST_WAIT, Result
 from selective_replay.driving.baselines import time_to_collision
 from selective_replay.driving.scene import Scene
 from selective_replay.seeds import traffic_seed
-from selective_replay.sim.scenario import EGO
 from selective_replay.sim.tasks import load_task
+from selective_replay.sim.traffic import EGO
 from selective_replay.sim.world import World
 
 GAP = 0.75
@@ -32,7 +32,7 @@ class Drive(NamedTuple):
 class FilmedWorld(World):
     def roll(self, speed: float) -> tuple[bool, float, Scene]:
         """Take one step. Return whether the ego has crashed, its metres so far, and the scene."""
-        sumo = self._sumo
+        sumo = self.sumo
         sumo.vehicle.setSpeed(EGO, speed)
         sumo.simulationStep()
         crashed = EGO in sumo.simulation.getCollidingVehiclesIDList()

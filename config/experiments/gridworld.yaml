@@ -3,12 +3,13 @@ experiment:
   methods: [unlimited, fifo, distribution, coverage, surprise, reward]
 curriculum:
   tasks: [north_east, south_west, south_east]
-  transitions: 60000
+  transitions: 30000
 learner:
-  discount: 0.95
+  discount: 0.9
+  updates_per_transition: 0.25
 driver:
-  exploration: 0.2
+  exploration: 0.7  # With less, the habit of one room keeps the agent from finding the next.
 evaluation:
   episodes: 500
-  every: 15000
+  every: 7500
   interim_episodes: 50

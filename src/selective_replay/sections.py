@@ -152,6 +152,8 @@ class Sim(Section):
     """`libsumo` is fastest, `traci` runs SUMO as a child process, and `gui` shows `sumo-gui`."""
     timeout: Real = Field(default=20.0, ge=0.2, le=60)
     """Seconds in which the ego must get through."""
+    speed: Real = Field(default=0.0, ge=0, le=1000)
+    """For watching: at most this many times real time. 0 sets no limit, or 2 in `sumo-gui`."""
 
 
 class Environment(Section):

@@ -8,7 +8,8 @@ from selective_replay.driving.actions import GO, LONGEST_WAIT, Result
 from selective_replay.driving.conflicts import PATH_DISTANCES, arrivals
 from selective_replay.run.evaluate import load_policy, run_tests
 from selective_replay.settings import Settings, load_settings
-from selective_replay.sim.tasks import Task, Traffic, load_task, load_tasks
+from selective_replay.sim.task_files import Crossroads, Traffic
+from selective_replay.sim.tasks import load_task, load_tasks
 from selective_replay.sim.world import World
 
 TASKS = Settings().curriculum.tasks
@@ -76,7 +77,7 @@ def test_a_side_impact_inside_the_junction_ends_the_episode(world):
 
 @pytest.mark.parametrize("brakes", [False, True])
 def test_traffic_brakes_for_the_ego_only_if_the_task_says_so(world, brakes):
-    task = Task(manoeuvre="forward", lanes=3, traffic=Traffic(brakes_for_ego=brakes))
+    task = Crossroads(manoeuvre="forward", lanes=3, traffic=Traffic(brakes_for_ego=brakes))
     slowed = []
     for seed in range(20):
         world.reset(task, seed)
@@ -90,7 +91,7 @@ def test_traffic_brakes_for_the_ego_only_if_the_task_says_so(world, brakes):
 
 def test_getting_through_too_late_is_learned_as_a_crossing_but_scored_as_a_time_out():
     with closing(World(timeout=2)) as world:
-        world.reset(Task(manoeuvre="left", traffic=Traffic(rate=0)), 0)
+        world.reset(Crossroads(manoeuvre="left", traffic=Traffic(rate=0)), 0)
         assert world.step(GO)[0].result is Result.SUCCESS
         assert world.verdict().result is Result.TIMEOUT
 

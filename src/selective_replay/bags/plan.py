@@ -6,7 +6,7 @@ from typing import NamedTuple
 from selective_replay.bags.contents import Contents
 from selective_replay.drives.objects import KINDS
 from selective_replay.errors import InputError
-from selective_replay.settings import Bag
+from selective_replay.sections import Bag
 
 TRANSITIONS = "selective_replay_msgs/msg/Transitions"
 ODOMETRY = "nav_msgs/msg/Odometry"

@@ -21,7 +21,7 @@ from selective_replay.messages import (
 )
 from selective_replay.policy.driver import Decision
 from selective_replay.policy.recorder import Report
-from selective_replay.settings import Bag
+from selective_replay.sections import Bag
 
 TOPICS = ("scene", "decision", "outcome", "transitions")
 

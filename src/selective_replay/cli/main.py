@@ -8,8 +8,10 @@ from selective_replay.cli.experiment import experiment
 from selective_replay.cli.memory import memory
 from selective_replay.cli.policy import policy
 from selective_replay.cli.report import report
+from selective_replay.cli.task import task
 from selective_replay.cli.train import train
 from selective_replay.cli.up import up
+from selective_replay.cli.watch import watch
 from selective_replay.errors import InputError
 
 app = typer.Typer(
@@ -19,10 +21,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (up, train, evaluate, experiment, report):
+for command in (up, train, evaluate, watch, experiment, report):
     app.command()(command)
 app.add_typer(bag, name="bag")
 app.add_typer(memory, name="memory")
+app.add_typer(task, name="task")
 app.add_typer(policy, name="policy")
 
 

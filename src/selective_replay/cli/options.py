@@ -26,3 +26,6 @@ Out = Annotated[
     Option(metavar="DIR", help="The run's folder. By default, one in runs/ for these settings."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+Policy = Annotated[
+    str, Argument(metavar="POLICY", help="An ONNX file, or one of go, wait, random and ttc.")
+]

@@ -5,7 +5,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from selective_replay.cli.options import Json
-from selective_replay.errors import InputError
 
 
 def report(
@@ -21,16 +20,12 @@ def report(
     from selective_replay.report.measures import summary_of
     from selective_replay.report.page import page
     from selective_replay.report.runs import read_folders
-    from selective_replay.storage import write_atomically
+    from selective_replay.storage import write_output
 
     results = read_folders(folders)
     file = out or (folders[0] if len(folders) == 1 else Path()) / "report.html"
     if file.is_dir() or not file.suffix:
         file /= "report.html"
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(file, page(results))
-    except OSError as error:
-        raise InputError(f"cannot write {file}: {error.strerror}") from None
+    write_output(file, page(results))
     print_methods(summary_of(results), as_json)
     print(f"The report is {file}", file=sys.stderr)

@@ -24,7 +24,9 @@ def add_embedding(results: Results, kept: Mapping[str, States]) -> None:
     tsne = TSNE(perplexity=min(30, len(distinct) / 4), random_state=0)
     places = iter(tsne.fit_transform(distinct).astype(float).round(2)[which.ravel()].tolist())
     for name, states in kept.items():
-        results.embedding[name] = [(*next(places), task) for task in states.tasks]
+        results.embedding[name] = [
+            (x, y, task) for task, (x, y) in zip(states.tasks, places, strict=False)
+        ]
         count, tasks = min(NEIGHBOURS, len(states.tasks) - 1), np.array(states.tasks)
         search = NearestNeighbors(n_neighbors=count).fit(points[name])
         same = tasks[search.kneighbors(return_distance=False)] == tasks[:, None]

@@ -14,7 +14,7 @@ from selective_replay.documents import read_json, validate
 from selective_replay.experiments.protocol import PLAIN, ExperimentSettings, Job, Values, pinned
 from selective_replay.memory.plugins import strategy_files
 from selective_replay.report.results import Record
-from selective_replay.sim.tasks import load_task, task_name
+from selective_replay.sim.tasks import task_contents, task_name
 from selective_replay.storage import pack, read_state, write_atomically
 
 FORMAT = 1
@@ -53,8 +53,7 @@ def _identity(job: Job) -> Values:
     settings, values = job.settings, decisive(job.settings)
     if not settings.experiment.digits:
         values["curriculum.tasks"] = [
-            [task_name(each), load_task(each).model_dump(mode="json", exclude_defaults=True)]
-            for each in settings.curriculum.tasks
+            [task_name(each), task_contents(each)] for each in settings.curriculum.tasks
         ]
     if file := strategy_files().get(settings.memory.strategy):
         values["source"] = hashlib.sha256(file.read_bytes()).hexdigest()

@@ -64,7 +64,7 @@ def _on_ray() -> Iterator[None]:
         import ray
         from ray.util.joblib.ray_backend import RayBackend
 
-    class Streaming(RayBackend):  # type: ignore[misc]
+    class Streaming(RayBackend):
         """Its pool calls back for each result, though it does not tell joblib so."""
 
         supports_return_generator = True

@@ -86,7 +86,12 @@ def picture(panels: Sequence[Panel], kind: str = "png") -> bytes:
     return file.getvalue()
 
 
-def _along_a_life(axes: Axes, record: Record, quantity: str) -> None:
+def _along(points: Sequence[tuple[int, float]], positions: Sequence[int]) -> np.ndarray:
+    """Seeds that count transitions are tested at slightly different positions."""
+    return np.interp(positions, [at for at, _ in points], [value for _, value in points])
+
+
+def _label_axes(axes: Axes, record: Record, quantity: str) -> None:
     axes.set(xlabel=record.unit, ylabel=f"{quantity} (%)")
     axes.margins(x=0)
     axes.xaxis.set(major_locator=MaxNLocator(5), major_formatter=EngFormatter(sep=""))
@@ -100,20 +105,17 @@ def _draw_curves(results: Results, tasks: Sequence[str], axes: Axes) -> None:
         if not all(own) or len({curve[0][0] for curve in own}) > 1:
             continue
         positions = [at for at, _ in own[0]]
-        curves = [
-            [np.interp(positions, *zip(*each.curves[task], strict=True)) for task in tasks]
-            for each in records
-        ]
+        curves = [[_along(each.curves[task], positions) for task in tasks] for each in records]
         seeds = 100 * np.mean(curves, axis=1)
         style = {"marker": "o"} if len(positions) == 1 else {"dashes": dashes}
-        axes.plot(positions, seeds.mean(0), color=colour, label=name, clip_on=False, **style)  # type: ignore[arg-type]
+        axes.plot(positions, seeds.mean(0), color=colour, label=name, clip_on=False, **style)
         axes.fill_between(positions, seeds.min(0), seeds.max(0), color=colour, alpha=0.13, lw=0)
     first, *others = results.records()
     spans = first.spans(tasks[0]) if len(tasks) == 1 else []
     if all(each.spans(tasks[0]) in (spans, []) for each in others):
         for span in spans:
             axes.axvspan(*span, color="#e4e4e4", lw=0, zorder=0)
-    _along_a_life(axes, first, "success")
+    _label_axes(axes, first, "success")
     axes.set_xlim(left=0)
     axes.set_ylim(max(0, axes.get_ylim()[0] // 10 * 10), 100)
 
@@ -124,7 +126,7 @@ def _draw_make_up(records: Sequence[Record], axes: Axes) -> None:
 
     def share(record: Record, task: str) -> np.ndarray:
         points = [(at, rows.get(task, 0) / sum(rows.values())) for at, rows in record.make_up]
-        return np.interp(positions, *zip(*points, strict=True))
+        return _along(points, positions)
 
     shares = np.array([np.mean([share(each, task) for each in records], 0) for task in tasks])
     axes.stackplot(positions, 100 * shares, colors=COLOURS[:-1], alpha=0.6, ec="white", lw=0.5)
@@ -134,13 +136,13 @@ def _draw_make_up(records: Sequence[Record], axes: Axes) -> None:
             widest = int(np.median(np.flatnonzero(band > 0.9 * band.max())))
             middle = 100 * (top[widest] - band[widest] / 2)
             axes.text(positions[inner][widest], middle, task[:20], ha="center", va="center", size=8)
-    _along_a_life(axes, records[0], "rows")
+    _label_axes(axes, records[0], "rows")
     axes.set_ylim(0, 100)
 
 
 def _draw_embedding(results: Results, method: str, axes: Axes) -> None:
     everything = np.array([point[:2] for each in results.embedding.values() for point in each])
-    axes.scatter(*everything.T, s=3, color="#e4e4e4", lw=0, rasterized=True)
+    axes.scatter(everything[:, 0], everything[:, 1], s=3, color="#e4e4e4", lw=0, rasterized=True)
     for task, colour, marker in zip(results.tasks(), cycle(COLOURS), cycle(MARKERS)):
         points = np.array([(x, y) for x, y, own in results.embedding[method] if own == task])
         x, y = points.reshape(-1, 2).T

@@ -20,7 +20,7 @@ from selective_replay.run.coordinator import Coordinator, Trial
 from selective_replay.run.display import ProgressBar, print_table
 from selective_replay.run.preflight import check_tasks
 from selective_replay.run.progress import Progress
-from selective_replay.sim.tasks import Task
+from selective_replay.sim.task_files import Junction
 from selective_replay.sim.world import World
 from selective_replay_msgs import msg
 
@@ -34,7 +34,7 @@ class Node(ManagedNode):
         check_tasks(self.settings)
         self.claim(self.folder.tests)
         self._coordinator = Coordinator(self.settings, self.folder, self.disk)
-        world = World(self.settings.sim.backend, self.settings.sim.timeout)
+        world = World.of(self.settings.sim)
         self._world = self.while_configured.enter_context(closing(world))
         self._progress: Progress | None = None
         self._trial: Trial | None = None
@@ -103,7 +103,7 @@ class Node(ManagedNode):
         if progress.policy_version != self._seen_version:
             self._seen_version = self._awaited_version = progress.policy_version
         self._driving, self._step = True, 0
-        assert isinstance(trial.task, Task)
+        assert isinstance(trial.task, Junction)
         self._show(trial, self._world.reset(trial.task, trial.seed))
 
     def _on_decision(self, decision: msg.Decision) -> None:

@@ -13,7 +13,8 @@ from selective_replay.run.progress import Progress
 from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings import Settings
-from selective_replay.sim.tasks import AnyTask, load_tasks, task_name
+from selective_replay.sim.task_files import AnyTask
+from selective_replay.sim.tasks import load_tasks, task_name
 
 
 class Trial(NamedTuple):

@@ -71,8 +71,8 @@ def print_table(summary: Summary) -> None:
 
 def print_rows(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
     table = Table(*header)
-    for column in table.columns[1:]:
-        column.justify = "right"
+    for number, column in enumerate(table.columns):
+        column.justify, column.overflow = "right" if number else "left", "fold"
     for row in rows:
         table.add_row(*map(Text, row))
     Console().print(table)

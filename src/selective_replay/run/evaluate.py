@@ -1,6 +1,6 @@
 """Scoring a policy on traffic that no run trains on."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from functools import partial
 from itertools import product
@@ -11,11 +11,13 @@ from selective_replay.driving.baselines import BASELINES, Decide, baseline
 from selective_replay.errors import InputError, unknown
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.run.display import ProgressBar
+from selective_replay.run.failures import Episode, Failures
 from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.run.stop import StopRequest
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings import Settings
-from selective_replay.sim.tasks import AnyTask, GymTask, Task, gym_tasks
+from selective_replay.sim.task_files import AnyTask, GymTask, Junction
+from selective_replay.sim.tasks import gym_tasks, task_name, task_place
 from selective_replay.sim.world import World
 from selective_replay.space import NO_ENCODER
 
@@ -47,9 +49,9 @@ def run_tests(policy: Policy, tasks: Mapping[str, AnyTask], settings: Settings) 
         yield from _gym_tests(policy, environments, seeds, settings.evaluation.episodes)
         return
     decide = for_junctions(policy)
-    with closing(World(settings.sim.backend, settings.sim.timeout)) as world:
+    with closing(World.of(settings.sim)) as world:
         for name, task in tasks.items():
-            assert isinstance(task, Task)
+            assert isinstance(task, Junction)
             for episode in range(settings.evaluation.episodes):
                 scene, result = world.reset(task, seeds(episode)), Result.ONGOING
                 while result is Result.ONGOING:
@@ -71,13 +73,13 @@ def _gym_tests(
             yield name, played[1]
 
 
-def score_policy(
+def verdicts_of(
     policy: Policy,
     tasks: Mapping[str, AnyTask],
     settings: Settings,
     stop: StopRequest | None = None,
-) -> Summary | None:
-    """Return None if a stop was asked for."""
+) -> dict[str, list[Verdict]] | None:
+    """Return each task's verdicts, or None if a stop was asked for."""
     verdicts: dict[str, list[Verdict]] = {name: [] for name in tasks}
     with (
         closing(ProgressBar(len(tasks) * settings.evaluation.episodes)) as bar,
@@ -88,4 +90,22 @@ def score_policy(
                 return None
             verdicts[name].append(verdict)
             bar.show(f"testing on {name}", done)
+    return verdicts
+
+
+def summary_of(verdicts: Mapping[str, list[Verdict]]) -> Summary:
     return summarise({name: score(each) for name, each in verdicts.items()})
+
+
+def failures_of(
+    verdicts: Mapping[str, list[Verdict]], names_or_files: Iterable[str], settings: Settings
+) -> Failures:
+    places = {task_name(each): task_place(each) for each in names_or_files}
+    episodes = [
+        Episode(task=places[name], seed=traffic_seed(settings.seed, n, True), result=r.name.lower())
+        for name, own in verdicts.items()
+        for n, (r, *_) in enumerate(own)
+        if r is not Result.SUCCESS
+    ]
+    decisive = {key: settings.flat()[key] for key in ("sim.timeout", "evaluation.ttc_gap")}
+    return Failures(settings=decisive, episodes=episodes)

@@ -23,6 +23,7 @@ MAY_CHANGE = (
     "evaluation.",
     "run.",
     "sim.backend",
+    "sim.speed",
     "learner.device",
     "learner.threads",
     "learner.save_every",

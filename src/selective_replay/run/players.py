@@ -12,14 +12,15 @@ from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.run.coordinator import Trial
 from selective_replay.settings import Settings
 from selective_replay.sim.gym_world import GymWorld
-from selective_replay.sim.tasks import Task, gym_tasks, load_tasks
+from selective_replay.sim.task_files import Junction
+from selective_replay.sim.tasks import gym_tasks, load_tasks
 from selective_replay.sim.world import World
 
 
 class JunctionPlayer:
     def __init__(self, settings: Settings, bag: Path, held: ExitStack) -> None:
         self._driver = Driver(settings)
-        self._world = held.enter_context(closing(World(settings.sim.backend, settings.sim.timeout)))
+        self._world = held.enter_context(closing(World.of(settings.sim)))
         self._bag = None
         if settings.bag.record:
             from selective_replay.bags.recorder import LoopRecorder
@@ -27,7 +28,7 @@ class JunctionPlayer:
             self._bag = held.enter_context(closing(LoopRecorder(bag, settings.bag)))
 
     def play(self, trial: Trial, policy: OnnxPolicy) -> tuple[Steps, Verdict]:
-        assert isinstance(trial.task, Task)
+        assert isinstance(trial.task, Junction)
         driver, world, bag = self._driver, self._world, self._bag
         driver.swap(policy)
         scene = world.reset(trial.task, trial.seed)

@@ -8,7 +8,8 @@ import subprocess
 from typing import Any, ClassVar, Protocol
 
 from selective_replay.errors import InputError, unknown
-from selective_replay.sim.scenario import sumo_program
+from selective_replay.share import SHARE
+from selective_replay.sim.netconvert import sumo_program
 
 
 class Backend(Protocol):
@@ -111,5 +112,6 @@ def open_backend(name: str) -> Backend:
         case "traci":
             return Traci("sumo")
         case "gui":
-            return Traci("sumo-gui", ("--start", "--quit-on-end", "--delay=50"))
+            view = f"--gui-settings-file={SHARE / 'config' / 'sumo_view.xml'}"
+            return Traci("sumo-gui", ("--start", "--quit-on-end", view))
     raise unknown("backend", name, ("libsumo", "traci", "gui"))

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from selective_replay.errors import unknown
 
-SIZE = 11
+SIZE = 7
 WALL = SIZE // 2
-DOORS = {(WALL, 2), (WALL, 8), (2, WALL), (8, WALL)}
+DOORS = {(WALL, 1), (WALL, 5), (1, WALL), (5, WALL)}
 CORNERS = {"north_east": (0, WALL + 1), "south_west": (WALL + 1, 0), "south_east": (WALL + 1,) * 2}
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
 STEP_REWARD = -0.01
@@ -22,7 +22,7 @@ class FourRoomsEnv(gymnasium.Env[Observation, Any]):
     """Walk from a random cell of the north-west room to a random cell of `goal_room`.
 
     Actions: north, east, south, west. A step into a wall goes nowhere.
-    Observations: the agent's row and column, then the goal's, each one-hot over 11.
+    Observations: the agent's row and column, then the goal's, each one-hot over 7.
     Rewards: +1 at the goal, and -0.01 for each other step.
     Endings: the goal terminates. `gymnasium.make` truncates after 100 steps.
     Info: `is_success`.

@@ -10,7 +10,7 @@ from gymnasium.spaces import Discrete, flatdim
 from selective_replay.driving.actions import Result, Verdict
 from selective_replay.errors import InputError
 from selective_replay.memory.steps import Steps, steps_from_rows
-from selective_replay.sim.tasks import GymTask
+from selective_replay.sim.task_files import GymTask
 from selective_replay.space import Space, plain_space
 
 MAX_STEPS = 10_000

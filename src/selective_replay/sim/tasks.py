@@ -1,49 +1,15 @@
 """Finding and reading tasks: a junction with its traffic, or a Gymnasium environment."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
-from pydantic import Field
-
-from selective_replay.documents import ANY_CASE, Integer, Real, Section, read_mapping, validate
+from selective_replay.documents import read_mapping, validate
 from selective_replay.errors import InputError, unknown
 from selective_replay.share import SHARE
-
-
-class Traffic(Section):
-    rate: Real = Field(default=0.2, ge=0, le=1)
-    """Probability that a lane emits a car in one second."""
-    speed_limit: Real = Field(default=20.0, ge=5, le=40)
-    """In metres a second. Each driver's own speed varies around it."""
-    brakes_for_ego: bool = False
-    """Whether priority traffic brakes for an ego that is inside the junction."""
-
-
-class Task(Section):
-    manoeuvre: Annotated[Literal["left", "forward", "right"], ANY_CASE]
-    """Where the ego goes, from the stop line of the minor road."""
-    lanes: Integer = Field(default=1, ge=1, le=3)
-    """Lanes of the priority road in each direction."""
-    traffic: Traffic = Traffic()
-
-
-Value = Annotated[int | float | bool | str, Field(union_mode="left_to_right")]
-
-
-class GymTask(Section):
-    environment: str
-    """A Gymnasium id, with discrete actions."""
-    arguments: dict[str, Value] = Field(default_factory=dict)
-    """For `gymnasium.make`."""
-    attributes: dict[str, Value] = Field(default_factory=dict)
-    """Set on the unwrapped environment, for what its constructor does not take."""
-    success_return: Real | None = None
-    """The return that counts as a success. By default, the environment's reward threshold."""
-
-
-AnyTask = Task | GymTask
+from selective_replay.sim.task_files import AnyTask, Crossroads, GymTask, Junction, RealJunction
 
 
 def _is_gymnasium_id(name_or_file: str) -> bool:
@@ -65,21 +31,48 @@ def task_name(name_or_file: str) -> str:
     return name_or_file if _is_gymnasium_id(name_or_file) else _find(name_or_file).stem
 
 
+def task_place(name_or_file: str) -> str:
+    """Return what finds the task again from any working directory."""
+    if task_name(name_or_file).lower() == name_or_file.lower():
+        return name_or_file
+    return str(_find(name_or_file).absolute())
+
+
 def load_task(name_or_file: str) -> AnyTask:
     if _is_gymnasium_id(name_or_file):
         return GymTask(environment=name_or_file)
     path = _find(name_or_file)
     values = read_mapping(path)
     try:
-        if "environment" in map(str.lower, values):
+        keys = {key.strip().lower() for key in values}
+        if "environment" in keys:
             return validate(GymTask, values)
-        return validate(Task, values)
+        if keys.isdisjoint(RealJunction.model_fields.keys() - Junction.model_fields.keys()):
+            return validate(Crossroads, values)
+        return _located(validate(RealJunction, values), path.parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def load_junction(name_or_file: str) -> Task:
-    if not isinstance(task := load_task(name_or_file), Task):
+def _located(task: RealJunction, folder: Path) -> RealJunction:
+    from selective_replay.sim.junctions import route_of  # A vehicle has no sumolib.
+
+    task = task.model_copy(update={"network": (folder / task.network.expanduser()).absolute()})
+    route_of(task.network, task.approach, task.exit)
+    return task
+
+
+def task_contents(name_or_file: str) -> dict[str, Any]:
+    """Return all that sets the task apart, wherever its files are."""
+    task = load_task(name_or_file)
+    values = task.model_dump(mode="json", exclude_defaults=True)
+    if isinstance(task, RealJunction):
+        values["network"] = hashlib.sha256(task.network.read_bytes()).hexdigest()
+    return values
+
+
+def load_junction(name_or_file: str) -> Junction:
+    if not isinstance(task := load_task(name_or_file), Junction):
         raise InputError(f"{name_or_file} is a Gymnasium environment, not a junction")
     return task
 
@@ -91,7 +84,7 @@ def load_tasks(names_or_files: Iterable[str]) -> dict[str, AnyTask]:
         name, task = task_name(each), load_task(each)
         if tasks.setdefault(name, task) != task:
             raise InputError(f"two different tasks are called '{name}': rename {each}")
-    if len(set(map(type, tasks.values()))) > 1:
+    if 0 < len(gym_tasks(tasks)) < len(tasks):
         raise InputError("junctions and Gymnasium environments cannot share a policy: choose one")
     return tasks
 

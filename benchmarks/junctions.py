@@ -1,0 +1,48 @@
+"""Turn every priority junction of a network into a task, and see how hard and fair each is.
+
+python benchmarks/junctions.py NET FOLDER [EPISODES]
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from measuring import print_table
+
+from selective_replay.errors import InputError
+from selective_replay.run.evaluate import load_policy, run_tests
+from selective_replay.run.scores import score
+from selective_replay.settings import load_settings
+from selective_replay.sim.from_net import write_task
+from selective_replay.sim.junctions import read_network, routes_at
+from selective_replay.sim.tasks import load_tasks
+
+
+def arms(node: object) -> int:
+    edges = node.getIncoming() + node.getOutgoing()
+    edges = [edge for edge in edges if not edge.getFunction() and edge.allows("passenger")]
+    return len({end for edge in edges for end in (edge.getFromNode(), edge.getToNode())}) - 1
+
+
+def rows(source: Path, folder: Path, episodes: str = "200") -> Iterator[list[object]]:
+    network, settings = (
+        read_network(source),
+        load_settings(None, [f"evaluation.episodes={episodes}"]),
+    )
+    names = [n.getID() for n in network.getNodes() if n.getType() == "priority" and arms(n) > 2]
+    for name in sorted(names):
+        try:
+            route = routes_at(network, name)[0]
+            write_task(source, route, file := folder / f"{name}.yaml")
+        except InputError as error:
+            yield [name, str(error).partition(": the nearest")[0], "", "", ""]
+            continue
+        tasks = load_tasks([str(file)])
+        tests = (run_tests(load_policy(each, settings), tasks, settings) for each in ("go", "ttc"))
+        rates = (score([verdict for _, verdict in each])["success"] for each in tests)
+        yield [name, route.manoeuvre, route.lanes, *rates]
+
+
+if __name__ == "__main__":
+    table = rows(Path(sys.argv[1]), Path(sys.argv[2]), *sys.argv[3:])
+    print_table(["Junction", "Manoeuvre", "Lanes", "`go`", "`ttc`"], table)

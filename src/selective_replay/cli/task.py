@@ -1,0 +1,50 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from selective_replay.cli.options import Json
+from selective_replay.errors import InputError
+
+task = Typer(help="Make tasks.", no_args_is_help=True, rich_markup_mode=None)
+
+
+@task.command("from-net")
+def from_net(
+    network: Annotated[Path, Argument(metavar="NET", help="A SUMO network, plain or gzipped.")],
+    junction: Annotated[
+        str | None, Option(metavar="ID", help="Without it, those that fit are listed.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="The task file to write.")] = None,
+    approach: Annotated[
+        str | None, Option(metavar="EDGE", help="Where the ego waits. By default, a minor road.")
+    ] = None,
+    manoeuvre: Annotated[
+        str, Option(metavar="WAY", help="left, forward or right. By default, the hardest.")
+    ] = "",
+    as_json: Json = False,
+) -> None:
+    """Turn a junction without signals into a task."""
+    from selective_replay.run.display import print_rows
+    from selective_replay.sim.from_net import write_task
+    from selective_replay.sim.junctions import chosen, fitting, read_network, routes_at
+
+    net = read_network(network)
+    if junction is None:
+        found = [routes[0].describe() for routes in fitting(net).values()]
+        if not found:
+            raise InputError(f"{network} has no junction where a car gives way without signals")
+        if as_json:
+            print(json.dumps({"junctions": found}, indent=2))
+        else:
+            print_rows(found[0], (map(str, each.values()) for each in found))
+        return
+    route = chosen(routes_at(net, junction), approach=approach, manoeuvre=manoeuvre.lower())
+    if out is None:
+        raise InputError("say where the task goes, such as --out corner.yaml")
+    cut = write_task(network, route, out)
+    if as_json:
+        print(json.dumps(route.describe() | {"task": str(out), "network": str(cut)}, indent=2))
+    else:
+        print(f"Wrote {out}, and its network {cut}: {route.manoeuvre} from '{route.approach}'.")

@@ -1,0 +1,64 @@
+import os
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from selective_replay.cli.options import Assignments, Config, Policy
+from selective_replay.errors import InputError
+
+MOST_FILMED = 50
+
+
+def watch(
+    policy: Policy,
+    assignments: Assignments = None,
+    task: Annotated[
+        list[str] | None,
+        Option(metavar="NAME|FILE", help="A task; may be repeated. By default, all five."),
+    ] = None,
+    episodes: Annotated[int, Option(metavar="N", min=1, help="Episodes for each task.")] = 3,
+    seed: Annotated[str | None, Option(metavar="S", help="Chooses the traffic.")] = None,
+    failures: Annotated[
+        Path | None, Option(metavar="FILE", help="Show episodes that `evaluate` saved.")
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option("--out", "--gif", metavar="FILE", help="Write a GIF instead of opening sumo-gui."),
+    ] = None,
+    config: Config = None,
+) -> None:
+    """Show what a policy does. Without a screen, it writes watch.gif."""
+    from selective_replay.run.evaluate import load_policy
+    from selective_replay.run.failures import Failures
+    from selective_replay.settings import load_settings
+    from selective_replay.sim.world import World
+    from selective_replay.storage import write_output
+    from selective_replay.watching.episodes import failed_episodes, first_tests, watch_episode
+    from selective_replay.watching.film import Film
+    from selective_replay.watching.window import Window
+
+    if not out and sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        out = Path("watch.gif")
+    saved = Failures.read(failures) if failures else None
+    given = [f"{name}={value}" for name, value in (saved.settings if saved else {}).items()]
+    given += [*([] if out else ["sim.backend=gui"]), *([f"seed={seed}"] if seed else [])]
+    settings = load_settings(config, [*given, *(assignments or ())])
+    if saved:
+        shown = failed_episodes(saved, task, episodes)
+    else:
+        shown = first_tests(task or settings.curriculum.tasks, episodes, settings.seed)
+    if out and (len(shown) > MOST_FILMED or out.suffix.lower() != ".gif"):
+        raise InputError(f"--out takes a .gif file, for at most {MOST_FILMED} episodes in all")
+    loaded = load_policy(policy, settings)
+    with closing(World.of(settings.sim)) as world:
+        film = Film(world)
+        show = film.show if out else Window(world).show
+        for episode in shown:
+            result, seconds, _ = watch_episode(world, loaded, episode, show)
+            print(f"{episode.task}: {result.name.lower()} after {seconds:.1f} s")
+    if out:
+        write_output(out, film.gif())
+        print(f"The animation is {out}", file=sys.stderr)

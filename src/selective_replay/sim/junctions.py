@@ -1,0 +1,144 @@
+"""Finding, in a SUMO network, the ways through a junction that have to give way."""
+
+import math
+from difflib import SequenceMatcher
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import sumolib
+
+from selective_replay.errors import InputError, unknown
+
+MAX_BYTES = 256 * 2**20
+CARS = "passenger"
+GIVING_WAY = ("priority", "priority_stop", "right_before_left", "left_before_right")
+MANOEUVRES = {"s": "forward", "l": "left", "r": "right"}
+HAS_PRIORITY = "M"
+OFFERED = 3
+
+
+class Route(NamedTuple):
+    """The ego's way, and the streams that it gives way to, as sumolib's connections."""
+
+    own: Any
+    streams: list[Any]
+
+    @property
+    def approach(self) -> str:
+        return self.own.getFrom().getID()
+
+    @property
+    def exit(self) -> str:
+        return self.own.getTo().getID()
+
+    @property
+    def manoeuvre(self) -> str:
+        return MANOEUVRES[self.own.getDirection().lower()]
+
+    @property
+    def lanes(self) -> int:
+        """The lanes that traffic comes from."""
+        return len({stream.getFromLane() for stream in self.streams})
+
+    def describe(self) -> dict[str, object]:
+        junction = {"junction": self.own.getJunction().getID(), "approach": self.approach}
+        return junction | {"exit": self.exit, "manoeuvre": self.manoeuvre, "lanes": self.lanes}
+
+
+def read_network(path: Path) -> Any:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if status.st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB: cut it down")
+    return _parsed(path.absolute(), status.st_mtime_ns)
+
+
+@lru_cache(maxsize=2)
+def _parsed(path: Path, changed_at: int) -> Any:
+    try:
+        network = sumolib.net.readNet(str(path), withInternal=True, lxml=False)
+    except Exception:  # Whatever its parser trips over.
+        network = None
+    if not (network and network.getEdges()):
+        raise InputError(f"{path} is not a SUMO network: netconvert makes one, a .net.xml")
+    return network
+
+
+def routes_through(node: Any) -> list[Route]:
+    """Return the best first: from a minor road, and across the most lanes."""
+    if node.getType() not in GIVING_WAY:
+        return []
+    links = [link for edge in node.getIncoming() for link in _links_from(edge)]
+    major = {link.getFrom() for link in links if link.getState() == HAS_PRIORITY}
+    routes = []
+    for own in links:
+        foes = [f for f in links if f.getFrom() != own.getFrom() and node.forbids(f, own)]
+        # Those that give way themselves would queue, or drive through one another.
+        if streams := [foe for foe in foes if foe.getState() == HAS_PRIORITY] or foes:
+            routes.append(Route(own, streams))
+    return sorted(routes, key=lambda r: (r.own.getFrom() in major, -r.lanes, r.approach, r.exit))
+
+
+def _links_from(edge: Any) -> list[Any]:
+    return [
+        link
+        for lane in edge.getLanes()
+        for link in lane.getOutgoing()
+        if not edge.getFunction()
+        and link.getDirection().lower() in MANOEUVRES
+        and lane.allows(CARS)
+        and link.getToLane().allows(CARS)
+    ]
+
+
+def fitting(network: Any) -> dict[str, list[Route]]:
+    found = {node.getID(): routes_through(node) for node in network.getNodes()}
+    return {name: routes for name, routes in sorted(found.items()) if routes}
+
+
+def routes_at(network: Any, name: str) -> list[Route]:
+    """Return at least one, or say why there is none and which junctions would do."""
+    node = network.getNode(name) if network.hasNode(name) else None
+    if node and (routes := routes_through(node)):
+        return routes
+
+    def distance(other: str) -> float:
+        if node is None:
+            return -SequenceMatcher(None, name, other).ratio()
+        return math.dist(node.getCoord(), network.getNode(other).getCoord())
+
+    nearest = ", ".join(sorted(fitting(network), key=distance)[:OFFERED])
+    advice = f"the nearest that fit are {nearest}" if nearest else "no junction here fits"
+    raise InputError(f"junction '{name}' {_why_not(node)}: {advice}")
+
+
+def _why_not(node: Any) -> str:
+    if node is None:
+        return "is not in the network"
+    if node.getType().startswith(("traffic_light", "rail_")):
+        return "has signals"
+    if node.getType() not in (*GIVING_WAY, "dead_end"):
+        return f"is of type {node.getType()}, where no stream has priority"
+    return "has no conflict in which a car gives way to another"
+
+
+def route_of(path: Path, approach: str, exit_edge: str) -> Route:
+    network = read_network(path)
+    if not network.hasEdge(approach):
+        raise unknown("edge", approach, (edge.getID() for edge in network.getEdges(False)))
+    routes = routes_at(network, network.getEdge(approach).getToNode().getID())
+    return chosen(routes, approach=approach, exit=exit_edge)
+
+
+def chosen(routes: list[Route], **wanted: str | None) -> Route:
+    """Return the best route whose attributes are as wanted. None leaves one free."""
+    given = {name: value for name, value in wanted.items() if value}
+    for route in routes:
+        if all(getattr(route, name) == value for name, value in given.items()):
+            return route
+    asked = " and ".join(f"{name} '{value}'" for name, value in given.items())
+    ways = dict.fromkeys(f"'{r.approach}' {r.manoeuvre} to '{r.exit}'" for r in routes)
+    raise InputError(f"nothing with {asked} has to give way here, only {', '.join(ways)}")

@@ -1,0 +1,76 @@
+"""Driving episodes a step at a time, for someone to watch."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from selective_replay.driving.actions import GO, STEP_SECONDS, Result, Verdict
+from selective_replay.driving.encoders import ENCODERS
+from selective_replay.driving.scene import Scene
+from selective_replay.errors import InputError
+from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.run.evaluate import Policy, for_junctions
+from selective_replay.run.failures import Episode, Failures
+from selective_replay.seeds import traffic_seed
+from selective_replay.sim.tasks import load_junction, load_tasks, task_name
+from selective_replay.sim.world import World
+
+
+class Moment(NamedTuple):
+    task: str
+    seconds: float
+    scene: Scene
+    state: str
+    """`waiting`, `going`, or how the episode ended."""
+    values: tuple[float, float] | None
+    """Of going and of the best wait, at the latest decision. A baseline has none."""
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("waiting", "going")
+
+
+def first_tests(tasks: Sequence[str], each: int, seed: int) -> list[Episode]:
+    """Return the episodes with which `evaluate` begins."""
+    load_tasks(tasks)
+    seeds = [traffic_seed(seed, number, test=True) for number in range(each)]
+    return [Episode(task=task, seed=own) for task in tasks for own in seeds]
+
+
+def failed_episodes(failures: Failures, tasks: Sequence[str] | None, each: int) -> list[Episode]:
+    found: dict[str, list[Episode]] = {}
+    for episode in failures.episodes:
+        found.setdefault(task_name(episode.task), []).append(episode)
+    names = map(task_name, tasks) if tasks else found
+    if not (chosen := [episode for name in names for episode in found.get(name, [])[:each]]):
+        raise InputError("the file holds no failure" + " of these tasks" * bool(tasks))
+    return chosen
+
+
+def watch_episode(
+    world: World, policy: Policy, episode: Episode, show: Callable[[Moment], None]
+) -> Verdict:
+    decide, result = for_junctions(policy), Result.ONGOING
+    scene = world.reset(load_junction(episode.task), episode.seed)
+    moment = Moment(task_name(episode.task), 0.0, scene, "waiting", None)
+
+    def on_step(scene: Scene) -> None:
+        nonlocal moment
+        show(moment)
+        moment = moment._replace(seconds=moment.seconds + STEP_SECONDS, scene=scene)
+
+    world.on_step = on_step
+    while result is Result.ONGOING:
+        action = decide(scene)
+        state = "going" if action == GO else "waiting"
+        moment = moment._replace(state=state, values=_values(policy, scene))
+        (_, _, result), scene = world.step(action)
+    verdict = world.verdict()
+    show(moment._replace(state=verdict.result.name.lower()))
+    return verdict
+
+
+def _values(policy: Policy, scene: Scene) -> tuple[float, float] | None:
+    if not isinstance(policy, OnnxPolicy):
+        return None
+    go, *waits = policy.q_values(ENCODERS[policy.space.encoder].encode(scene)[None])[0].tolist()
+    return go, max(waits)
