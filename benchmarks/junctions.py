@@ -3,6 +3,7 @@
 python benchmarks/junctions.py NET FOLDER [EPISODES]
 """
 
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,14 +15,12 @@ from selective_replay.run.evaluate import load_policy, run_tests
 from selective_replay.run.scores import score
 from selective_replay.settings import load_settings
 from selective_replay.sim.from_net import write_task
-from selective_replay.sim.junctions import read_network, routes_at
+from selective_replay.sim.junctions import CARS, read_network, routes_at
 from selective_replay.sim.tasks import load_tasks
 
 
 def arms(node: object) -> int:
-    edges = node.getIncoming() + node.getOutgoing()
-    edges = [edge for edge in edges if not edge.getFunction() and edge.allows("passenger")]
-    return len({end for edge in edges for end in (edge.getFromNode(), edge.getToNode())}) - 1
+    return sum(edge.allows(CARS) for edge in node.getIncoming() if not edge.getFunction())
 
 
 def rows(source: Path, folder: Path, episodes: str = "200") -> Iterator[list[object]]:
@@ -32,10 +31,16 @@ def rows(source: Path, folder: Path, episodes: str = "200") -> Iterator[list[obj
     names = [n.getID() for n in network.getNodes() if n.getType() == "priority" and arms(n) > 2]
     for name in sorted(names):
         try:
-            route = routes_at(network, name)[0]
-            write_task(source, route, file := folder / f"{name}.yaml")
+            file = folder / f"{name}.yaml"
+            route = write_task(source, routes_at(network, name), file).route
         except InputError as error:
-            yield [name, str(error).partition(": the nearest")[0], "", "", ""]
+            yield [
+                name,
+                re.sub(r"^junction \S+ | \(with.*|: the nearest.*", "", str(error)),
+                "",
+                "",
+                "",
+            ]
             continue
         tasks = load_tasks([str(file)])
         tests = (run_tests(load_policy(each, settings), tasks, settings) for each in ("go", "ttc"))

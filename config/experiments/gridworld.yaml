@@ -3,7 +3,7 @@ experiment:
   methods: [unlimited, fifo, distribution, coverage, surprise, reward]
 curriculum:
   tasks: [north_east, south_west, south_east]
-  transitions: 30000
+  episodes: 1000
 learner:
   discount: 0.9
   updates_per_transition: 0.25
@@ -11,5 +11,5 @@ driver:
   exploration: 0.7  # With less, the habit of one room keeps the agent from finding the next.
 evaluation:
   episodes: 500
-  every: 7500
+  every: 250
   interim_episodes: 50

@@ -65,7 +65,7 @@ def test_a_side_impact_inside_the_junction_ends_the_episode(world):
     hits = 0
     for seed in range(60):
         scene = world.reset(load_task("forward"), seed)
-        point, seconds = arrivals(scene, scene.points_ahead(PATH_DISTANCES))
+        point, seconds, _ = arrivals(scene, scene.points_ahead(PATH_DISTANCES))
         # The ego covers the first lane's centre from 2.1 to 2.9 s after it sets off.
         if ((PATH_DISTANCES[point] == 6) & (abs(seconds - 2.4) < 0.2)).any():
             outcome, end = world.step(GO)

@@ -28,7 +28,7 @@ def from_net(
     """Turn a junction without signals into a task."""
     from selective_replay.run.display import print_rows
     from selective_replay.sim.from_net import write_task
-    from selective_replay.sim.junctions import chosen, fitting, read_network, routes_at
+    from selective_replay.sim.junctions import fitting, matching, read_network, routes_at
 
     net = read_network(network)
     if junction is None:
@@ -40,11 +40,14 @@ def from_net(
         else:
             print_rows(found[0], (map(str, each.values()) for each in found))
         return
-    route = chosen(routes_at(net, junction), approach=approach, manoeuvre=manoeuvre.lower())
+    routes = matching(routes_at(net, junction), approach=approach, manoeuvre=manoeuvre.lower())
     if out is None:
         raise InputError("say where the task goes, such as --out corner.yaml")
-    cut = write_task(network, route, out)
+    route, _, go, ttc = write_task(network, routes, out, any_way=bool(approach or manoeuvre))
     if as_json:
-        print(json.dumps(route.describe() | {"task": str(out), "network": str(cut)}, indent=2))
+        print(json.dumps(route.describe() | {"task": str(out), "go": go, "ttc": ttc}, indent=2))
     else:
-        print(f"Wrote {out}, and its network {cut}: {route.manoeuvre} from '{route.approach}'.")
+        print(
+            f"Wrote {out} and its network: {route.manoeuvre} from '{route.approach}'. "
+            f"Going blindly succeeds {go:.0%} of the time, and the ttc rule {ttc:.0%}."
+        )

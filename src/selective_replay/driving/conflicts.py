@@ -12,8 +12,8 @@ CREEPING_SPEED = 0.1
 
 def arrivals(
     scene: Scene, points: NDArray[np.complex128]
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """Return the point's index and the time for each object whose line passes near a point.
+) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.intp]]:
+    """Return the point, the time and the object, wherever an object's line passes near a point.
 
     The time is when the object's nose gets there, 0 while it covers the point, and negative
     once its tail has left.
@@ -30,4 +30,4 @@ def arrivals(
     point, other = (np.abs(offset.imag) < CORRIDOR).nonzero()
     along = offset.real[point, other]
     clearance = np.maximum(np.abs(along) - length[other] / 2, 0.0)
-    return point, np.copysign(clearance, along) / speed[other]
+    return point, np.copysign(clearance, along) / speed[other], other

@@ -27,7 +27,7 @@ SPEED_SCALE = 20.0
 def path_time(scene: Scene) -> NDArray[np.float32]:
     """A picture of when traffic reaches each point of the path, then three points of the path."""
     points = scene.points_ahead(PATH_DISTANCES)
-    point, seconds = arrivals(scene, points)
+    point, seconds, _ = arrivals(scene, points)
     position = (seconds - FIRST_BIN) / BIN_SECONDS
     shown = (position >= 0) & (position < TIME_BINS - 1)
     later_share, earlier_bin = np.modf(position[shown])

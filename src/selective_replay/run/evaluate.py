@@ -53,10 +53,7 @@ def run_tests(policy: Policy, tasks: Mapping[str, AnyTask], settings: Settings) 
         for name, task in tasks.items():
             assert isinstance(task, Junction)
             for episode in range(settings.evaluation.episodes):
-                scene, result = world.reset(task, seeds(episode)), Result.ONGOING
-                while result is Result.ONGOING:
-                    (_, _, result), scene = world.step(decide(scene))
-                yield name, world.verdict()
+                yield name, world.drive(task, seeds(episode), decide)
 
 
 def _gym_tests(

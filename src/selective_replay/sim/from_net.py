@@ -1,42 +1,96 @@
-"""Writing a task file for a junction of a SUMO network."""
+"""Making a task of a junction in a SUMO network, with traffic that is neither idle nor unfair."""
 
 import tempfile
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
+from selective_replay.driving.actions import Result
+from selective_replay.driving.baselines import baseline
 from selective_replay.errors import InputError
+from selective_replay.sections import Evaluation
+from selective_replay.seeds import traffic_seed
 from selective_replay.sim.cutting import cut_out
-from selective_replay.sim.junctions import Route
-from selective_replay.sim.scenario import build_scenario
+from selective_replay.sim.junctions import Route, read_network, refusal
 from selective_replay.sim.task_files import RealJunction, Traffic
+from selective_replay.sim.world import World
 from selective_replay.storage import write_output
 
-# With one lane to watch, the usual rate would let a blind driver through too often.
-RATE_OF_ONE_LANE = 0.35
+TRIALS = 100
+MOST_BLIND_SUCCESS = 0.72
+LEAST_CAREFUL_SUCCESS = 0.9
+FIRST_FLOW, HIGHEST_RATE, RATE_FACTOR = 0.4, 0.6, 1.5
+ROUTES_TRIED, RATES_TRIED = 4, 3
 
 
-def write_task(source: Path, route: Route, out: Path) -> Path:
-    """Return the small network that is written beside it. No other file is written over."""
-    if not out.suffix:
+class Draft(NamedTuple):
+    route: Route
+    task: RealJunction
+    go: float
+    ttc: float
+    """The two baselines' success, on training traffic."""
+
+    @property
+    def fair(self) -> bool:
+        return self.go <= MOST_BLIND_SUCCESS and self.ttc >= LEAST_CAREFUL_SUCCESS
+
+
+def write_task(source: Path, routes: Sequence[Route], out: Path, any_way: bool = False) -> Draft:
+    """Write the first route that makes a fair task, and beside it the junction's own network.
+
+    With `any_way`, an unfair one will do. No other file is written over.
+    """
+    network = out.with_suffix(".net.xml") if out.suffix else None
+    if network is None:
         raise InputError(f"a task file needs a suffix, to tell it from a name: use {out}.yaml")
-    speed = min(40, max(5, *(stream.getFromLane().getSpeed() for stream in route.streams)))
-    traffic = Traffic(speed_limit=speed, rate=0.2 if route.lanes > 1 else RATE_OF_ONE_LANE)
-    network = out.with_suffix(".net.xml")
-    task = RealJunction(
-        network=Path(network.name), approach=route.approach, exit=route.exit, traffic=traffic
-    )
-    values = task.model_dump(mode="json")
-    values = {key: values[key] for key in ("network", "approach", "exit", "traffic", "perception")}
-    title = f"# Go {route.manoeuvre}, giving way to {route.lanes} lane(s).\n"
-    with tempfile.TemporaryDirectory() as name:
-        cut_out(source, route, speed, cut := Path(name) / "cut.xml")
-        build_scenario(task.model_copy(update={"network": cut}), Path(name))  # Or fail now.
-        text = title + yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
-        files = {network: cut.read_bytes(), out: text.encode()}
+    with tempfile.TemporaryDirectory() as name, closing(World()) as world:
+        drafts = []
+        for number, route in enumerate(routes[:ROUTES_TRIED]):
+            drafts.append(_with_traffic(world, source, route, Path(name) / f"{number}.xml"))
+            if drafts[-1].fair:
+                break
+        draft = drafts[-1] if drafts[-1].fair else drafts[0]
+        if not (draft.fair or any_way):
+            reason = (
+                f"makes no fair task, as `go` succeeds {draft.go:.0%} of the time and `ttc` "
+                f"{draft.ttc:.0%} (with --approach or --manoeuvre it is written all the same)"
+            )
+            raise refusal(read_network(source), draft.route.own.getJunction().getID(), reason)
+        files = {network: draft.task.network.read_bytes(), out: _task_file(draft, network.name)}
     for path, data in files.items():
         if path.is_file() and path.read_bytes() not in (data, b""):
             raise InputError(f"{path} exists: remove it, or use another --out")
     for path, data in files.items():
         write_output(path, data)
-    return network
+    return draft
+
+
+def _with_traffic(world: World, source: Path, route: Route, cut: Path) -> Draft:
+    speed = min(40, max(5, *(stream.getFromLane().getSpeed() for stream in route.streams)))
+    cut_out(source, route, speed, cut)
+    rate = FIRST_FLOW / max(1.5, route.lanes)
+    for _ in range(RATES_TRIED):
+        traffic = Traffic(speed_limit=speed, rate=round(min(rate, HIGHEST_RATE), 2))
+        task = RealJunction(network=cut, approach=route.approach, exit=route.exit, traffic=traffic)
+        draft = Draft(route, task, _success(world, task, "go"), _success(world, task, "ttc"))
+        too_easy, too_hard = draft.go > MOST_BLIND_SUCCESS, draft.ttc < LEAST_CAREFUL_SUCCESS
+        if too_easy == too_hard:  # It is fair, or no rate will make it so.
+            break
+        rate *= RATE_FACTOR if too_easy else 1 / RATE_FACTOR
+    return draft
+
+
+def _success(world: World, task: RealJunction, policy: str) -> float:
+    decide = baseline(policy, 0, Evaluation().ttc_gap)
+    seeds = (traffic_seed(0, episode, test=False) for episode in range(TRIALS))
+    return sum(world.drive(task, seed, decide).result is Result.SUCCESS for seed in seeds) / TRIALS
+
+
+def _task_file(draft: Draft, network: str) -> bytes:
+    values = draft.task.model_dump(mode="json") | {"network": network}
+    ordered = {key: values[key] for key in ("network", "approach", "exit", "traffic", "perception")}
+    title = f"# Go {draft.route.manoeuvre}, giving way to {draft.route.lanes} lane(s).\n"
+    return (title + yaml.safe_dump(ordered, sort_keys=False, allow_unicode=True)).encode()

@@ -19,7 +19,7 @@ OFFERED = 3
 
 
 class Route(NamedTuple):
-    """The ego's way, and the streams that it gives way to, as sumolib's connections."""
+    """The ego's way, and for each lane that it gives way to a stream, as sumolib's connections."""
 
     own: Any
     streams: list[Any]
@@ -39,7 +39,7 @@ class Route(NamedTuple):
     @property
     def lanes(self) -> int:
         """The lanes that traffic comes from."""
-        return len({stream.getFromLane() for stream in self.streams})
+        return len(self.streams)
 
     def describe(self) -> dict[str, object]:
         junction = {"junction": self.own.getJunction().getID(), "approach": self.approach}
@@ -77,21 +77,33 @@ def routes_through(node: Any) -> list[Route]:
     for own in links:
         foes = [f for f in links if f.getFrom() != own.getFrom() and node.forbids(f, own)]
         # Those that give way themselves would queue, or drive through one another.
-        if streams := [foe for foe in foes if foe.getState() == HAS_PRIORITY] or foes:
-            routes.append(Route(own, streams))
+        streams = [foe for foe in foes if foe.getState() == HAS_PRIORITY] or foes
+        # A scene shows no indicators, so a turn that only some of a lane take cannot be foreseen.
+        straightest = sorted(streams, key=lambda foe: foe.getDirection() == "s")
+        if one_a_lane := list({foe.getFromLane(): foe for foe in straightest}.values()):
+            routes.append(Route(own, one_a_lane))
     return sorted(routes, key=lambda r: (r.own.getFrom() in major, -r.lanes, r.approach, r.exit))
 
 
 def _links_from(edge: Any) -> list[Any]:
+    lanes = [lane for lane in edge.getLanes() if lane.allows(CARS) and not edge.getFunction()]
+    lanes = [lane for lane in lanes if not _is_two_way(lane)] or lanes
     return [
         link
-        for lane in edge.getLanes()
+        for lane in lanes
         for link in lane.getOutgoing()
-        if not edge.getFunction()
-        and link.getDirection().lower() in MANOEUVRES
-        and lane.allows(CARS)
-        and link.getToLane().allows(CARS)
+        if link.getDirection().lower() in MANOEUVRES and link.getToLane().allows(CARS)
     ]
+
+
+def _is_two_way(lane: Any) -> bool:
+    """Traffic from both ends of a shared middle lane would drive through itself."""
+    edge = lane.getEdge()
+    back = (
+        each for each in edge.getToNode().getOutgoing() if each.getToNode() is edge.getFromNode()
+    )
+    starts = (other.getShape()[0] for each in back for other in each.getLanes())
+    return any(math.dist(lane.getShape()[-1], start) < lane.getWidth() / 2 for start in starts)
 
 
 def fitting(network: Any) -> dict[str, list[Route]]:
@@ -104,15 +116,18 @@ def routes_at(network: Any, name: str) -> list[Route]:
     node = network.getNode(name) if network.hasNode(name) else None
     if node and (routes := routes_through(node)):
         return routes
+    raise refusal(network, name, _why_not(node))
 
+
+def refusal(network: Any, name: str, reason: str) -> InputError:
     def distance(other: str) -> float:
-        if node is None:
+        if not network.hasNode(name):
             return -SequenceMatcher(None, name, other).ratio()
-        return math.dist(node.getCoord(), network.getNode(other).getCoord())
+        return math.dist(network.getNode(name).getCoord(), network.getNode(other).getCoord())
 
-    nearest = ", ".join(sorted(fitting(network), key=distance)[:OFFERED])
-    advice = f"the nearest that fit are {nearest}" if nearest else "no junction here fits"
-    raise InputError(f"junction '{name}' {_why_not(node)}: {advice}")
+    nearest = ", ".join(sorted(fitting(network).keys() - {name}, key=distance)[:OFFERED])
+    advice = f"the nearest that fit are {nearest}" if nearest else "no other junction here fits"
+    return InputError(f"junction '{name}' {reason}: {advice}")
 
 
 def _why_not(node: Any) -> str:
@@ -130,15 +145,14 @@ def route_of(path: Path, approach: str, exit_edge: str) -> Route:
     if not network.hasEdge(approach):
         raise unknown("edge", approach, (edge.getID() for edge in network.getEdges(False)))
     routes = routes_at(network, network.getEdge(approach).getToNode().getID())
-    return chosen(routes, approach=approach, exit=exit_edge)
+    return matching(routes, approach=approach, exit=exit_edge)[0]
 
 
-def chosen(routes: list[Route], **wanted: str | None) -> Route:
-    """Return the best route whose attributes are as wanted. None leaves one free."""
+def matching(routes: list[Route], **wanted: str | None) -> list[Route]:
+    """Return those whose attributes are as wanted: at least one. None leaves an attribute free."""
     given = {name: value for name, value in wanted.items() if value}
-    for route in routes:
-        if all(getattr(route, name) == value for name, value in given.items()):
-            return route
+    if found := [r for r in routes if all(getattr(r, n) == value for n, value in given.items())]:
+        return found
     asked = " and ".join(f"{name} '{value}'" for name, value in given.items())
     ways = dict.fromkeys(f"'{r.approach}' {r.manoeuvre} to '{r.exit}'" for r in routes)
     raise InputError(f"nothing with {asked} has to give way here, only {', '.join(ways)}")

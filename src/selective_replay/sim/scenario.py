@@ -12,7 +12,7 @@ from selective_replay.sim import crossroads
 from selective_replay.sim.cutting import SECONDS_IN_SIGHT, SHORTEST_ARM, cut_out
 from selective_replay.sim.junctions import read_network, route_of
 from selective_replay.sim.task_files import Crossroads, Junction, RealJunction
-from selective_replay.sim.traffic import SIZES, with_shares, write_routes
+from selective_replay.sim.traffic import SIZES, write_routes
 
 Line = NDArray[np.float64]
 
@@ -44,7 +44,8 @@ def build_scenario(task: Junction, folder: Path) -> Scenario:
         cut_out(task.network, route, speed, network)
         net, arm = read_network(network), max(SHORTEST_ARM, SECONDS_IN_SIGHT * speed)
         own, *streams = (_same_link(net, link) for link in (route.own, *route.streams))
-    write_routes(task.traffic, own, with_shares(streams), routes)
+    # On a real road, the next lane may be a tram's, or one that the ego does not give way to.
+    write_routes(task.traffic, own, streams, isinstance(task, RealJunction), routes)
     options = {
         "net-file": network,
         "route-files": routes,

@@ -1,9 +1,8 @@
 """A task's vehicles and their flows, as SUMO's file of routes."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from xml.etree.ElementTree import Element, ElementTree
 
 from selective_replay.sim.netconvert import add
@@ -19,7 +18,6 @@ SIZES = {
 }
 # Vehicles this far beyond the junction no longer matter, and simulating them costs time.
 LEAVE_AFTER = 80.0
-STRAIGHT_FOR_EACH_TURN = 4
 # Without these, priority traffic brakes for the ego and going blindly mostly works.
 _IGNORES_EGO = {
     "jmIgnoreFoeProb": 1,
@@ -28,37 +26,27 @@ _IGNORES_EGO = {
     # On wide roads, drivers otherwise slow to 60 km/h so as not to pass the ego on its right.
     "lcOvertakeRight": 1,
 }
+_KEEPS_LANE = {"lcSpeedGain": 0, "lcKeepRight": 0, "lcCooperative": -1}
 
 
-class Stream(NamedTuple):
-    link: Any
-    """sumolib's connection."""
-    share: float
-    """Of its lane's vehicles."""
-
-
-def with_shares(links: Iterable[Any]) -> Iterator[Stream]:
-    weights = {link: STRAIGHT_FOR_EACH_TURN if link.getDirection() == "s" else 1 for link in links}
-    totals: Counter[Any] = Counter()
-    for link, weight in weights.items():
-        totals[link.getFromLane()] += weight
-    return (Stream(link, weight / totals[link.getFromLane()]) for link, weight in weights.items())
-
-
-def write_routes(traffic: Traffic, ego: Any, streams: Iterable[Stream], path: Path) -> None:
+def write_routes(
+    traffic: Traffic, ego: Any, streams: Iterable[Any], keep_lanes: bool, path: Path
+) -> None:
+    """The ego's way and the streams are sumolib's connections."""
     routes, kinds = Element("routes"), traffic.vehicles.shares()
     manners = {"speedDev": traffic.speed_spread} | ({} if traffic.brakes_for_ego else _IGNORES_EGO)
+    manners |= _KEEPS_LANE if keep_lanes else {}
     mix = add(routes, "vTypeDistribution", {"id": "mix"}) if len(kinds) > 1 else routes
     for kind, share in kinds.items():
         add(mix, "vType", {"id": kind, **_size(kind), **manners, "probability": share})
     add(routes, "vType", {"id": EGO, **_size("car"), "sigma": 0, "speedDev": 0, "color": "red"})
     add(routes, "route", {"id": EGO, "edges": _edges(ego)})
-    for number, (link, share) in enumerate(streams if traffic.rate else ()):
+    for number, link in enumerate(streams if traffic.rate else ()):
         name, lane = f"{link.getFrom().getID()}_{number:02}", link.getFromLane().getIndex()
         flow = {"id": name, "type": mix.get("id") or next(iter(kinds)), "begin": 0}
         leaves = min(LEAVE_AFTER, link.getTo().getLength())
         trip = {"departLane": lane, "departSpeed": "desired", "arrivalPos": leaves}
-        element = add(routes, "flow", {**flow, **trip, "probability": traffic.rate * share})
+        element = add(routes, "flow", {**flow, **trip, "probability": traffic.rate})
         add(element, "route", {"edges": _edges(link)})
     ElementTree(routes).write(path)
 

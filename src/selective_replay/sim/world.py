@@ -76,6 +76,13 @@ class World:
         self._result = self._cross() if action == GO else self._wait(WAIT_STEPS[action])
         return Outcome(action, self._steps - before, self._result), self._scene()
 
+    def drive(self, task: Junction, seed: int, decide: Callable[[Scene], int]) -> Verdict:
+        """Run a whole episode."""
+        scene = self.reset(task, seed)
+        while self._result is Result.ONGOING:
+            _, scene = self.step(decide(scene))
+        return self.verdict()
+
     def verdict(self) -> Verdict:
         """A crossing runs to its end, so that it can be learned from, but a late one fails."""
         assert self._result is not None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from selective_replay.driving.actions import GO, STEP_SECONDS, Result, Verdict
+from selective_replay.driving.actions import GO, STEP_SECONDS, Verdict
 from selective_replay.driving.encoders import ENCODERS
 from selective_replay.driving.scene import Scene
 from selective_replay.errors import InputError
@@ -49,23 +49,22 @@ def failed_episodes(failures: Failures, tasks: Sequence[str] | None, each: int) 
 def watch_episode(
     world: World, policy: Policy, episode: Episode, show: Callable[[Moment], None]
 ) -> Verdict:
-    decide, result = for_junctions(policy), Result.ONGOING
-    scene = world.reset(load_junction(episode.task), episode.seed)
-    moment = Moment(task_name(episode.task), 0.0, scene, "waiting", None)
+    decide, name = for_junctions(policy), task_name(episode.task)
+    moments: list[Moment] = []
+
+    def choose(scene: Scene) -> int:
+        action, steps = decide(scene), max(0, len(moments) - 1)
+        state = "going" if action == GO else "waiting"
+        moments[steps:] = [Moment(name, steps * STEP_SECONDS, scene, state, _values(policy, scene))]
+        return action
 
     def on_step(scene: Scene) -> None:
-        nonlocal moment
-        show(moment)
-        moment = moment._replace(seconds=moment.seconds + STEP_SECONDS, scene=scene)
+        show(moments[-1])
+        moments.append(moments[-1]._replace(seconds=len(moments) * STEP_SECONDS, scene=scene))
 
     world.on_step = on_step
-    while result is Result.ONGOING:
-        action = decide(scene)
-        state = "going" if action == GO else "waiting"
-        moment = moment._replace(state=state, values=_values(policy, scene))
-        (_, _, result), scene = world.step(action)
-    verdict = world.verdict()
-    show(moment._replace(state=verdict.result.name.lower()))
+    verdict = world.drive(load_junction(episode.task), episode.seed, choose)
+    show(moments[-1]._replace(state=verdict.result.name.lower()))
     return verdict
 
 
