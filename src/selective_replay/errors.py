@@ -1,7 +1,7 @@
 """The one error that bad input raises."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import json
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 
@@ -19,12 +19,13 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"unknown {kind} '{name}': {advice}")
 
 
-@contextmanager
-def needs_extra(name: str) -> Iterator[None]:
-    """Turn a failed import into the command that mends it."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise InputError(
-            f"{error.name} is missing: in a clone of selective_replay, run pip install '.[{name}]'"
-        ) from None
+def missing_extra(module: str, extra: str) -> InputError:
+    """Return the error that gives the command to install an extra, from where we came from."""
+    from importlib.metadata import distributions
+
+    records = (each.read_text("direct_url.json") for each in distributions(name="selective-replay"))
+    origin = json.loads(next(filter(None, records), "{}"))
+    if origin.get("dir_info", {}).get("editable") or "url" not in origin:
+        return InputError(f"{module} is missing: in the clone, run pip install -e '.[{extra}]'")
+    url = "git+" * ("vcs_info" in origin) + origin["url"]
+    return InputError(f"{module} is missing: run pip install 'selective-replay[{extra}] @ {url}'")

@@ -3,6 +3,7 @@ import sys
 import typer
 
 from selective_replay.cli.bag import bag
+from selective_replay.cli.build_messages import build_messages
 from selective_replay.cli.evaluate import evaluate
 from selective_replay.cli.experiment import experiment
 from selective_replay.cli.memory import memory
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (up, train, evaluate, watch, experiment, report):
+for command in (up, train, evaluate, watch, experiment, report, build_messages):
     app.command()(command)
 app.add_typer(bag, name="bag")
 app.add_typer(memory, name="memory")

@@ -20,7 +20,7 @@ from selective_replay.storage import pack, read_state, write_atomically
 FORMAT = 1
 DECISIVE = (
     *("seed", "curriculum.", "memory.", "learner.", "driver.", "reward.", "sim.timeout"),
-    *("environment.", "evaluation.", "experiment.digits"),
+    *("environment.", "evaluation.", "experiment.digits", "experiment.learner"),
 )
 INDIFFERENT = ("learner.save_every", "driver.max_scene_age", "evaluation.ttc_gap")
 

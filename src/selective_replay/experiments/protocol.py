@@ -38,6 +38,8 @@ class Experiment(Section):
     """The FIFO of `unlimited`, `single` and `joint`. A run that overflows it is an error."""
     digits: Annotated[Literal["", "mnist", "small"], ANY_CASE] = ""
     """Classify digits instead: `mnist`, or scikit-learn's `small` ones."""
+    learner: Annotated[Literal["own", "sb3"], ANY_CASE] = "own"
+    """`sb3` trains Stable-Baselines3's DQN, on Gymnasium tasks with `curriculum.transitions`."""
     data: str = ""
     """A folder with MNIST's four gzipped files. By default, they are downloaded once."""
     embed: bool = False
@@ -115,6 +117,12 @@ def _variants(method: str, values: Mapping[str, Any]) -> Iterator[ExperimentSett
         settings = with_environment(settings)
     values = settings.flat() | _memory_of(method, settings)
     curriculum = settings.curriculum
+    if settings.experiment.learner == "sb3" and not (
+        settings.environment.actions
+        and curriculum.transitions
+        and settings.learner.updates_per_transition
+    ):
+        raise InputError("experiment.learner=sb3 needs Gymnasium tasks and curriculum.transitions")
     if method != "single":
         yield validate(ExperimentSettings, values)
         return

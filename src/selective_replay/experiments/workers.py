@@ -7,10 +7,11 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from joblib import Parallel, delayed, parallel_config
 
-from selective_replay.errors import InputError, needs_extra
+from selective_replay.errors import InputError, missing_extra
 from selective_replay.experiments.finished import States
 from selective_replay.experiments.protocol import Experiment, Job
 from selective_replay.memory.plugins import VARIABLE, strategy_files
@@ -60,9 +61,10 @@ def _serve(parent: int, scratch: str) -> None:
 @contextmanager
 def _on_ray() -> Iterator[None]:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-    with needs_extra("ray"):
-        import ray
-        from ray.util.joblib.ray_backend import RayBackend
+    if find_spec("ray") is None:
+        raise missing_extra("ray", "ray")
+    import ray
+    from ray.util.joblib.ray_backend import RayBackend
 
     class Streaming(RayBackend):
         """Its pool calls back for each result, though it does not tell joblib so."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 from rosgraph_msgs.msg import Clock
@@ -16,6 +17,7 @@ from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import outcome_message, scene_message, time_message
 from selective_replay.ros.experience_messages import read_progress
 from selective_replay.ros.managed import ManagedNode
+from selective_replay.ros.markers import Markers
 from selective_replay.run.coordinator import Coordinator, Trial
 from selective_replay.run.display import ProgressBar, print_table
 from selective_replay.run.preflight import check_tasks
@@ -24,6 +26,7 @@ from selective_replay.sim.task_files import Junction
 from selective_replay.sim.world import World
 from selective_replay_msgs import msg
 
+FRAME = "map"
 REPEAT_SECONDS = 0.5
 
 
@@ -50,6 +53,7 @@ class Node(ManagedNode):
         }
         uses_clock = self.get_parameter("use_sim_time").value
         self._clock_outlet = self.advertise(topics.CLOCK) if uses_clock else None
+        self._markers = Markers(self)
         self.listen(topics.DECISION, self._on_decision)
         self.listen(topics.PROGRESS, self._on_progress)
         bar = ProgressBar(self._coordinator.total, self._coordinator.unit.removesuffix("s"))
@@ -111,6 +115,8 @@ class Node(ManagedNode):
         current = self._driving and decision.scene_id == self._scene_id
         if trial is None or not current or decision.policy_version < self._awaited_version:
             return
+        show = partial(self._markers.show, decision=decision, frame=FRAME)
+        self._world.on_step = show if self._markers.wanted else None
         outcome, scene = self._world.step(decision.action)
         # From now on any policy will do, since a user may put one of their own in force.
         self._awaited_version = 1
@@ -136,7 +142,7 @@ class Node(ManagedNode):
 
     def _send(self, topic: topics.Topic, message: Any, trial: Trial) -> None:
         message.header.stamp = time_message(self._steps * STEP_NANOSECONDS)
-        message.header.frame_id, message.test = "map", trial.test
+        message.header.frame_id, message.test = FRAME, trial.test
         self._outlets[topic.name].publish(message)
         self._sent.append((topic, message))
         self._moved_at = time.monotonic()

@@ -8,12 +8,12 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
-from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
 
 from selective_replay.errors import InputError
+from selective_replay.ros.building import check_ros
 from selective_replay.ros.graph import (
     RESPAWN_SECONDS,
     graph_environment,
@@ -33,11 +33,7 @@ def run_graph(
     settings: Settings, folder: RunFolder, stop: StopRequest, use_sim_time: bool
 ) -> dict[str, int]:
     """Run until a node ends or a stop is asked for. Return the exit codes of nodes that failed."""
-    for package in ("rclpy", "selective_replay_msgs"):
-        if find_spec(package) is None:
-            raise InputError(
-                f"{package} is missing: use `make run`, or `train`, which needs no ROS"
-            )
+    check_ros()
     names = nodes_for(settings)
     with ExitStack() as held:
         parameters = Path(held.enter_context(tempfile.TemporaryDirectory())) / "parameters.yaml"

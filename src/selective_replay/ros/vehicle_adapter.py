@@ -29,6 +29,7 @@ from selective_replay.ros.driving_messages import outcome_message, scene_message
 from selective_replay.ros.graph import check_object_messages
 from selective_replay.ros.health import WARNING_SECONDS
 from selective_replay.ros.managed import ManagedNode
+from selective_replay.ros.markers import Markers
 from selective_replay.ros.outbox import Outbox
 from selective_replay.ros.topics import SENSOR, STATIC, Topic, message_type
 from selective_replay_msgs import msg
@@ -65,6 +66,8 @@ class Node(ManagedNode):
         self._crossed_at: deque[float] = deque(maxlen=100)
         self._scene, self._outcome = self.advertise(topics.SCENE), self.advertise(topics.OUTCOME)
         self._command = None if self._shadow else self.advertise(COMMAND)
+        self._markers = Markers(self)
+        self._asked: Question | None = None
         self._outbox.connect()
         self.listen(topics.DECISION, self._on_decision)
         self.listen(Topic(vehicle.odometry_topic, Odometry, SENSOR), self._on_odometry)
@@ -149,8 +152,11 @@ class Node(ManagedNode):
             if self._approach.crossing:
                 self._crossed_at.append(motion.time)
                 self._send_command(motion)
+        if self._asked and self._asked.id == decision.scene_id:
+            self._markers.show(self._asked.scene, decision, motion.link[0])
 
     def _ask(self, question: Question) -> None:
+        self._asked = question
         message = scene_message(question.scene)
         message.id, message.episode, message.step = question.id, question.episode, question.step
         self._scene.publish(self._marked(message))

@@ -1,5 +1,7 @@
 """From the settings to an empty memory, and to what it takes of RAM and disk."""
 
+from typing import Any
+
 import numpy as np
 
 from selective_replay.errors import InputError
@@ -19,23 +21,26 @@ def unfinished_allowance(settings: Settings) -> tuple[int, int]:
     return rows, rows * row
 
 
+def memory_options(settings: Settings) -> dict[str, Any]:
+    own = settings.memory
+    return {
+        "fifo": None if own.fifo < 0 else own.fifo,
+        "episodic": None if own.episodic < 0 else own.episodic,
+        "strategy": own.strategy,
+        "budget": own.budget - unfinished_allowance(settings)[1] if own.budget else None,
+        "precision": own.precision,
+        "observation_range": settings.observation_range,
+        "episodic_share": own.episodic_share,
+        "num_actions": len(settings.space.actions),
+        "coverage_distance": own.coverage_distance,
+        "coverage_group": own.coverage_group,
+        "seed": settings.seed,
+    }
+
+
 def build_memory(settings: Settings) -> ReplayMemory:
-    own, space = settings.memory, settings.space
     try:
-        return ReplayMemory(
-            space.shape,
-            fifo=None if own.fifo < 0 else own.fifo,
-            episodic=None if own.episodic < 0 else own.episodic,
-            strategy=own.strategy,
-            budget=own.budget - unfinished_allowance(settings)[1] if own.budget else None,
-            precision=own.precision,
-            observation_range=settings.observation_range,
-            episodic_share=own.episodic_share,
-            num_actions=len(space.actions),
-            coverage_distance=own.coverage_distance,
-            coverage_group=own.coverage_group,
-            seed=settings.seed,
-        )
+        return ReplayMemory(settings.space.shape, **memory_options(settings))
     except InputError as error:
         raise InputError(f"{error}: change memory.budget, memory.fifo or memory.episodic") from None
 

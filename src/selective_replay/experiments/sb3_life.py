@@ -1,0 +1,67 @@
+"""A run of an experiment in which Stable-Baselines3's DQN takes our learner's place."""
+
+from contextlib import closing
+
+from selective_replay.experiments.protocol import ExperimentSettings
+from selective_replay.memory.census import Census
+from selective_replay.memory.replay import ReplayMemory
+from selective_replay.run.scores import score
+from selective_replay.run.sizing import memory_options
+from selective_replay.sb3 import SelectiveReplayBuffer
+from selective_replay.seeds import traffic_seed
+from selective_replay.sim.gym_world import GymWorld, make_environment
+from selective_replay.sim.tasks import gym_tasks, load_tasks, task_name
+from selective_replay.storage import State
+
+
+def live_with_sb3(settings: ExperimentSettings) -> tuple[ReplayMemory, Census, list[State]]:
+    """Return the memory, its census and the tests. SB3 has no dropout, n-step or double DQN."""
+    from stable_baselines3 import DQN
+
+    own, evaluation = settings.learner, settings.evaluation
+    tasks, stages = gym_tasks(load_tasks(settings.curriculum.tasks)), settings.curriculum.stages()
+    period = max(1, round(1 / own.updates_per_transition))
+    model = DQN(
+        "MlpPolicy",
+        make_environment(next(iter(tasks.values()))),
+        learning_rate=own.learning_rate,
+        learning_starts=own.warm_up,
+        batch_size=own.batch_size,
+        gamma=own.discount,
+        train_freq=period,
+        target_update_interval=own.target_every * period,
+        exploration_initial_eps=settings.driver.exploration,
+        exploration_final_eps=settings.driver.exploration,
+        replay_buffer_class=SelectiveReplayBuffer,
+        replay_buffer_kwargs=memory_options(settings),
+        policy_kwargs={"net_arch": list(own.hidden)},
+        seed=settings.seed,
+        device=own.device,
+    )
+    assert isinstance(model.replay_buffer, SelectiveReplayBuffer)
+    memory, census, tests = model.replay_buffer.memory, Census(), list[State]()
+
+    def test(episodes: int) -> None:
+        def decide(observation: object, step: int) -> int:
+            return int(model.predict(observation, deterministic=True)[0])  # type: ignore[arg-type]
+
+        seeds = [traffic_seed(settings.seed, number, test=True) for number in range(episodes)]
+        with closing(GymWorld(tasks)) as world:
+            scores = {n: score([world.play(n, s, 0, decide)[1] for s in seeds]) for n in tasks}
+        tests.append({"progress": {"transitions": memory.offered}, "scores": scores})
+
+    def count(*_: object) -> bool:
+        census.count_if_due(memory, 0)
+        return True
+
+    for task, length in stages:
+        model.set_env(make_environment(tasks[name := task_name(task)]))
+        model.set_random_seed(traffic_seed(settings.seed, memory.offered, test=False))
+        census.label_next(memory, name)
+        every = evaluation.every or length
+        for done in range(0, length, every):
+            if evaluation.interim_episodes:
+                test(evaluation.interim_episodes)
+            model.learn(min(every, length - done), count, reset_num_timesteps=False)
+    test(evaluation.episodes)
+    return memory, census, tests

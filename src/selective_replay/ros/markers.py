@@ -1,0 +1,81 @@
+"""A scene and its decision as RViz markers. They cost nothing while nobody listens."""
+
+import math
+import time
+from typing import Any
+
+from geometry_msgs.msg import Point
+from std_msgs.msg import ColorRGBA, Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from selective_replay.driving.actions import GO
+from selective_replay.driving.conflicts import PATH_DISTANCES
+from selective_replay.driving.scene import Scene
+from selective_replay.ros.managed import ManagedNode
+from selective_replay.ros.topics import STATUS, Topic
+from selective_replay_msgs import msg
+
+MARKERS = Topic("markers", MarkerArray, STATUS)
+MOST_A_SECOND = 20
+MAX_OBJECTS = 100
+HEIGHT = 1.5
+GOING = ColorRGBA(r=0.34, g=0.71, b=0.91, a=1.0)
+WAITING = ColorRGBA(r=0.9, g=0.62, b=0.0, a=1.0)
+OTHERS = ColorRGBA(r=0.8, g=0.8, b=0.8, a=1.0)
+
+
+class Markers:
+    def __init__(self, node: ManagedNode) -> None:
+        self._publisher = node.advertise(MARKERS)
+        self._shown_at = -math.inf
+
+    @property
+    def wanted(self) -> bool:
+        return bool(self._publisher.get_subscription_count())
+
+    def show(self, scene: Scene, decision: msg.Decision, frame: str) -> None:
+        if time.monotonic() - self._shown_at < 1 / MOST_A_SECOND or not self.wanted:
+            return
+        self._shown_at = time.monotonic()
+        ego, colour = scene.ego, GOING if decision.action == GO else WAITING
+        path = _marker("path", Marker.LINE_STRIP, colour, 0, 0, (0.3, 0, 0))
+        path.points = [
+            Point(x=p.real, y=p.imag) for p in scene.points_ahead(PATH_DISTANCES).tolist()
+        ]
+        caption = _marker("decision", Marker.TEXT_VIEW_FACING, colour, ego.x, ego.y, (0, 0, 2))
+        caption.pose.position.z, caption.text = 4 * HEIGHT, _caption(decision)
+        own = _box("ego", colour, ego.x, ego.y, ego.yaw, ego.length, ego.width)
+        nearest = sorted(scene.objects.T.tolist(), key=lambda o: math.dist(o[:2], ego[:2]))
+        others = [_box("objects", OTHERS, *each[:3], *each[5:]) for each in nearest[:MAX_OBJECTS]]
+        markers = [Marker(action=Marker.DELETEALL), path, caption, own, *others]
+        for number, marker in enumerate(markers):
+            # Without a stamp, RViz uses the latest transform, whichever clock it follows.
+            marker.header, marker.id = Header(frame_id=frame), number
+        self._publisher.publish(MarkerArray(markers=markers))
+
+
+def _caption(decision: msg.Decision) -> str:
+    lines = ["go" if decision.action == GO else "wait", decision.reason]
+    if len(decision.q_values) > 1:
+        lines.append(
+            f"going {decision.q_values[GO]:+.2f}, waiting {max(decision.q_values[1:]):+.2f}"
+        )
+    return "\n".join(filter(None, lines))
+
+
+def _box(
+    group: str, colour: ColorRGBA, x: float, y: float, yaw: float, length: float, width: float
+) -> Any:
+    box = _marker(group, Marker.CUBE, colour, x, y, (length, width, HEIGHT))
+    box.pose.position.z = HEIGHT / 2
+    box.pose.orientation.z, box.pose.orientation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+    return box
+
+
+def _marker(
+    group: str, kind: int, colour: ColorRGBA, x: float, y: float, size: tuple[float, float, float]
+) -> Any:
+    marker = Marker(ns=group, type=kind, color=colour)
+    marker.pose.position.x, marker.pose.position.y = float(x), float(y)
+    marker.scale.x, marker.scale.y, marker.scale.z = map(float, size)
+    return marker
