@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 from selective_replay.documents import dotted_fields
-from selective_replay.settings import Settings
+from selective_replay.experiments.protocol import ExperimentSettings
 
 PAGE = Path(__file__).with_name("settings.md")
 MARKER = "<!-- Below here, written by docs/make_settings.py -->\n"
@@ -14,12 +14,12 @@ MARKER = "<!-- Below here, written by docs/make_settings.py -->\n"
 def shown(value: object) -> str:
     if isinstance(value, list):
         return f"[{','.join(map(str, value))}]"
-    return str(value).lower()
+    return str(value).lower() or '""'
 
 
 def tables() -> str:
-    fields, lines = dotted_fields(Settings), []
-    for group, members in groupby(Settings().flat().items(), lambda item: item[0].split(".")[0]):
+    fields, defaults, lines = dotted_fields(ExperimentSettings), ExperimentSettings().flat(), []
+    for group, members in groupby(defaults.items(), lambda item: item[0].split(".")[0]):
         lines += ["", f"## {group}", "", "| Setting | Default | Meaning |", "|---|---|---|"]
         lines += [f"| `{n}` | `{shown(value)}` | {fields[n].description} |" for n, value in members]
     return "\n".join(lines) + "\n"

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from selective_replay import InputError
 from selective_replay.driving.actions import GO, Outcome, Result
+from selective_replay.driving.baselines import time_to_collision
 from selective_replay.policy.driver import Driver
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.policy.recorder import Recorder, Report
@@ -77,3 +78,9 @@ def test_the_shield_vetoes_going_in_front_of_a_car(car, vetoed):
     driver.swap(OnnxPolicy(constant_policy([1, 0, 0, 0, 0])))
     decision = driver.shielded(driver.decide(driver.encode(scene), 0, 0, False), scene)
     assert (decision.shielded, decision.action) == (vetoed, int(vetoed))
+
+
+def test_the_ttc_rule_waits_for_what_is_slow_to_leave_its_path():
+    assert time_to_collision(scene_with((0, 12, 0, 0)), gap=0) != GO
+    assert time_to_collision(scene_with((-5, 12, 2, 0)), gap=0) != GO
+    assert time_to_collision(scene_with((-5, 12, 20, 0)), gap=0) == GO

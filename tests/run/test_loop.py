@@ -98,3 +98,15 @@ def test_the_default_folder_follows_the_settings():
 def test_a_short_run_learns_to_beat_going_blindly(tmp_path):
     settings = "curriculum.tasks=left", "curriculum.episodes=500", "evaluation.episodes=100"
     assert run(tmp_path, *settings, "evaluation.every=0")["mean_success"] > 0.85
+
+
+def test_a_curriculum_in_transitions_tests_after_each_task_and_can_be_resumed(tmp_path):
+    given = "curriculum.transitions=[150,100]", "evaluation.every=0"
+    summary = run(tmp_path / "whole", *given)
+    run(tmp_path / "parts", *given, stop_after=12)
+    run(tmp_path / "parts", *given)
+    assert results(tmp_path / "parts") == results(tmp_path / "whole")
+    with (tmp_path / "whole" / "metrics.csv").open() as file:
+        first, last = (row for row in csv.DictReader(file) if row["task"] == "left")
+    assert (first["trained_on"], last["trained_on"]) == ("left", "right")
+    assert 150 <= int(first["transitions"]) < 250 <= summary["transitions"] < 350

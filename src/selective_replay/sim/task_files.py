@@ -73,7 +73,7 @@ class RealJunction(Junction):
     """The edge that it goes to."""
 
 
-Value = Annotated[int | float | bool | str, Field(union_mode="left_to_right")]
+Value = Annotated[Integer | Real | bool | str, Field(union_mode="left_to_right")]
 
 
 class GymTask(Section):

@@ -1,0 +1,78 @@
+from contextlib import closing
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from helpers import run_json
+
+from selective_replay import InputError
+from selective_replay.driving.actions import Result
+from selective_replay.run.preflight import with_environment
+from selective_replay.settings import load_settings
+from selective_replay.sim.four_rooms import SIZE
+from selective_replay.sim.gym_world import GymWorld
+from selective_replay.sim.tasks import load_tasks
+
+
+def play(task, decide):
+    with closing(GymWorld(tasks := load_tasks([str(task)]))) as world:
+        return world.play(*tasks, 0, 0, decide)
+
+
+def balance(observation, step):
+    return int(observation[2] + observation[3] > 0)
+
+
+def test_four_rooms_conforms_and_its_walls_hold():
+    env = gymnasium.make("selective_replay/FourRooms-v0", goal_room="south_east").unwrapped
+    check_env(env, skip_render_check=True)
+    env.reset(seed=0)
+    actions = np.random.default_rng(0).integers(4, size=5000)
+    cells = {tuple(env.step(action)[0].reshape(4, SIZE).argmax(1)[:2]) for action in actions}
+    assert len(cells) == 4 * (SIZE // 2) ** 2 + 4  # Four rooms, and four doors.
+
+
+def test_a_time_limit_truncates_and_a_fall_terminates():
+    steps, verdict = play("pole_weak", balance)
+    assert (steps.truncated[-1], steps.terminated.any()) == (True, False)
+    assert verdict == (Result.SUCCESS, 200, 200)
+    steps, verdict = play("CartPole-v1", lambda *_: 0)
+    assert (steps.truncated.any(), steps.terminated[-1]) == (False, True)
+    assert verdict.result is Result.COLLISION
+
+
+def test_a_task_file_sets_arguments_and_attributes_however_its_numbers_are_spelled(tmp_path):
+    text = "\ufeffEnvironment: CartPole-v1\r\narguments: {max_episode_steps: %s}\r\n"
+    for limit in ("30", "3e1", "30.0"):
+        (file := tmp_path / "pole.yaml").write_bytes((text % limit).encode())
+        assert play(file, balance)[0].size == 30
+    file.write_text("environment: CartPole-v1\nattributes: {force_mag: 1e-3}")
+    assert play(file, balance)[1].result is Result.COLLISION
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        (["curriculum.tasks=CartPol-v1"], "cannot make CartPol-v1"),
+        (["curriculum.tasks=Pendulum-v1"], "discrete actions"),
+        (["curriculum.tasks=[CartPole-v1,Acrobot-v1]"], "but Acrobot-v1 has"),
+        (["curriculum.tasks=[CartPole-v1,left]"], "cannot share a policy"),
+        (["curriculum.tasks=CartPole-v1", "gate.enabled=true"], "for driving only"),
+        (["environment.shape=4", "environment.actions=2"], "not for junctions"),
+        (["environment.shape=4"], "environment.actions"),
+    ],
+)
+def test_tasks_that_one_policy_cannot_learn_are_refused(given, cause):
+    with pytest.raises(InputError, match=cause):
+        with_environment(load_settings(None, given))
+
+
+def test_train_learns_gymnasium_ids_in_turn_and_evaluate_repeats_its_test(tmp_path):
+    tasks = "curriculum.tasks=[CartPole-v1,pole_long]", "curriculum.transitions=2500"
+    quick = "learner.updates_per_transition=0.3", "learner.target_every=30", "run.report=false"
+    tests = "evaluation.episodes=5", "evaluation.interim_episodes=0"
+    summary = run_json("train", *tasks, *quick, *tests, "--out", tmp_path)
+    assert 5000 <= summary["transitions"] < 5200
+    assert summary["tasks"]["pole_long"]["mean_return"] > 60  # Random actions get about 30.
+    assert run_json("evaluate", tmp_path, *tasks, *tests)["tasks"] == summary["tasks"]
