@@ -22,7 +22,7 @@ CANDIDATES = {
     "strategies": {"coverage": radii(1.5, 2.5), "surprise": SHARES, "reward": SHARES},
     "gridworld": {"coverage": radii(1.5, 2.1), "surprise": SHARES, "reward": SHARES},
     "mnist": {
-        "coverage": radii(7, 10),
+        "coverage": radii(7, 10, 11, 12),
         "surprise": ["memory.episodic_share=0.5", "memory.episodic_share=0.9275"],
     },
 }

@@ -71,6 +71,7 @@ def test_tasks_that_one_policy_cannot_learn_are_refused(given, cause):
 def test_train_learns_gymnasium_ids_in_turn_and_evaluate_repeats_its_test(tmp_path):
     tasks = "curriculum.tasks=[CartPole-v1,pole_long]", "curriculum.transitions=2500"
     quick = "learner.updates_per_transition=0.3", "learner.target_every=30", "run.report=false"
+    quick += "learner.learning_rate=2e-3", "learner.dropout=0", "learner.discount=0.95"
     tests = "evaluation.episodes=5", "evaluation.interim_episodes=0"
     summary = run_json("train", *tasks, *quick, *tests, "--out", tmp_path)
     assert 5000 <= summary["transitions"] < 5200

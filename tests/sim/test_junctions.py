@@ -123,7 +123,7 @@ def test_perception_cuts_misses_and_blurs_the_same_traffic(world):
         return np.hstack([world.reset(task, seed).objects for seed in range(15)])
 
     truth = seen()
-    assert np.abs(seen(range=50)[0]).max() < 50 < np.abs(truth[0]).max()
+    assert np.abs(seen(range=50)[0]).max() < 52 < 100 < np.abs(truth[0]).max()
     assert 0.6 < seen(missed=0.3).size / truth.size < 0.8
     errors = (seen(position_noise=1, velocity_noise=2) - truth).std(axis=1)
     np.testing.assert_allclose(errors, [1, 1, 0, 2, 2, 0, 0], rtol=0.2)

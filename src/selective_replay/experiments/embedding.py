@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from sklearn.manifold import TSNE
 from sklearn.neighbors import NearestNeighbors
+from threadpoolctl import threadpool_limits
 
 from selective_replay.experiments.finished import States
 from selective_replay.report.results import Results
@@ -13,6 +14,7 @@ VISITED = "unlimited"
 NEIGHBOURS = 10
 
 
+@threadpool_limits.wrap(1)  # Threads change the picture, and crawl on a busy machine.
 def add_embedding(results: Results, kept: Mapping[str, States]) -> None:
     """A t-SNE keeps no distances, so the figures beside it are measured on the states."""
     points = {

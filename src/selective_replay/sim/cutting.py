@@ -50,8 +50,10 @@ def cut_out(source: Path, route: Route, speed: float, target: Path) -> None:
         for kind, root in (("nod", nodes), ("edg", edges), ("con", links)):
             ElementTree(root).write(folder / f"new.{kind}.xml")
         files = "-n", "new.nod.xml", "-e", "new.edg.xml", "-x", "new.con.xml", "-o", "net.xml"
-        left_hand = parse(folder / "cut.netccfg").find(".//lefthand[@value='true']") is not None
-        netconvert(folder, *files, "--no-turnarounds", f"--lefthand={left_hand}")
+        side = parse(folder / "cut.netccfg").iterfind(".//lefthand")
+        netconvert(
+            folder, *files, "--no-turnarounds", *(f"--lefthand={e.get('value')}" for e in side)
+        )
         # Its first comment has the time, and this machine's paths.
         parse(folder / "net.xml").write(target, "utf-8")
 
