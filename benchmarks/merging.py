@@ -6,7 +6,7 @@ python benchmarks/merging.py
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from commands import overall, per_task, summaries
+from commands import SEEDS, TRIALS, Summary, overall, per_task, summaries
 from measuring import print_table
 from scipy.stats import chisquare
 
@@ -23,38 +23,47 @@ def keys_of(root: Path) -> set[float]:
     return set(open_memory(RunFolder(root))[0].episodic._strategy.state()["ranks"])
 
 
-if __name__ == "__main__":
-    vehicles = {task: RUNS / task for task in EPISODES}
+def fleet(seed: int) -> tuple[list[Summary], list[int], list[float]]:
+    """Return the scores of each memory and of the merge, and its rows as found and as expected."""
+    vehicles = {task: RUNS / f"{task}-{seed}" for task in EPISODES}
     lives = summaries(
         [
-            "train",
-            f"curriculum.tasks={task}",
-            f"curriculum.episodes={EPISODES[task]}",
-            f"vehicle.id={task}",
-            "evaluation.episodes=1",
-            *("evaluation.interim_episodes=0", "--out", folder),
+            *("train", f"seed={seed}", f"vehicle.id={task}", f"curriculum.tasks={task}"),
+            *(f"curriculum.episodes={EPISODES[task]}", "run.report=false", "--out", folder),
+            *("evaluation.episodes=1", "evaluation.interim_episodes=0"),
         ]
         for task, folder in vehicles.items()
     )
-    sources = {f"`{task}` alone": [folder] for task, folder in vehicles.items()}
-    sources["All three, merged"] = list(vehicles.values())
+    sources = [*([folder] for folder in vehicles.values()), list(vehicles.values())]
     with TemporaryDirectory() as name:
         outs = [Path(name) / str(number) for number in range(len(sources))]
         summaries(
             ["memory", "merge", *folders, "--out", out]
-            for folders, out in zip(sources.values(), outs, strict=True)
+            for folders, out in zip(sources, outs, strict=True)
         )
-        runs = summaries(
-            ["evaluate", out / "policy.onnx", *TASKS, "--episodes=500"] for out in outs
-        )
+        runs = summaries(["evaluate", out, *TASKS, TRIALS, f"seed={seed}"] for out in outs)
         kept = [len(keys_of(outs[-1]) & keys_of(folder)) for folder in vehicles.values()]
-    rows = (
-        [source, *per_task([run], "success").values(), *overall([run])]
-        for source, run in zip(sources, runs, strict=True)
-    )
-    print_table(["Memory", *EPISODES, "Mean", "Collisions", "Time-outs"], rows)
     offered = [run["transitions"] for run in lives]
-    expected = [sum(kept) * rows / sum(offered) for rows in offered]
-    counts = zip(EPISODES, offered, kept, (f"{each:.0f}" for each in expected), strict=True)
-    print_table(["Vehicle", "Offered", "In the merge", "Expected"], counts)
-    print(f"Chi-square: p = {chisquare(kept, expected).pvalue:.2f}")
+    return runs, kept, [sum(kept) * rows / sum(offered) for rows in offered]
+
+
+if __name__ == "__main__":
+    scores, kept, expected = zip(*map(fleet, SEEDS), strict=True)
+    names = [*(f"`{task}` alone" for task in EPISODES), "All three, merged"]
+    rows = (
+        [
+            *(name, *per_task(runs, "success").values(), *overall(runs)),
+            ", ".join(f"{100 * run['mean_success']:.1f}" for run in runs),
+        ]
+        for name, *runs in zip(names, *scores, strict=True)
+    )
+    print_table(["Memory", *EPISODES, "Mean", "Collisions", "Time-outs", "Mean by seed"], rows)
+    rows = (
+        [
+            seed,
+            *(f"{found} ({due:.0f})" for found, due in zip(*counts, strict=True)),
+            f"{chisquare(*counts).pvalue:.2f}",
+        ]
+        for seed, *counts in zip(SEEDS, kept, expected, strict=True)
+    )
+    print_table(["Seed", *(f"From `{task}` (expected)" for task in EPISODES), "Chi-square p"], rows)

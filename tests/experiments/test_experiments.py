@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import secrets
 import signal
 import socket
 import sys
@@ -157,6 +158,9 @@ def test_a_ray_cluster_gives_the_same_summary(tmp_path, unbroken):
     (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
     ray = os.environ | {
         "HOME": str(tmp_path),
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN": secrets.token_hex(),
+        "RES_OPTIONS": "attempts:0",  # It would also ask DNS for this host's name.
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps it on loopback.
     }
@@ -172,6 +176,7 @@ def test_a_ray_cluster_gives_the_same_summary(tmp_path, unbroken):
         started([*command, f"--temp-dir={short}"], log := tmp_path / "log", env=ray) as head,
     ):
         wait_until(lambda: "runtime started" in log.read_text() or head.poll() is not None, 120)
+        assert head.poll() is None, log.read_text()
         client = WITH_EARLY | ray | {"RAY_ADDRESS": f"127.0.0.1:{port}"}
         summary = run_json(*SMALL, "experiment.backend=ray", "--out", tmp_path / "out", env=client)
         workers = [each for each in psutil.Process(head.pid).children() if "raylet" in each.name()]

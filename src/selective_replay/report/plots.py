@@ -20,7 +20,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#0
 DASHES = ((1, 0), (4, 1.5), (1, 1.2), (6, 1.5, 1, 1.5), (2.5, 1.2))
 MARKERS = "osD^vPX*"
 PANEL_INCHES = (3.9, 2.6)
-THINNEST_LABELLED = 0.08
+THINNEST_LABELLED = 0.05
 STYLE = {
     "text.parse_math": False,
     "svg.fonttype": "none",
@@ -117,7 +117,8 @@ def _draw_curves(results: Results, tasks: Sequence[str], axes: Axes) -> None:
             axes.axvspan(*span, color="#e4e4e4", lw=0, zorder=0)
     _label_axes(axes, first, "success")
     axes.set_xlim(left=0)
-    axes.set_ylim(max(0, axes.get_ylim()[0] // 10 * 10), 100)
+    lowest = min(y for each in results.records() for own in each.curves.values() for _, y in own)
+    axes.set_ylim(min(90, 100 * lowest // 10 * 10), 100)
 
 
 def _draw_make_up(records: Sequence[Record], axes: Axes) -> None:
@@ -130,12 +131,13 @@ def _draw_make_up(records: Sequence[Record], axes: Axes) -> None:
 
     shares = np.array([np.mean([share(each, task) for each in records], 0) for task in tasks])
     axes.stackplot(positions, 100 * shares, colors=COLOURS[:-1], alpha=0.6, ec="white", lw=0.5)
-    inner = slice(len(positions) // 10, len(positions) - len(positions) // 10)
-    for task, band, top in zip(tasks, shares[:, inner], shares.cumsum(0)[:, inner], strict=True):
+    for task, band, top in zip(tasks, shares, shares.cumsum(0), strict=True):
         if band.max() > THINNEST_LABELLED:
             widest = int(np.median(np.flatnonzero(band > 0.9 * band.max())))
+            along = positions[widest] / positions[-1]
+            side = "left" if along < 0.1 else "right" if along > 0.9 else "center"
             middle = 100 * (top[widest] - band[widest] / 2)
-            axes.text(positions[inner][widest], middle, task[:20], ha="center", va="center", size=8)
+            axes.text(positions[widest], middle, f" {task[:20]} ", ha=side, va="center", size=8)
     _label_axes(axes, records[0], "rows")
     axes.set_ylim(0, 100)
 

@@ -12,7 +12,7 @@ from selective_replay.run import lives
 from selective_replay.run.folder import MEANING, RunFolder
 from selective_replay.run.sizing import build_memory
 from selective_replay.run.stop import StopRequest
-from selective_replay.settings import Settings, given_values
+from selective_replay.settings import REPLAY_PRESET, Settings, given_values, load_settings
 from selective_replay.storage import State
 
 
@@ -44,6 +44,9 @@ def merge_settings(
     kept = folders[0].saved_settings().flat().items()
     shaping = ("seed", "memory.", "learner.", "gate.rows", *MEANING)
     preset = {name: value for name, value in kept if name.startswith(shaping)}
+    # Learning from a memory alone is offline, as from bags: nothing corrects an over-valued action.
+    guard = load_settings(preset=REPLAY_PRESET).learner.guard
+    preset["learner.guard"] = preset["learner.guard"] or guard
     return validate(Settings, preset | given_values(config, assignments))
 
 
