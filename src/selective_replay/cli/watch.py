@@ -1,6 +1,6 @@
 import os
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +31,8 @@ def watch(
     config: Config = None,
 ) -> None:
     """Show what a policy does. Without a screen, it writes watch.gif."""
+    from traci import FatalTraCIError
+
     from selective_replay.run.evaluate import load_policy
     from selective_replay.run.failures import Failures
     from selective_replay.settings import load_settings
@@ -53,7 +55,8 @@ def watch(
     if out and (len(shown) > MOST_FILMED or out.suffix.lower() != ".gif"):
         raise InputError(f"--out takes a .gif file, for at most {MOST_FILMED} episodes in all")
     loaded = load_policy(policy, settings)
-    with closing(World.of(settings.sim)) as world:
+    # TraCI fails when the user closes the window.
+    with suppress(FatalTraCIError), closing(World.of(settings.sim)) as world:
         film = Film(world)
         show = film.show if out else Window(world).show
         for episode in shown:

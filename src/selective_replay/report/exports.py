@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -59,7 +58,8 @@ def _csv(rows: Iterable[Iterable[object]]) -> bytes:
 
 
 def _write_events(results: Results, folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)  # TensorBoard would add to the curves before.
+    for earlier in folder.glob("*/seed_*/events.out.tfevents.*"):  # It would add to their curves.
+        earlier.unlink()
     for method, seeds in results.methods.items():
         for seed, record in seeds.items():
             with SummaryWriter(str(folder / method / f"seed_{seed}")) as writer:

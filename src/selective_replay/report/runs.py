@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from selective_replay.disk import Disk, look_at
@@ -16,12 +17,14 @@ from selective_replay.storage import write_atomically
 
 def read_run(folder: RunFolder) -> Results:
     settings, name = folder.saved_settings(), folder.root.resolve().name
-    curriculum, owner = settings.curriculum, look_at(folder.memory, read_owner) or {}
+    curriculum, owner = settings.curriculum, None
+    with suppress(InputError):  # The scores are worth a page without it.
+        owner = look_at(folder.memory, read_owner)
     record = record_of(
         curriculum.unit,
         [(task_name(task), length) for task, length in curriculum.stages()],
         look_at(folder.tests, read_tests) or [],
-        owner.get("census", {}).get("counts", []),
+        (owner or {}).get("census", {}).get("counts", []),
     )
     if settings.bag.paths and folder.summary.exists():
         record.stages, record.final = [], json.loads(folder.summary.read_bytes())["tasks"]

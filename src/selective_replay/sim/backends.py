@@ -113,5 +113,5 @@ def open_backend(name: str) -> Backend:
             return Traci("sumo")
         case "gui":
             view = f"--gui-settings-file={SHARE / 'config' / 'sumo_view.xml'}"
-            return Traci("sumo-gui", ("--start", "--quit-on-end", view))
+            return Traci("sumo-gui", ("--start", "--quit-on-end", "--window-size=1100,750", view))
     raise unknown("backend", name, ("libsumo", "traci", "gui"))

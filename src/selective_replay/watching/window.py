@@ -9,6 +9,7 @@ from selective_replay.watching.episodes import Moment
 VIEW = "View #0"
 HALF_WIDTH, HALF_HEIGHT = 70, 35
 PATH_COLOUR = (86, 180, 233, 255)
+VALUES = " (value of going {:+.2f}, of waiting {:+.2f})"
 END_SECONDS = 1.0
 
 
@@ -24,7 +25,7 @@ class Window:
             path = [(p.real, p.imag) for p in moment.scene.points_ahead(PATH_DISTANCES)]
             sumo.polygon.add("path", path, PATH_COLOUR, layer=100, lineWidth=0.3)
             sumo.poi.add("caption", x, y - HALF_HEIGHT / 2, (0, 0, 0, 0), layer=100)
-        values = ": going {:+.2f}, waiting {:+.2f}".format(*moment.values) if moment.values else ""
+        values = VALUES.format(*moment.values) if moment.values else ""
         sumo.poi.setType("caption", moment.state + values)
         if moment.ended:
             time.sleep(END_SECONDS)
