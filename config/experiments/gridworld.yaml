@@ -1,6 +1,7 @@
 # Four rooms. A task is the room that holds the goal.
 experiment:
   methods: [unlimited, fifo, distribution, coverage, surprise, reward]
+  tuning: [coverage memory.coverage_distance=1.5]
 curriculum:
   tasks: [north_east, south_west, south_east]
   episodes: 1000
