@@ -1,4 +1,4 @@
-"""What the gate saves with a learner that forgets, and what it costs with one that does not.
+"""The runs of `retention.py memories`, with the gate on.
 
 python benchmarks/gating.py
 """
@@ -9,15 +9,10 @@ from commands import SEEDS, overall, summaries
 from measuring import print_table
 from retention import long_run
 
-VARIANTS = {
-    "FIFO of 1,000": ("fifo", False),
-    "FIFO of 1,000, gated": ("fifo", True),
-    "`distribution`": ("sim", False),
-    "`distribution`, gated": ("sim", True),
-}
+MEMORIES = {"FIFO of 1,000": "fifo", "`distribution`": "sim"}
 
 if __name__ == "__main__":
-    runs = summaries(long_run(*variant, seed) for variant in VARIANTS.values() for seed in SEEDS)
+    runs = summaries(long_run(name, True, seed) for name in MEMORIES.values() for seed in SEEDS)
     groups = (runs[start : start + len(SEEDS)] for start in range(0, len(runs), len(SEEDS)))
     rows = (
         [
@@ -26,6 +21,6 @@ if __name__ == "__main__":
             fmean(run["worst_success"] for run in own),
             ", ".join(f"{100 * run['worst_success']:.1f}" for run in own),
         ]
-        for name, own in zip(VARIANTS, groups, strict=True)
+        for name, own in zip(MEMORIES, groups, strict=True)
     )
-    print_table(["Memory", "Mean", "Collisions", "Time-outs", "Worst task", "Worst by seed"], rows)
+    print_table(["Gated", "Mean", "Collisions", "Time-outs", "Worst task", "Worst by seed"], rows)
