@@ -52,7 +52,7 @@ class SelectiveReplayBuffer(ReplayBuffer):
             raise InputError(f"Stable-Baselines3 gives no {name}: use distribution or coverage")
 
     def reset(self) -> None:
-        self.memory = ReplayMemory(self.obs_shape, **self._options)  # type: ignore[arg-type]
+        self.memory = ReplayMemory(self.obs_shape, **self._options)
 
     def size(self) -> int:
         return len(self.memory)

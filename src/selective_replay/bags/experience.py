@@ -15,7 +15,6 @@ from selective_replay.bags.tally import Tally
 from selective_replay.drives.history import Stop
 from selective_replay.drives.moments import rows_of
 from selective_replay.driving.actions import ACTIONS
-from selective_replay.driving.encoders import ENCODERS
 from selective_replay.errors import InputError
 from selective_replay.memory.episodes import EpisodeJoiner
 from selective_replay.memory.sources import Sources
@@ -95,7 +94,7 @@ class Experience:
 class _Recorded:
     def __init__(self, plan: Plan, settings: Settings, tally: Tally) -> None:
         self._settings, self._tally = settings, tally
-        self._shape = ENCODERS[settings.driver.encoder].shape
+        self._shape = settings.space.shape
         self._sources = Sources()
         self._joiner = EpisodeJoiner(settings.memory.unfinished_rows, 0)
 

@@ -3,20 +3,17 @@ from typing import Annotated
 
 from typer import Option
 
-from selective_replay.cli.options import Assignments, Config, Json, Policy
+from selective_replay.cli.options import Assignments, Config, Json, Policy, Seed, Tasks
 
 
 def evaluate(
     policy: Policy,
     assignments: Assignments = None,
-    task: Annotated[
-        list[str] | None,
-        Option(metavar="NAME|FILE", help="A task; may be repeated. By default, all five."),
-    ] = None,
+    task: Tasks = None,
     episodes: Annotated[
         str | None, Option(metavar="N", help="Episodes for each task. By default, 200.")
     ] = None,
-    seed: Annotated[str | None, Option(metavar="S", help="Chooses the traffic.")] = None,
+    seed: Seed = None,
     failures: Annotated[
         Path | None, Option(metavar="FILE", help="Save the failed episodes, for `watch`.")
     ] = None,
@@ -25,7 +22,7 @@ def evaluate(
 ) -> None:
     """Score a policy on traffic that no run trains on."""
     from selective_replay.cli.output import print_summary
-    from selective_replay.run.evaluate import failures_of, load_policy, summary_of, verdicts_of
+    from selective_replay.run.evaluate import failures_of, load_policy, scores_of, verdicts_of
     from selective_replay.settings import load_settings
     from selective_replay.sim.tasks import load_tasks
 
@@ -34,6 +31,6 @@ def evaluate(
     settings = load_settings(config, [*(assignments or ()), *given])
     names = task or settings.curriculum.tasks
     if verdicts := verdicts_of(load_policy(policy, settings), load_tasks(names), settings):
-        print_summary(summary_of(verdicts), as_json)
+        print_summary(scores_of(verdicts), as_json)
         if failures:
             failures_of(verdicts, names, settings).write(failures)

@@ -29,3 +29,8 @@ Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Policy = Annotated[
     str, Argument(metavar="POLICY", help="An ONNX file, or one of go, wait, random and ttc.")
 ]
+Tasks = Annotated[
+    list[str] | None,
+    Option(metavar="NAME|FILE", help="A task; may be repeated. By default, all five."),
+]
+Seed = Annotated[str | None, Option(metavar="S", help="Chooses the traffic.")]

@@ -40,11 +40,11 @@ def print_ending(
     summary: Summary | None, settings: Settings, folder: RunFolder, stop: StopRequest, as_json: bool
 ) -> None:
     if summary and settings.bag.paths and settings.bag.evaluate:
-        from selective_replay.run.evaluate import load_policy, summary_of, verdicts_of
+        from selective_replay.run.evaluate import load_policy, scores_of, verdicts_of
 
         policy = load_policy(str(folder.policy), settings)
         verdicts = verdicts_of(policy, load_tasks(settings.curriculum.tasks), settings, stop)
-        summary = folder.write_summary(summary | summary_of(verdicts)) if verdicts else None
+        summary = folder.write_summary(summary | scores_of(verdicts)) if verdicts else None
     if summary is None:
         print(f"Stopped. The same command goes on from {folder.root}.", file=sys.stderr)
     else:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from selective_replay.cli.options import Assignments, Config, Policy
+from selective_replay.cli.options import Assignments, Config, Policy, Seed, Tasks
 from selective_replay.errors import InputError
 
 MOST_FILMED = 50
@@ -15,12 +15,9 @@ MOST_FILMED = 50
 def watch(
     policy: Policy,
     assignments: Assignments = None,
-    task: Annotated[
-        list[str] | None,
-        Option(metavar="NAME|FILE", help="A task; may be repeated. By default, all five."),
-    ] = None,
+    task: Tasks = None,
     episodes: Annotated[int, Option(metavar="N", min=1, help="Episodes for each task.")] = 3,
-    seed: Annotated[str | None, Option(metavar="S", help="Chooses the traffic.")] = None,
+    seed: Seed = None,
     failures: Annotated[
         Path | None, Option(metavar="FILE", help="Show episodes that `evaluate` saved.")
     ] = None,

@@ -14,8 +14,12 @@ VISITED = "unlimited"
 NEIGHBOURS = 10
 
 
-@threadpool_limits.wrap(1)  # Threads change the picture, and crawl on a busy machine.
 def add_embedding(results: Results, kept: Mapping[str, States]) -> None:
+    with threadpool_limits(1):  # Threads change the picture, and crawl on a busy machine.
+        _embed(results, kept)
+
+
+def _embed(results: Results, kept: Mapping[str, States]) -> None:
     """A t-SNE keeps no distances, so the figures beside it are measured on the states."""
     points = {
         name: each.observations.reshape(len(each.tasks), -1).astype(np.float32)

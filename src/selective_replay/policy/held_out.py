@@ -9,7 +9,6 @@ import numpy as np
 
 from selective_replay.disk import Disk, look_at
 from selective_replay.driving.actions import GO
-from selective_replay.driving.encoders import ENCODERS
 from selective_replay.errors import InputError
 from selective_replay.memory import records
 from selective_replay.memory.database import MemoryFile
@@ -43,7 +42,7 @@ class HeldOut:
 
     def __init__(self, settings: Settings, folder: Path, disk: Disk, earlier: Path) -> None:
         self._settings = settings
-        shape = ENCODERS[settings.driver.encoder].shape
+        shape = settings.space.shape
         self._stores = {
             kind: ReplayMemory(shape, fifo=0, episodic=settings.gate.rows // 2, seed=settings.seed)
             for kind in KINDS

@@ -1,7 +1,5 @@
 """The files of an experiment's folder."""
 
-import csv
-import io
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +10,7 @@ from selective_replay.report import plots
 from selective_replay.report.measures import summary_of
 from selective_replay.report.page import page
 from selective_replay.report.results import RESULTS_FILE, Results
-from selective_replay.run.history import RATES, as_text
+from selective_replay.run.history import RATES, as_csv
 from selective_replay.run.scores import Summary
 from selective_replay.storage import write_atomically
 
@@ -21,8 +19,8 @@ def export(results: Results, folder: Path) -> Summary:
     summary = summary_of(results)
     files = {
         RESULTS_FILE: results.model_dump_json().encode(),
-        "metrics.csv": _csv(_curve_rows(results)),
-        "final.csv": _csv(_final_rows(results)),
+        "metrics.csv": as_csv(_curve_rows(results)),
+        "final.csv": as_csv(_final_rows(results)),
         "curves.png": plots.picture(plots.curve_panels(results)),
         "report.html": page(results),
     }
@@ -40,7 +38,7 @@ def _curve_rows(results: Results) -> Iterable[Iterable[object]]:
     for method, seeds in results.methods.items():
         for seed, record in seeds.items():
             for task, curve in record.curves.items():
-                yield from ((as_text(method), seed, as_text(task), *point) for point in curve)
+                yield from ((method, seed, task, *point) for point in curve)
 
 
 def _final_rows(results: Results) -> Iterable[Iterable[object]]:
@@ -49,12 +47,7 @@ def _final_rows(results: Results) -> Iterable[Iterable[object]]:
         for seed, record in seeds.items():
             for task, score in record.final.items():
                 rates = map(score.get, RATES)
-                yield as_text(method), seed, as_text(task), *rates, score["episodes"]
-
-
-def _csv(rows: Iterable[Iterable[object]]) -> bytes:
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-    return text.getvalue().encode()
+                yield method, seed, task, *rates, score["episodes"]
 
 
 def _write_events(results: Results, folder: Path) -> None:

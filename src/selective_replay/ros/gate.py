@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from selective_replay.driving.actions import ACTIONS
-from selective_replay.driving.encoders import ENCODERS
 from selective_replay.errors import InputError
 from selective_replay.memory.sources import Sources
 from selective_replay.messages import check_steps, read_transitions
@@ -61,7 +60,7 @@ class Node(ManagedNode):
         }
 
     def _on_transitions(self, message: msg.Transitions) -> None:
-        shape = ENCODERS[self.settings.driver.encoder].shape
+        shape = self.settings.space.shape
         check_steps(steps := read_transitions(message, shape, len(ACTIONS)), self.settings)
         if self._sources.admit(message.source, message.sequence) and not self._is_repeat(message):
             self._gate.held_out.add(steps)

@@ -90,7 +90,7 @@ def verdicts_of(
     return verdicts
 
 
-def summary_of(verdicts: Mapping[str, list[Verdict]]) -> Summary:
+def scores_of(verdicts: Mapping[str, list[Verdict]]) -> Summary:
     return summarise({name: score(each) for name, each in verdicts.items()})
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from selective_replay.disk import Disk
@@ -39,21 +40,17 @@ class History:
         self._disk.save(self._folder.tests, self._write)
 
     def _write(self) -> None:
-        write_atomically(self._folder.metrics, self._csv().encode())
+        write_atomically(self._folder.metrics, as_csv(self._rows()))
         state = {"format": FORMAT, "tests": self.tests}
         write_atomically(self._folder.tests, json.dumps(state).encode())
 
-    def _csv(self) -> str:
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
+    def _rows(self) -> Iterator[Iterable[object]]:
         counts = ("episodes", "transitions", "updates", "policy_version")
-        writer.writerow((*counts, "trained_on", "task", *RATES, "trials"))
+        yield *counts, "trained_on", "task", *RATES, "trials"
         for test in self.tests:
-            before = [*(test["progress"][name] for name in counts), as_text(test["trained_on"])]
+            before = *(test["progress"][name] for name in counts), test["trained_on"]
             for task, score in test["scores"].items():
-                rates = (score.get(name) for name in RATES)
-                writer.writerow((*before, as_text(task), *rates, score["episodes"]))
-        return text.getvalue()
+                yield *before, task, *map(score.get, RATES), score["episodes"]
 
 
 def read_tests(path: Path) -> list[State]:
@@ -66,6 +63,13 @@ def read_tests(path: Path) -> list[State]:
     return tests
 
 
-def as_text(name: str) -> str:
-    """Keep a spreadsheet from running a task's name as a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
+def as_csv(rows: Iterable[Iterable[object]]) -> bytes:
+    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
+    writer.writerows(map(_as_text, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def _as_text(cell: object) -> object:
+    """Keep a spreadsheet from running a name as a formula."""
+    formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if formula else cell

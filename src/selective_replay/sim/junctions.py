@@ -58,6 +58,7 @@ def read_network(path: Path) -> Any:
 
 @lru_cache(maxsize=2)
 def _parsed(path: Path, changed_at: int) -> Any:
+    """The time is only part of the cache's key."""
     try:
         network = sumolib.net.readNet(str(path), withInternal=True, lxml=False)
     except Exception:  # Whatever its parser trips over.

@@ -15,9 +15,10 @@ def perceived(scene: Scene, perception: Perception, seed: int, step: int) -> Sce
     if perception == PERFECT:
         return scene
     rng, objects = np.random.default_rng((seed, step)), scene.objects.copy()
-    seen = rng.random(objects.shape[1]) >= perception.missed
+    count = len(scene.object_ids)
+    seen: np.ndarray = np.greater_equal(rng.random(count), perception.missed)
     if perception.range:
         seen &= np.hypot(objects[0] - scene.ego.x, objects[1] - scene.ego.y) <= perception.range
-    objects[:2] += rng.normal(0, perception.position_noise, (2, len(seen)))
-    objects[3:5] += rng.normal(0, perception.velocity_noise, (2, len(seen)))
+    objects[:2] += rng.normal(0, perception.position_noise, (2, count))
+    objects[3:5] += rng.normal(0, perception.velocity_noise, (2, count))
     return replace(scene, objects=objects[:, seen], object_ids=scene.object_ids[seen])
