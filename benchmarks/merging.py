@@ -1,8 +1,9 @@
 """Three vehicles with one seed and unequal lives are merged, and a learner is trained on each.
 
-python benchmarks/merging.py
+python benchmarks/merging.py [KEY=VALUE ...]
 """
 
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +14,7 @@ from scipy.stats import chisquare
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.lives import open_memory
 
-RUNS = Path("runs/merging")
+RUNS = Path("runs/merging", *sys.argv[1:])
 EPISODES = {"right": 1500, "left2": 500, "challenge": 1000}
 TASKS = [word for task in EPISODES for word in ("--task", task)]
 
@@ -30,7 +31,7 @@ def fleet(seed: int) -> tuple[list[Summary], list[int], list[float]]:
         [
             *("train", f"seed={seed}", f"vehicle.id={task}", f"curriculum.tasks={task}"),
             *(f"curriculum.episodes={EPISODES[task]}", "run.report=false", "--out", folder),
-            *("evaluation.episodes=1", "evaluation.interim_episodes=0"),
+            *("evaluation.episodes=1", "evaluation.interim_episodes=0", *sys.argv[1:]),
         ]
         for task, folder in vehicles.items()
     )

@@ -2,6 +2,7 @@
 # ten new digits at a time. A batch has 10 rows of the FIFO, and 128 of the long-term store.
 experiment:
   methods: [joint, fifo, distribution, coverage, surprise]
+  tuning: [coverage memory.coverage_distance=10, surprise memory.episodic_share=0.5]
   digits: mnist
   unlimited_rows: 60000
 memory:

@@ -1,5 +1,6 @@
 experiment:
   seeds: [0, 1]
+  tuning: ""
   digits: small
 memory:
   episodic: 100
