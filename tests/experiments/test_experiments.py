@@ -177,7 +177,7 @@ def test_a_ray_cluster_gives_the_same_summary(tmp_path, unbroken):
     ):
         wait_until(lambda: "runtime started" in log.read_text() or head.poll() is not None, 120)
         assert head.poll() is None, log.read_text()
-        client = WITH_EARLY | ray | {"RAY_ADDRESS": f"127.0.0.1:{port}"}
+        client = ray | {VARIABLE: WITH_EARLY[VARIABLE], "RAY_ADDRESS": f"127.0.0.1:{port}"}
         summary = run_json(*SMALL, "experiment.backend=ray", "--out", tmp_path / "out", env=client)
         workers = [each for each in psutil.Process(head.pid).children() if "raylet" in each.name()]
         assert workers
