@@ -20,7 +20,7 @@ run: .venv/.messages
 	@$(ENTER) && exec selective-replay up $(ARGS)
 
 test: lint
-	$(ENTER) && pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(ENTER) && pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: setup
 	$(ENTER) && ruff check && ruff format --check && mypy && lint-imports

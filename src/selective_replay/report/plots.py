@@ -110,12 +110,11 @@ def _draw_curves(results: Results, tasks: Sequence[str], axes: Axes) -> None:
         style = {"marker": "o"} if len(positions) == 1 else {"dashes": dashes}
         axes.plot(positions, seeds.mean(0), color=colour, label=name, clip_on=False, **style)
         axes.fill_between(positions, seeds.min(0), seeds.max(0), color=colour, alpha=0.13, lw=0)
-    first, *others = results.records()
-    spans = first.spans(tasks[0]) if len(tasks) == 1 else []
-    if all(each.spans(tasks[0]) in (spans, []) for each in others):
-        for span in spans:
+    schedules = {tuple(each.spans(tasks[0])) for each in results.records()} - {()}
+    if len(tasks) == len(schedules) == 1:
+        for span in schedules.pop():
             axes.axvspan(*span, color="#e4e4e4", lw=0, zorder=0)
-    _label_axes(axes, first, "success")
+    _label_axes(axes, results.records()[0], "success")
     axes.set_xlim(left=0)
     lowest = min(y for each in results.records() for own in each.curves.values() for _, y in own)
     axes.set_ylim(min(90, 100 * lowest // 10 * 10), 100)
