@@ -45,6 +45,8 @@ from selective_replay.sim.tasks import load_task
 PAUSE = 1.0
 """Seconds of silence between junctions."""
 STEP_BACK = 1000.0
+STEPS_BETWEEN_PATHS = 10
+"""A planner repeats its path, and the first may be sent before DDS has found the adapter."""
 
 
 class SteadySensors(Sensors):
@@ -100,8 +102,10 @@ class StandIn:
 
     def _cross(self, world: FilmedWorld, scene: Scene) -> str:
         """SUMO is a step ahead of what is published, so a command takes up to 0.2 s to act."""
-        self._wanted_speed, queued = 0.0, [path_of(scene, self._now)]
-        for _ in range(round(PATIENCE / STEP_SECONDS)):
+        self._wanted_speed, queued = 0.0, []
+        for step in range(round(PATIENCE / STEP_SECONDS)):
+            if step % STEPS_BETWEEN_PATHS == 0:
+                self._play([path_of(scene, self._now)])
             crashed, travelled, after = world.roll(self._wanted_speed)
             queued = list(heapq.merge(queued, self._record([scene, after]), key=lambda m: m[0]))
             due = list(takewhile(lambda message: message[0] <= self._now, queued))
