@@ -15,7 +15,6 @@ def train(
     """Learn in one process, without ROS. Ctrl-C saves; run it again to go on."""
     stop = StopRequest()
     from selective_replay.cli.output import print_ending
-    from selective_replay.run.display import ProgressBar
     from selective_replay.run.folder import RunFolder, default_folder
     from selective_replay.run.preflight import preflight, with_environment
     from selective_replay.settings import load_settings
@@ -39,9 +38,7 @@ def train(
 
         with (
             closing(Loop(settings, folder)) as loop,
-            closing(
-                ProgressBar(loop.coordinator.total, loop.coordinator.unit.removesuffix("s"))
-            ) as bar,
+            closing(loop.coordinator.progress_bar()) as bar,
         ):
             for trial, progress in loop.trials():
                 if stop.made:

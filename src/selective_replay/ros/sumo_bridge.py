@@ -19,7 +19,7 @@ from selective_replay.ros.experience_messages import read_progress
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.markers import Markers
 from selective_replay.run.coordinator import Coordinator, Trial
-from selective_replay.run.display import ProgressBar, print_table
+from selective_replay.run.display import print_table
 from selective_replay.run.preflight import check_tasks
 from selective_replay.run.progress import Progress
 from selective_replay.sim.task_files import Junction
@@ -56,7 +56,7 @@ class Node(ManagedNode):
         self._markers = Markers(self)
         self.listen(topics.DECISION, self._on_decision)
         self.listen(topics.PROGRESS, self._on_progress)
-        bar = ProgressBar(self._coordinator.total, self._coordinator.unit.removesuffix("s"))
+        bar = self._coordinator.progress_bar()
         self._bar = self.while_active.enter_context(closing(bar))
         self._moved_at = self._repeated_at = time.monotonic()
 

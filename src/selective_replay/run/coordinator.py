@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from selective_replay.disk import Disk
 from selective_replay.driving.actions import Verdict
+from selective_replay.run.display import ProgressBar
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.history import History
 from selective_replay.run.progress import Progress
@@ -48,6 +49,9 @@ class Coordinator:
         self._verdicts: list[Verdict] = []
         self._testing_each = 0
         self.summary: Summary | None = None
+
+    def progress_bar(self) -> ProgressBar:
+        return ProgressBar(self.total, self.unit.removesuffix("s"))
 
     def position(self, progress: Progress) -> int:
         """Return how far the curriculum has come, in its unit."""
