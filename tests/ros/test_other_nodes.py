@@ -19,6 +19,7 @@ def test_another_robot_learns_with_the_memory_and_the_learner_alone(graph):
         graph.start(name, "environment.shape=4", "environment.actions=2")
     graph.run("robot", [sys.executable, EXAMPLE])
     graph.until(lambda: "with policy 3" in graph.log("robot").read_text())
+    graph.until(lambda: policies)  # The robot may be done before the probe has found the learner.
     assert read_policy(policies[-1]).space.shape == (4,)
     graph.expect("replay_memory", refused=0, lost_messages=0)
 
