@@ -36,7 +36,7 @@ class FilmedWorld(World):
         sumo.vehicle.setSpeed(EGO, speed)
         sumo.simulationStep()
         crashed = EGO in sumo.simulation.getCollidingVehiclesIDList()
-        return crashed, sumo.vehicle.getDistance(EGO), self._scene()
+        return crashed, sumo.vehicle.getDistance(EGO), self.scene()
 
     def film_crossing(self) -> list[Scene]:
         """Go, and return each step's scene, or none after a collision."""

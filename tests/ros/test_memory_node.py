@@ -72,7 +72,7 @@ def test_saving_and_expiry_go_on_without_a_clock_and_a_kill_doubles_nothing(grap
 
     def repeated():
         send(rows("a", 0, unfinished))
-        return graph.status("replay_memory")["repeated_messages"] != "0"
+        return graph.status("replay_memory").get("repeated_messages", "0") != "0"
 
     graph.until(repeated)
     assert graph.status("replay_memory")["transitions"] == "3"

@@ -46,6 +46,8 @@ class Experiment(Section):
     """Draw a t-SNE of the states that the first seed's runs keep."""
     runs: str = ""
     """Where finished runs are kept and shared. By default runs/finished, or inside `--out`."""
+    recall: bool = True
+    """Keep what SUMO answered beside the runs, and ask it nothing twice. Not on Ray."""
     backend: Annotated[Literal["local", "ray"], ANY_CASE] = "local"
     """`ray` uses the cluster of `RAY_ADDRESS`, or the one that was started on this machine."""
     jobs: Integer = Field(default=0, ge=0, le=10_000)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
+from pathlib import Path
 
 from joblib import Parallel, delayed, parallel_config
 
@@ -20,20 +21,22 @@ from selective_replay.report.results import Record
 Outcome = tuple[int, Record, States]
 
 
-def outcomes(jobs: Sequence[Job], experiment: Experiment) -> Iterator[Outcome]:
+def outcomes(jobs: Sequence[Job], experiment: Experiment, runs: Path) -> Iterator[Outcome]:
     """Yield each job's number and results as it finishes. Workers need no shared disk."""
     strategies = os.pathsep.join(map(str, strategy_files().values()))
-    calls = (delayed(_work)(number, job, strategies) for number, job in enumerate(jobs))
-    with _on_ray() if experiment.backend == "ray" else _here():
+    here = experiment.backend == "local"
+    moments = runs.absolute() / "moments.db" if here and experiment.recall else None
+    calls = (delayed(_work)(number, job, strategies, moments) for number, job in enumerate(jobs))
+    with _here() if here else _on_ray():
         workers = experiment.jobs or -1
         yield from Parallel(workers, return_as="generator_unordered", batch_size=1)(calls)
 
 
-def _work(number: int, job: Job, strategies: str) -> Outcome:
+def _work(number: int, job: Job, strategies: str, moments: Path | None) -> Outcome:
     os.environ[VARIABLE] = strategies
     from selective_replay.experiments.lives import live  # Only a worker needs torch.
 
-    return number, *live(job)
+    return number, *live(job, moments)
 
 
 @contextmanager

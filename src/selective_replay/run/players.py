@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -15,6 +16,10 @@ from selective_replay.sim.gym_world import GymWorld
 from selective_replay.sim.task_files import Junction
 from selective_replay.sim.tasks import gym_tasks, load_tasks
 from selective_replay.sim.world import World
+
+
+class Player(Protocol):
+    def play(self, trial: Trial, policy: OnnxPolicy) -> tuple[Steps, Verdict]: ...
 
 
 class JunctionPlayer:

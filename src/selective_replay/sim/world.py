@@ -56,6 +56,10 @@ class World:
         return cls(sim.backend, sim.timeout, speed)
 
     def reset(self, task: Junction, seed: int) -> Scene:
+        self.begin(task, seed)
+        return self.scene()
+
+    def begin(self, task: Junction, seed: int) -> None:
         if task not in self._scenarios:
             folder = Path(tempfile.mkdtemp(dir=self._folder.name))
             self._scenarios[task] = build_scenario(task, folder)
@@ -64,7 +68,6 @@ class World:
         self._track_ids: dict[str, int] = {}
         self._sizes = {EGO: SIZES["car"]}
         self._load()
-        return self._scene()
 
     def step(self, action: int) -> tuple[Outcome, Scene]:
         check_action(action)
@@ -72,9 +75,24 @@ class World:
             raise InputError("no episode is under way: call reset first")
         if self._backend.displaced():
             self._load()
-        before = self._steps
-        self._result = self._cross() if action == GO else self._wait(WAIT_STEPS[action])
-        return Outcome(action, self._steps - before, self._result), self._scene()
+        if action == GO:
+            before, result = self._steps, self._cross()
+            outcome = Outcome(GO, self._steps - before, result)
+        else:
+            outcome = self.wait_from(self._steps, action)
+            self.wait_until(self._steps + int(outcome.steps))
+        self._result = outcome.result
+        return outcome, self.scene()
+
+    def wait_from(self, step: int, action: int) -> Outcome:
+        """Return what comes of a wait that begins at this step. No traffic changes that."""
+        end = min(step + WAIT_STEPS[action], self._timeout_steps)
+        result = Result.ONGOING if end < self._timeout_steps else Result.TIMEOUT
+        return Outcome(action, end - step, result)
+
+    def wait_until(self, step: int) -> None:
+        while self._steps < step:
+            self._advance()
 
     def drive(self, task: Junction, seed: int, decide: Callable[[Scene], int]) -> Verdict:
         """Run a whole episode."""
@@ -84,10 +102,13 @@ class World:
         return self.verdict()
 
     def verdict(self) -> Verdict:
-        """A crossing runs to its end, so that it can be learned from, but a late one fails."""
         assert self._result is not None
-        late = self._result is Result.SUCCESS and self._steps > self._timeout_steps
-        return Verdict(Result.TIMEOUT if late else self._result, self._steps * STEP_SECONDS)
+        return self.verdict_after(self._steps, self._result)
+
+    def verdict_after(self, steps: int, result: Result) -> Verdict:
+        """A crossing runs to its end, so that it can be learned from, but a late one fails."""
+        late = result is Result.SUCCESS and steps > self._timeout_steps
+        return Verdict(Result.TIMEOUT if late else result, steps * STEP_SECONDS)
 
     def close(self) -> None:
         self._backend.close()
@@ -109,14 +130,9 @@ class World:
         self.sumo.simulationStep()
         self._steps += 1
         if self.on_step:
-            self.on_step(self._scene())
+            self.on_step(self.scene())
         if self._pause:
             time.sleep(self._pause)
-
-    def _wait(self, steps: int) -> Result:
-        for _ in range(min(steps, self._timeout_steps - self._steps)):
-            self._advance()
-        return Result.ONGOING if self._steps < self._timeout_steps else Result.TIMEOUT
 
     def _cross(self) -> Result:
         sumo = self.sumo
@@ -129,7 +145,7 @@ class World:
                 return Result.SUCCESS
         return Result.TIMEOUT
 
-    def _scene(self) -> Scene:
+    def scene(self) -> Scene:
         names = [name for name in self.sumo.vehicle.getIDList() if name != EGO]
         ids = [self._track_ids.setdefault(name, len(self._track_ids)) for name in names]
         objects = np.array([self._track(name) for name in names]).reshape(-1, 7).T
