@@ -21,11 +21,14 @@ def export(results: Results, folder: Path) -> Summary:
         RESULTS_FILE: results.model_dump_json().encode(),
         "metrics.csv": as_csv(_curve_rows(results)),
         "final.csv": as_csv(_final_rows(results)),
-        "curves.png": plots.picture(plots.curve_panels(results)),
         "report.html": page(results),
     }
-    if results.embedding:
-        files["embedding.png"] = plots.picture(plots.embedding_panels(results))
+    pictures = {
+        "curves.png": plots.curve_panels(results),
+        "make_up.png": plots.make_up_panels(results),
+        "embedding.png": plots.embedding_panels(results),
+    }
+    files |= {name: plots.picture(panels) for name, panels in pictures.items() if panels}
     for name, data in files.items():
         write_atomically(folder / name, data)
     _write_events(results, folder / "tensorboard")
