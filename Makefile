@@ -19,6 +19,8 @@ endif
 run: .venv/.messages
 	@$(ENTER) && exec selective-replay up $(ARGS)
 
+# The tests start hundreds of processes, which would otherwise each compile what they import.
+test: export PYTHONDONTWRITEBYTECODE :=
 test: lint
 	$(ENTER) && pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
@@ -49,7 +51,7 @@ endif
 
 .venv/.tools: .venv/.packages
 	@echo "Installing the tools for tests" >&2
-	@.venv/bin/pip install -qq -c requirements.lock -e ".[dev,ray,sb3]" >&2
+	@.venv/bin/pip install -qq --no-compile -c requirements.lock -e ".[dev,ray,sb3]" >&2
 	@touch $@
 
 .venv/.peers: .venv/.messages

@@ -19,7 +19,7 @@ def radii(*distances: float) -> list[str]:
 
 
 CANDIDATES = {
-    "strategies": {"coverage": radii(1.5, 2.5), "surprise": SHARES, "reward": SHARES},
+    "strategies": {"coverage": radii(1.5, 2.5, 3.5), "surprise": SHARES, "reward": SHARES},
     "gridworld": {"coverage": radii(1.5, 2.1), "surprise": SHARES, "reward": SHARES},
     "mnist": {
         "coverage": radii(7, 10, 11, 12),
