@@ -1,6 +1,6 @@
 # Where the kept states lie. It shares its runs with `strategies`.
 experiment:
   methods: [unlimited, distribution, coverage, surprise, reward]
-  tuning: [coverage memory.coverage_distance=2.5, reward memory.episodic_share=0.25]
+  tuning: [reward memory.episodic_share=0.25]
   seeds: [0]
   embed: true

@@ -75,7 +75,7 @@ class Memory(Section):
     episodic_share: Real = Field(default=0.5, ge=0, le=1)
     """The part of each batch that comes from the long-term store."""
     coverage_distance: Real = Field(default=0.0, ge=0)
-    """For `coverage`: the radius of a neighbourhood. 0 sets it from the first full store."""
+    """For `coverage`: the radius of a neighbourhood. 0 lets it grow with what is kept."""
     coverage_group: Integer = Field(default=1000, ge=0)
     """For `coverage`: how many stored rows an offer is compared with. 0 compares with all."""
     unfinished_rows: Integer = Field(default=1000, ge=0, le=100_000)

@@ -146,3 +146,16 @@ def test_coverage_keeps_a_brief_early_cluster_that_distribution_dilutes(group):
         offer_points(memory, points, np.zeros(len(points)))
         shares[strategy] = (memory.episodic.contents().id < 200).mean()
     assert shares["coverage"] > 0.2 > 0.1 > shares["distribution"]
+
+
+@pytest.mark.parametrize("group", [0, 50])
+@pytest.mark.parametrize(("distance", "least", "most"), [(0, 0.3, 0.7), (1e-4, 0, 0.02)])
+def test_coverage_remembers_only_if_its_radius_outgrows_a_narrow_start(
+    group, distance, least, most
+):
+    rng = np.random.default_rng(0)
+    narrow, brief, long = 1e-3 * rng.random((200, 2)), rng.random((1000, 2)), rng.random((5000, 2))
+    options = {"coverage_group": group, "coverage_distance": distance, "seed": 0}
+    memory = ReplayMemory((2,), episodic=200, strategy="coverage", **options)
+    offer_points(memory, np.vstack((narrow, brief + 5, long + 10)), np.zeros(6200))
+    assert least <= (memory.episodic.contents().id < 1200).mean() <= most

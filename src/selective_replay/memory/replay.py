@@ -41,7 +41,7 @@ class ReplayMemory:
         observation_range: For `uint8`: the lowest and the highest value that is accepted.
         episodic_share: The part of each batch that comes from the long-term store.
         num_actions: If given, actions beyond it are refused.
-        coverage_distance: The radius of a neighbourhood. 0 sets it from the first full store.
+        coverage_distance: The radius of a neighbourhood. 0 lets it grow with what is kept.
         coverage_group: How many stored rows an offer is compared with. 0 compares with all.
         seed: Makes selection and sampling repeatable.
     """

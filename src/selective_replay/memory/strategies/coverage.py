@@ -9,6 +9,8 @@ from selective_replay.memory.neighbours import Neighbours
 from selective_replay.memory.strategy import Options, Strategy
 from selective_replay.storage import State
 
+FEWEST_WITH_NEIGHBOURS = 0.1
+
 
 class Coverage(Strategy):
     """Keep the most varied rows: the one with the most neighbours leaves, ties at random.
@@ -25,6 +27,7 @@ class Coverage(Strategy):
         # Interleaved, so that the rows that first fill the store are dealt out evenly.
         self._groups = [slice(first, None, count) for first in range(count)]
         self._neighbours = Neighbours(stored, options.coverage_distance, options.precision)
+        self._automatic = not options.coverage_distance
         self._counts = np.zeros(self.capacity, np.int32)
         self._filled = 0
 
@@ -54,6 +57,15 @@ class Coverage(Strategy):
             self._counts[group] = counts
             yield row, slot
             neighbours.refresh(slot)
+            if self._automatic and self._outgrown(counts):
+                neighbours.distance = 0
+                self._count_all()
+
+    def _outgrown(self, group_counts: np.ndarray) -> bool:
+        """Without neighbours every choice is a tie, and new rows would wash the old ones out."""
+        if len(group_counts) == 1 or group_counts.any():
+            return False
+        return bool(np.count_nonzero(self._counts) < FEWEST_WITH_NEIGHBOURS * self.capacity)
 
     def _count_all(self) -> None:
         neighbours = self._neighbours
