@@ -21,6 +21,7 @@ DASHES = ((1, 0), (4, 1.5), (1, 1.2), (6, 1.5, 1, 1.5), (2.5, 1.2))
 MARKERS = "osD^vPX*"
 PANEL_INCHES = (3.9, 2.6)
 THINNEST_LABELLED = 0.05
+LETTER_WIDTH = 0.02  # Of a panel's width.
 STYLE = {
     "text.parse_math": False,
     "svg.fonttype": "none",
@@ -86,7 +87,7 @@ def picture(panels: Sequence[Panel], kind: str = "png") -> bytes:
     return file.getvalue()
 
 
-def _along(points: Sequence[tuple[int, float]], positions: Sequence[int]) -> np.ndarray:
+def _along(points: Sequence[tuple[int, float]], positions: list[int] | np.ndarray) -> np.ndarray:
     """Seeds that count transitions are tested at slightly different positions."""
     return np.interp(positions, [at for at, _ in points], [value for _, value in points])
 
@@ -94,7 +95,8 @@ def _along(points: Sequence[tuple[int, float]], positions: Sequence[int]) -> np.
 def _label_axes(axes: Axes, record: Record, quantity: str) -> None:
     axes.set(xlabel=record.unit, ylabel=f"{quantity} (%)")
     axes.margins(x=0)
-    axes.xaxis.set(major_locator=MaxNLocator(5), major_formatter=EngFormatter(sep=""))
+    ticks = MaxNLocator(6, steps=[1, 2, 5, 10])
+    axes.xaxis.set(major_locator=ticks, major_formatter=EngFormatter(sep=""))
 
 
 def _draw_curves(results: Results, tasks: Sequence[str], axes: Axes) -> None:
@@ -121,7 +123,8 @@ def _draw_curves(results: Results, tasks: Sequence[str], axes: Axes) -> None:
 
 
 def _draw_make_up(records: Sequence[Record], axes: Axes) -> None:
-    positions = [at for at, _ in records[0].make_up]
+    # Evenly spaced, unlike the counts, so that a label lands in the middle of its band.
+    positions = np.linspace(records[0].make_up[0][0], records[0].make_up[-1][0], 201)
     tasks = list(dict.fromkeys(task for _, rows in records[0].make_up for task in rows))
 
     def share(record: Record, task: str) -> np.ndarray:
@@ -133,10 +136,12 @@ def _draw_make_up(records: Sequence[Record], axes: Axes) -> None:
     for task, band, top in zip(tasks, shares, shares.cumsum(0), strict=True):
         if band.max() > THINNEST_LABELLED:
             widest = int(np.median(np.flatnonzero(band > 0.9 * band.max())))
-            along = positions[widest] / positions[-1]
-            side = "left" if along < 0.1 else "right" if along > 0.9 else "center"
-            middle = 100 * (top[widest] - band[widest] / 2)
-            axes.text(positions[widest], middle, f" {task[:20]} ", ha=side, va="center", size=8)
+            margin = LETTER_WIDTH * (len(task[:20]) + 1) / 2
+            along = min(max(widest / (len(positions) - 1), margin), 1 - margin)
+            middle = top[widest] - band[widest] / 2
+            axes.text(
+                along, middle, task[:20], transform=axes.transAxes, ha="center", va="center", size=8
+            )
     _label_axes(axes, records[0], "rows")
     axes.set_ylim(0, 100)
 
