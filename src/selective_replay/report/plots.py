@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import cycle
@@ -17,7 +18,7 @@ from selective_replay.report.results import Record, Results
 
 # Okabe and Ito's colours. Dashes, markers and labels repeat what the colours say.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
-DASHES = ((1, 0), (4, 1.5), (1, 1.2), (6, 1.5, 1, 1.5), (2.5, 1.2))
+DASHES = ((1, 0), (4, 1.5), (1, 1.2), (6, 1.5, 1, 1.5), (2.5, 1.2), (9, 1.5))
 MARKERS = "osD^vPX*"
 PANEL_INCHES = (3.9, 2.6)
 THINNEST_LABELLED = 0.05
@@ -71,9 +72,9 @@ def as_data_url(panel: Panel) -> str:
 
 
 def picture(panels: Sequence[Panel], kind: str = "png") -> bytes:
-    """Return the panels in rows of three. Several share a legend."""
-    columns, file = min(3, len(panels)), io.BytesIO()
-    rows = -(-len(panels) // columns)
+    """Return the panels in rows of up to three. Several share a legend."""
+    rows, file = math.ceil(len(panels) / 3), io.BytesIO()
+    columns = math.ceil(len(panels) / rows)
     with rc_context(STYLE):  # type: ignore[arg-type]
         size = PANEL_INCHES[0] * columns, PANEL_INCHES[1] * rows
         figure = Figure(size, dpi=100, layout="constrained")
