@@ -90,7 +90,8 @@ def picture(panels: Sequence[Panel], kind: str = "png") -> bytes:
 
 def _along(points: Sequence[tuple[int, float]], positions: list[int] | np.ndarray) -> np.ndarray:
     """Seeds that count transitions are tested at slightly different positions."""
-    return np.interp(positions, [at for at, _ in points], [value for _, value in points])
+    tested_at, values = np.transpose(points)
+    return np.asarray(np.interp(positions, tested_at, values))
 
 
 def _label_axes(axes: Axes, record: Record, quantity: str) -> None:
