@@ -19,14 +19,16 @@ endif
 run: .venv/.messages
 	@$(ENTER) && exec selective-replay up $(ARGS)
 
-# The tests start hundreds of processes, which would otherwise each compile what they import.
+# Python compiles and keeps what the tests import, which is a fraction of what pip would compile.
 test: export PYTHONDONTWRITEBYTECODE :=
-test: lint
+test: PIP_OPTIONS := --no-compile
+test: .venv/.tools
+	@$(MAKE) --no-print-directory --jobs 2 lint .venv/.messages
 	$(ENTER) && pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
-lint: setup
-	$(ENTER) && ruff check && ruff format --check && mypy && lint-imports
-	$(ENTER) && python docs/make_settings.py --check
+lint: .venv/.tools
+	$(ACTIVATE) && ruff check && ruff format --check && mypy && lint-imports
+	$(ACTIVATE) && python docs/make_settings.py --check
 
 bench: .venv/.peers
 	$(ENTER) && python benchmarks/speed.py $(ARGS)
@@ -37,7 +39,7 @@ setup: .venv/.messages .venv/.tools
 .venv/.packages: pyproject.toml requirements.lock
 	@echo "Installing the Python packages into .venv" >&2
 	@$(PYTHON) -m venv $(VENV_OPTIONS) .venv
-	@.venv/bin/pip install -qq -c requirements.lock -e ".$(EXTRAS)" >&2
+	@.venv/bin/pip install -qq $(PIP_OPTIONS) -c requirements.lock -e ".$(EXTRAS)" >&2
 	@touch $@
 
 .venv/.messages: .venv/.packages $(shell find $(MESSAGES) -type f)
