@@ -44,7 +44,8 @@ setup: .venv/.messages .venv/.tools
 
 .venv/.messages: .venv/.packages $(shell find $(MESSAGES) -type f)
 	@echo "Building the ROS messages in ros2_ws" >&2
-	@$(ACTIVATE) && cd ros2_ws && colcon build --packages-select selective_replay_msgs >&2
+	@# With our --jobs in MAKEFLAGS, colcon would use one core.
+	@$(ACTIVATE) && cd ros2_ws && MAKEFLAGS= colcon build --packages-select selective_replay_msgs >&2
 ifndef ROS_DISTRO
 	@# Beside the wheels' own messages, they need no setup script.
 	@cmake --install ros2_ws/build/selective_replay_msgs --prefix "$(CURDIR)/.venv" >/dev/null

@@ -108,7 +108,7 @@ def clock() -> Iterator[Fault]:
         return graph.happens(lambda: decisions and decisions[0].q_values)
 
     following = "driver.max_scene_age=0.5", "--use-sim-time"
-    with driving(*following, options=("--speed", 1, "--silent")) as graph:
+    with driving(*following, options=(*FASTER, "--silent")) as graph:
         decisions = graph.newest(topics.DECISION)
         for name, words in (("absent", "absent"), ("paused", "paused")):
             graph.tell_vehicle("silent")

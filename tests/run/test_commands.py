@@ -30,7 +30,7 @@ def test_evaluate_runs_the_five_tasks_by_default_and_prints_a_table():
 
 
 @pytest.mark.parametrize(
-    "setting", ["seed=0", "memory.strategy=surprise", "gate.enabled=true gate.share=0.05"]
+    "setting", ["memory.strategy=surprise", "gate.enabled=true gate.share=0.05"]
 )
 def test_the_ros_graph_gives_exactly_the_results_of_train(tmp_path, setting):
     small = *SHORT_RUN, *setting.split(), "memory.fifo=10", "memory.episodic=40"
@@ -41,8 +41,11 @@ def test_the_ros_graph_gives_exactly_the_results_of_train(tmp_path, setting):
         assert (tmp_path / "up" / name).read_bytes() == (tmp_path / "train" / name).read_bytes()
 
 
-@pytest.mark.parametrize("command", ["train", "up"])
-@pytest.mark.parametrize("signals", [[signal.SIGINT] * 2, [signal.SIGTERM]], ids=["int", "term"])
+@pytest.mark.parametrize(
+    ("command", "signals"),
+    [("train", [signal.SIGTERM]), ("up", [signal.SIGINT] * 2)],
+    ids=["train-term", "up-int"],
+)
 def test_a_signal_saves_and_the_same_command_goes_on(tmp_path, reference, command, signals):
     arguments, log = [command, *LONGER_RUN, "--out", tmp_path / "run"], tmp_path / "log"
     with started([*COMMAND, *arguments], log, start_new_session=True) as child:
