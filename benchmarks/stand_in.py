@@ -8,6 +8,7 @@ It prints how each crossing ended. Lines on its standard input change its clock:
 import cmath
 import heapq
 import select
+import signal
 import sys
 import time
 from collections.abc import Iterator
@@ -167,6 +168,8 @@ def main(
     kind: str = AUTOWARE,
     seed: int = 0,
 ) -> None:
+    # Dying within a publish can leave Fast DDS's shared memory locked for the other side.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     vehicle = StandIn(kind, speed or 1, seed, own_clock=bool(speed), silent=silent)
     endings = (
