@@ -1,6 +1,6 @@
 """The learning figures of docs/bag-results.md. Stopped runs go on, and finished ones are read.
 
-python benchmarks/bag_learning.py [recorded] [drives]
+python benchmarks/bag_learning.py [default] [recorded] [drives]
 """
 
 import sys
@@ -8,7 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import repeat
 from pathlib import Path
 
-from commands import JOBS, SEEDS, TRIALS, Summary, overall, per_task, summaries
+from commands import JOBS, PAPER, SEEDS, TRIALS, Summary, overall, per_task, summaries
 from drive_bags import VEHICLE, write_tasks
 from measuring import print_table
 
@@ -16,7 +16,7 @@ RUNS = Path("runs/bags")
 DRIVES = 150
 """For each task."""
 VARIANTS = {
-    "Derived rows and the guard (default)": ("default", []),
+    "Derived rows and the guard": ("guarded", []),
     "No derived rows": ("underived", ["bag.derive=false"]),
     "No derived rows, no guard": ("bare", ["bag.derive=false", "learner.guard=0"]),
     "Derived rows, no guard": ("unguarded", ["learner.guard=0"]),
@@ -54,24 +54,35 @@ def show(runs: dict[str, list[Summary]]) -> None:
 
 def recorded() -> None:
     live = [RUNS / f"live-{seed}" for seed in SEEDS]
-    recording = ["bag.record=true", "evaluation.interim_episodes=0", TRIALS]
+    recording = [PAPER, "bag.record=true", "evaluation.interim_episodes=0", TRIALS]
     own = summaries(
         ["train", *recording, f"seed={seed}", "--out", folder]
         for seed, folder in zip(SEEDS, live, strict=True)
     )
     replayed = summaries(
-        from_bags(folder / "bag", "replayed", seed)
+        from_bags(folder / "bag", "replayed", seed, PAPER)
         for seed, folder in zip(SEEDS, live, strict=True)
     )
     show({"The run's own": own, "From its bag": replayed})
 
 
-def drives() -> None:
+def careful_drives() -> dict[int, Path]:
     folders = {seed: RUNS / f"drives-{seed}" for seed in SEEDS}
     with ProcessPoolExecutor(JOBS) as pool:
         list(pool.map(write_tasks, folders.values(), repeat(DRIVES), SEEDS, timeout=3600))
+    return folders
+
+
+def default() -> None:
+    folders = careful_drives().items()
+    runs = summaries(from_bags(folder, "stratified", seed, VEHICLE) for seed, folder in folders)
+    show({"The default method": runs})
+
+
+def drives() -> None:
+    folders = careful_drives()
     runs = summaries(
-        from_bags(folder, name, seed, VEHICLE, *settings)
+        from_bags(folder, name, seed, VEHICLE, PAPER, *settings)
         for name, settings in VARIANTS.values()
         for seed, folder in folders.items()
     )
@@ -79,6 +90,6 @@ def drives() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (recorded, drives)}
+    parts = {part.__name__: part for part in (default, recorded, drives)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -11,6 +11,7 @@ from typing import Any
 SEEDS = (0, 1, 2)  # Defaults were tuned on seeds from 100 up.
 JOBS = 2
 TRIALS = "evaluation.episodes=500"
+PAPER = "memory.strategy=distribution"
 
 Summary = dict[str, Any]
 

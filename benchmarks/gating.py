@@ -9,7 +9,7 @@ from commands import SEEDS, overall, summaries
 from measuring import print_table
 from retention import long_run
 
-MEMORIES = {"FIFO of 1,000": "fifo", "`distribution`": "sim"}
+MEMORIES = {"FIFO of 1,000": "fifo", "`distribution`": "paper"}
 
 if __name__ == "__main__":
     runs = summaries(long_run(name, True, seed) for name in MEMORIES.values() for seed in SEEDS)

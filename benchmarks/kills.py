@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from commands import TRIALS, summaries
+from commands import PAPER, TRIALS, summaries
 from measuring import print_table
 from onboard_graph import Watched
 
@@ -26,7 +26,7 @@ from selective_replay.run.folder import RunFolder
 from selective_replay.run.lives import open_memory
 from selective_replay.storage import read_state
 
-RUN = TRIALS, "evaluation.interim_episodes=0"
+RUN = PAPER, TRIALS, "evaluation.interim_episodes=0"
 DURING_START_UP = 0.2
 """The part of the kills that does not wait for the run to move again."""
 

@@ -18,6 +18,7 @@ from selective_replay.learning.dqn import DoubleDqn
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
 from selective_replay.policy.onnx_policy import OnnxPolicy, policy_metadata
+from selective_replay.settings import load_settings
 from selective_replay.space import driving_space
 
 HIDDEN, ACTIONS, CALLS = [128, 128], 5, 50
@@ -30,10 +31,12 @@ class Spaces(gymnasium.Env):
     action_space = gymnasium.spaces.Discrete(ACTIONS)
 
 
-def our_update() -> Callable[[], object]:
-    memory = ReplayMemory((WIDTH,), seed=0)
+def our_update(strategy: str) -> Callable[[], object]:
+    memory = ReplayMemory((WIDTH,), strategy=strategy, seed=0)
     memory.add(**random_rows(1000))
-    dqn = DoubleDqn(q_network((WIDTH,), ACTIONS, HIDDEN, 0.1), 5e-4, 200, np.random.default_rng(0))
+    settings = load_settings(None, [f"memory.strategy={strategy}"]).learner
+    network = q_network((WIDTH,), ACTIONS, HIDDEN, settings.dropout)
+    dqn = DoubleDqn(network, settings, np.random.default_rng(0))
     return lambda: dqn.update(memory.sample(DRAWN))
 
 
@@ -58,13 +61,17 @@ def bare_products() -> Callable[[], object]:
 
 def updating() -> Iterator[Row]:
     rivals = {
-        "ours": seconds_each(our_update(), CALLS),
+        "ours": seconds_each(our_update("distribution"), CALLS),
+        "default": seconds_each(our_update("stratified"), CALLS),
         "SB3": seconds_each(sb3_updates(), 1),
         "products": seconds_each(bare_products(), CALLS),
     }
     times, work = in_turn(rivals, 25), "One DQN update, sampling included"
     yield faster(work, times["ours"], "SB3", times["SB3"] / CALLS, " µs", 4)
     yield dearer(work, times["ours"], "its matrix products", times["products"], " µs", None)
+    yield dearer(
+        "The same with `stratified`", times["default"], "plain", times["ours"], " µs", None
+    )
 
 
 def exporting() -> Iterator[Row]:

@@ -6,13 +6,13 @@ python benchmarks/long_life.py FOLDER
 import sys
 from pathlib import Path
 
-from commands import overall, summaries
+from commands import PAPER, overall, summaries
 from measuring import print_table
 
 RUNS = Path("runs/long_life")
 MEMORIES = {
     "FIFO of 2,000": (2000, 0),
-    "The default, in 2,000 slots": (200, 1800),
+    "`distribution`, in 2,000 slots": (200, 1800),
     "Unlimited": (1_000_000, 0),
 }
 TESTS = "evaluation.episodes=300"
@@ -29,7 +29,7 @@ if __name__ == "__main__":
     outs = [RUNS / f"{fifo}-{episodic}" for fifo, episodic in MEMORIES.values()]
     known = summaries(
         [
-            *("train", curriculum(trained), "curriculum.episodes=2000", TESTS, "--out", out),
+            *("train", PAPER, curriculum(trained), "curriculum.episodes=2000", TESTS, "--out", out),
             *(
                 f"memory.fifo={fifo}",
                 f"memory.episodic={episodic}",

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+from commands import PAPER
 from measuring import Row, dearer, faster, in_turn, spread
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
@@ -29,7 +30,7 @@ NO_TESTS = "evaluation.episodes=1", "evaluation.interim_episodes=0"
 def warm_loop() -> Iterator[tuple[Loop, Iterator[object]]]:
     """Yield a run whose junction is built, and the episodes that remain of it."""
     episodes = f"curriculum.episodes={EPISODES + 2}"
-    settings = load_settings(None, [f"curriculum.tasks={TASK}", episodes, *NO_TESTS])
+    settings = load_settings(None, [PAPER, f"curriculum.tasks={TASK}", episodes, *NO_TESTS])
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(Loop(settings, RunFolder(Path(folder)))) as loop,
@@ -92,7 +93,7 @@ def command_seconds(name: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "selective_replay", name, tasks, stages, *NO_TESTS]
         pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-        with subprocess.Popen([*command, "--out", folder], **pipes) as child:
+        with subprocess.Popen([*command, PAPER, "--out", folder], **pipes) as child:
             (watchdog := threading.Timer(180, child.kill)).start()
             times = [time.perf_counter() for line in child.stderr if line.startswith("episode")]
             watchdog.cancel()

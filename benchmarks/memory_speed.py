@@ -17,7 +17,7 @@ from selective_replay.memory.precision import PRECISIONS
 
 WIDTH, ADDED, DRAWN = 103, 5, 60
 CAPACITIES = (1_000, 10_000, 100_000)
-RANKS = {"distribution": (), "surprise": ("td_error",), "reward": ("returns",)}
+RANKS = {"distribution": (), "surprise": ("td_error",), "reward": ("returns",), "stratified": ()}
 Columns = dict[str, np.ndarray]
 Step = Callable[[], object]
 
@@ -31,7 +31,9 @@ def random_rows(count: int, seed: int = 0, further: tuple[str, ...] = ()) -> Col
         "observation": rng.random((count, WIDTH), np.float32),
         "action": rng.integers(5, size=count),
         "next_observation": rng.random((count, WIDTH), np.float32),
-        **{name: rng.random(count, np.float32) for name in ("reward", "discount", *further)},
+        "reward": rng.standard_normal(count, np.float32),
+        "discount": (rng.random(count) > 0.2).astype(np.float32),
+        **{name: rng.random(count, np.float32) for name in further},
     }
 
 
@@ -113,7 +115,7 @@ def adding_and_drawing() -> Iterator[Row]:
         work, base = f"Add 5, draw 60, capacity {capacity:,}", times["distribution"]
         yield faster(work, base, "cpprb", times["cpprb"], " µs", 1)
         yield faster(work, base, "TorchRL", times["TorchRL"], " µs", 8)
-        for name in ("surprise", "reward"):
+        for name in ("stratified", "surprise", "reward"):
             yield dearer(f"The same with `{name}`", times[name], "`distribution`", base, " µs", 2)
 
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from commands import SEEDS, TRIALS, Summary, overall, per_task, summaries
+from commands import PAPER, SEEDS, TRIALS, Summary, overall, per_task, summaries
 from measuring import print_table
 from scipy.stats import chisquare
 
@@ -29,7 +29,7 @@ def fleet(seed: int) -> tuple[list[Summary], list[int], list[float]]:
     vehicles = {task: RUNS / f"{task}-{seed}" for task in EPISODES}
     lives = summaries(
         [
-            *("train", f"seed={seed}", f"vehicle.id={task}", f"curriculum.tasks={task}"),
+            *("train", PAPER, f"seed={seed}", f"vehicle.id={task}", f"curriculum.tasks={task}"),
             *(f"curriculum.episodes={EPISODES[task]}", "run.report=false", "--out", folder),
             *("evaluation.episodes=1", "evaluation.interim_episodes=0", *sys.argv[1:]),
         ]

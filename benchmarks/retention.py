@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
-from commands import SEEDS, TRIALS, overall, per_task, summaries
+from commands import PAPER, SEEDS, TRIALS, overall, per_task, summaries
 from measuring import print_table
 
 from selective_replay.share import SHARE
 
 RUNS = Path("runs/retention")
-MEMORIES = {"FIFO of 1,000": "fifo", "`distribution`": "sim", "unlimited": "unlimited"}
+MEMORIES = {"FIFO of 1,000": "fifo", "`distribution`": "paper", "unlimited": "unlimited"}
 
 
 def tasks() -> None:
@@ -57,7 +57,7 @@ def agreement() -> None:
     plans = [(command, seed) for seed in SEEDS for command in ("up", "train")]
     folders = [RUNS / f"{command}-{seed}" for command, seed in plans]
     runs = summaries(
-        [command, f"seed={seed}", "--out", folder]
+        [command, PAPER, f"seed={seed}", "--out", folder]
         for (command, seed), folder in zip(plans, folders, strict=True)
     )
     counts = ("transitions", "updates", "lost_messages")

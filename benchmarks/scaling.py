@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+from commands import PAPER
 from measuring import Row, dearer, in_turn, seconds_each
 from probe import EPISODE_ROWS, random_episodes
 
@@ -53,7 +54,7 @@ def objects() -> Iterator[Row]:
 def life(episodes: int, slots: int) -> Callable[[], object]:
     """All of a run but SUMO: episodes are stored, learned from and saved."""
     steps = random_episodes(EPISODE_ROWS, seed=0)
-    settings = load_settings(None, [f"memory.episodic={slots}"])
+    settings = load_settings(None, [PAPER, f"memory.episodic={slots}"])
 
     def live() -> None:
         with tempfile.TemporaryDirectory() as name:

@@ -11,14 +11,14 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from commands import summaries
+from commands import PAPER, summaries
 from measuring import print_table
 from onboard_graph import ONBOARD_NODES, Onboard, stop
 
 from selective_replay.settings import Settings
 from selective_replay.share import SHARE
 
-SMALL = "--config", SHARE / "config" / "small.yaml"
+SMALL = "--config", SHARE / "config" / "small.yaml", PAPER
 TASK, DRIVES, SPEED = "left", 150, 4
 SOAK_MINUTES, SAMPLES, CROSSINGS = 30, 6, 100
 EARLIER = Path("runs/retention/train-0")
@@ -44,7 +44,7 @@ def shadow() -> None:
 
 def soak() -> None:
     """In active mode and real time, starting from the default run."""
-    summaries([["train", "--out", EARLIER]])
+    summaries([["train", PAPER, "--out", EARLIER]])
     with tempfile.TemporaryDirectory() as name, Onboard(Path(name)) as graph:
         graph.boot("active", *SMALL, "vehicle.mode=active", f"init_from={EARLIER}")
         graph.drive("commands", *Settings().curriculum.tasks)

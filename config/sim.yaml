@@ -6,5 +6,3 @@
     curriculum:
       tasks: [forward, challenge, left2, left, right]
       episodes: 1000
-    memory:
-      strategy: distribution

@@ -26,6 +26,9 @@ learner:
   guard: 0
   warm_up: 100
   target_every: 200
+  average: 0
+  sparsity: 0
+  consistency: 0
   export_every: 25
   max_backlog: 1000
   device: cpu

@@ -49,7 +49,7 @@ class SelectiveReplayBuffer(ReplayBuffer):
         self._options = options
         self.reset()
         for name in self.memory.needs:
-            raise InputError(f"Stable-Baselines3 gives no {name}: use distribution or coverage")
+            raise InputError(f"Stable-Baselines3 gives no {name}: use a strategy that needs none")
 
     def reset(self) -> None:
         self.memory = ReplayMemory(self.obs_shape, **self._options)

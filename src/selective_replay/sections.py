@@ -62,8 +62,8 @@ class Curriculum(Section):
 
 
 class Memory(Section):
-    strategy: Annotated[str, BeforeValidator(_strategy)] = "distribution"
-    """What the long-term store keeps: `distribution`, `coverage`, `surprise` or `reward`."""
+    strategy: Annotated[str, BeforeValidator(_strategy)] = "stratified"
+    """`stratified`, or the paper's `distribution`, `coverage`, `surprise` or `reward`."""
     fifo: Auto = -1
     """Rows in the FIFO. -1 means 100, or what follows from the budget."""
     episodic: Auto = -1
@@ -72,7 +72,7 @@ class Memory(Section):
     """Bytes for both stores and unfinished episodes, such as `64MiB`. 0 sets no budget."""
     precision: Annotated[Literal["float32", "float16", "uint8"], ANY_CASE] = "float32"
     """How observations are stored. `float16` and `uint8` fit about 2 and 4 times the rows."""
-    episodic_share: Real = Field(default=0.5, ge=0, le=1)
+    episodic_share: Real = Field(default=0.75, ge=0, le=1)
     """The part of each batch that comes from the long-term store."""
     coverage_distance: Real = Field(default=0.0, ge=0)
     """For `coverage`: the radius of a neighbourhood. 0 lets it grow with what is kept."""
@@ -89,7 +89,7 @@ class Learner(Section):
         default=(128, 128), min_length=1, max_length=8
     )
     """Widths of the dense layers. With the `grid` encoder, two convolutions come before them."""
-    dropout: Real = Field(default=0.1, ge=0, lt=1)
+    dropout: Real = Field(default=0.25, ge=0, lt=1)
     """Dropout after each dense layer, during updates only."""
     learning_rate: Real = Field(default=2e-4, gt=0, le=1)
     """Adam's step size."""
@@ -97,7 +97,7 @@ class Learner(Section):
     """Rows in one update."""
     discount: Real = Field(default=0.99, ge=0, le=1)
     """Discount for each step, which in driving is 0.2 s."""
-    n_step: Integer = Field(default=3, ge=1, le=100)
+    n_step: Integer = Field(default=1, ge=1, le=100)
     """Actions whose rewards a stored row sums before it bootstraps."""
     updates_per_transition: Real = Field(default=0.125, ge=0, le=100)
     """The ratio of updates to experience."""
@@ -106,7 +106,13 @@ class Learner(Section):
     warm_up: Integer = Field(default=100, ge=0)
     """Transitions that are gathered before updates begin."""
     target_every: Count = 200
-    """Updates between copies to the target network."""
+    """Updates between copies to the target network, where `learner.average` is 0."""
+    average: Integer = Field(default=500, ge=0, le=MAX_ROWS)
+    """Updates over which weights are averaged, for the policy and the targets. 0 does not."""
+    sparsity: Real = Field(default=0.05, ge=0, le=1)
+    """The pull of the first layer's weights towards 0, as a part of the learning rate."""
+    consistency: Real = Field(default=1.0, ge=0, le=100)
+    """How hard the outputs are held to those of the averaged weights."""
     export_every: Count = 25
     """Updates between new policies."""
     max_backlog: Integer = Field(default=1000, ge=300)

@@ -37,6 +37,7 @@ from selective_replay.share import SHARE
 from selective_replay.space import Space, driving_space, plain_space
 
 REPLAY_PRESET = SHARE / "config" / "replay.yaml"
+PAPER_PRESET = SHARE / "config" / "paper.yaml"
 ONBOARD_PRESET = SHARE / "config" / "onboard.yaml"
 
 
@@ -105,12 +106,12 @@ def load_settings(
 ) -> Settings:
     """Return the defaults, changed by a file and then by KEY=VALUE arguments.
 
-    Before the file comes `preset`, or else the one that the values call for.
+    Before the file come the presets that the values call for, and `preset`.
     """
     values = given_values(config, assignments)
     if bags:
         values["bag.paths"] = [str(path.expanduser().absolute()) for path in bags]
-    return validate(Settings, (_read_config(preset) if preset else preset_for(values)) | values)
+    return validate(Settings, preset_for(values, preset) | values)
 
 
 def given_values(
@@ -125,11 +126,19 @@ def given_values(
     return values
 
 
-def preset_for(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the values that a vehicle, or learning from bags, starts from."""
+def preset_for(values: Mapping[str, Any], place: Path | None = None) -> dict[str, Any]:
+    """Return the values that the strategy starts from, and a vehicle or learning from bags."""
     if str(values.get("vehicle.mode")).strip().lower() in ("shadow", "active"):
-        return _read_config(ONBOARD_PRESET)
-    return _read_config(REPLAY_PRESET) if values.get("bag.paths") else {}
+        place = place or ONBOARD_PRESET
+    elif values.get("bag.paths"):
+        place = place or REPLAY_PRESET
+    own = _read_config(place) if place else {}
+    return strategy_preset(values.get("memory.strategy", Memory().strategy)) | own
+
+
+def strategy_preset(strategy: Any) -> dict[str, Any]:
+    """The default learner goes with the default strategy, and the plain one with all others."""
+    return {} if str(strategy).strip().lower() == Memory().strategy else _read_config(PAPER_PRESET)
 
 
 def parse_value(key: str, text: str) -> Any:

@@ -3,6 +3,7 @@ import copy
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import huber_loss
 
 from selective_replay import Batch
 from selective_replay.learning.dqn import GUARD_TEMPERATURE, DoubleDqn
@@ -25,14 +26,21 @@ def random_batch(rng, shape, size=16):
     )
 
 
+@pytest.mark.parametrize("plain", [True, False], ids=["plain", "averaged"])
 @pytest.mark.parametrize("guard", [0, 0.5])
 @pytest.mark.parametrize("shape", [(7,), (4, 18, 26)])
-def test_updates_equal_textbook_double_dqn(shape, guard):
+def test_updates_equal_textbook_double_dqn(shape, guard, plain):
     torch.manual_seed(0)
     network, rng = q_network(shape, 5, [16, 8], dropout=0), np.random.default_rng(0)
     online, target = copy.deepcopy(network), copy.deepcopy(network)
     optimiser = torch.optim.Adam(online.parameters(), 3e-3, eps=1e-13)
-    dqn = DoubleDqn(network, 3e-3, target_every=8, rng=rng, guard=guard)
+    own = (
+        {"average": 0, "sparsity": 0, "consistency": 0}
+        if plain
+        else {"average": 3, "consistency": 2}
+    )
+    settings = Learner(learning_rate=3e-3, target_every=8, guard=guard, **own)
+    dqn = DoubleDqn(network, settings, rng)
     for update in range(1, 21):
         batch = random_batch(rng, shape)
         dqn.update(batch)
@@ -45,10 +53,16 @@ def test_updates_equal_textbook_double_dqn(shape, guard):
         values = online(observation)
         soft_maximum = GUARD_TEMPERATURE * (values / GUARD_TEMPERATURE).logsumexp(1)
         conservative = guard * (~derived * (soft_maximum - values[rows, action])).mean()
-        (torch.nn.functional.huber_loss(values[rows, action], wanted) + conservative).backward()
+        held = settings.consistency * huber_loss(values, target(observation).detach())
+        (huber_loss(values[rows, action], wanted) + conservative + held).backward()
         optimiser.step()
-        if update % 8 == 0:
-            target = copy.deepcopy(online)
+        first = online[0].weight.data
+        first -= first.clamp(-3e-3 * settings.sparsity, 3e-3 * settings.sparsity)
+        share = float(update % 8 == 0) if plain else max(1 / 3, 8 / (update + 7))
+        for old, new in zip(target.parameters(), online.parameters(), strict=True):
+            old.data = (1 - share) * old.data + share * new.data
+    policy = (online if plain else target).state_dict()
+    torch.testing.assert_close(dqn.policy_network.state_dict(), policy, atol=2e-5, rtol=1e-3)
     torch.testing.assert_close(network.state_dict(), online.state_dict(), atol=2e-5, rtol=1e-3)
 
 

@@ -21,6 +21,7 @@ def new_memory(strategy="distribution", precision="float32"):
 def feed(memory, start, stop):
     values = np.sin(np.arange(start, stop))
     rows = numbered_rows(start, stop, td_error=values, returns=values)
+    rows |= {"reward": values, "discount": rows["action"] < 3}
     memory.add(**rows | {"observation": np.sin(rows["observation"])})
 
 

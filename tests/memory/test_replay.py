@@ -130,11 +130,11 @@ def test_a_strategy_names_the_column_that_it_needs(strategy, column):
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_a_budget_is_used_but_never_passed_even_with_further_columns(strategy):
-    memory = ReplayMemory((3,), budget="16KiB", strategy=strategy, seed=0)
+    memory = ReplayMemory((3,), budget="64KiB", strategy=strategy, seed=0)
     before = memory.episodic.capacity
     values = np.arange(1000.0)
     memory.add(**numbered_rows(0, 1000, td_error=values, returns=values, logits=np.ones((1000, 9))))
-    assert 0.99 * 16384 < memory.nbytes <= 16384
+    assert 0.99 * 65536 < memory.nbytes <= 65536
     assert len(memory) == memory.fifo.capacity + memory.episodic.capacity
     assert memory.episodic.capacity < before
 

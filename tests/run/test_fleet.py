@@ -11,10 +11,12 @@ from selective_replay.run.intake import Intake
 from selective_replay.run.sizing import build_memory
 from selective_replay.settings import load_settings
 
+UNIFORM = "memory.strategy=distribution"
+
 
 def live(root, start, stop, *assignments):
     """Offer rows whose observations tell their number, and save."""
-    folder, settings = RunFolder(root), load_settings(None, assignments)
+    folder, settings = RunFolder(root), load_settings(None, [UNIFORM, *assignments])
     folder.memory.parent.mkdir(parents=True, exist_ok=True)
     folder.adopt(settings, Disk())
     intake = Intake(settings, folder.memory)
@@ -31,7 +33,7 @@ def kept(memory):
 
 
 def merged(*folders, settings=()):
-    lives.merge(memory := build_memory(load_settings(None, settings)), folders)
+    lives.merge(memory := build_memory(load_settings(None, [UNIFORM, *settings])), folders)
     return memory
 
 
@@ -60,7 +62,7 @@ def test_the_same_memory_twice_adds_nothing(fleet):
     assert (sorted(kept(twice)), twice.offered) == (sorted(kept(once)), once.offered)
 
 
-@pytest.mark.parametrize("strategy", ["coverage", "surprise", "reward"])
+@pytest.mark.parametrize("strategy", ["stratified", "coverage", "surprise", "reward"])
 def test_every_strategy_merges_without_doubles(tmp_path, strategy):
     setting = f"memory.strategy={strategy}"
     parts = live(tmp_path / "a", 0, 40, setting), live(tmp_path / "b", 40, 70, setting)

@@ -26,7 +26,7 @@ def results(root):
 @pytest.mark.parametrize(
     "setting",
     [
-        "memory.strategy=distribution",
+        "memory.strategy=stratified",
         "memory.strategy=surprise",
         "memory.strategy=reward",
         "memory.strategy=coverage",
@@ -93,6 +93,11 @@ def test_the_default_folder_follows_the_settings():
     folders = [default_folder("up", load_settings(None, [f"seed={n}"])) for n in ("0", 1, "1e0", 2)]
     assert str(folders[0]) == "runs/up"
     assert folders[1] == folders[2] != folders[3]
+
+
+def test_a_strategy_of_the_paper_keeps_its_released_folder():
+    settings = load_settings(None, ["memory.strategy=coverage", "learner.hidden=64"])
+    assert str(default_folder("train", settings)) == "runs/train-4ab90e"
 
 
 def test_a_short_run_learns_to_beat_going_blindly(tmp_path):

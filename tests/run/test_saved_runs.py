@@ -1,4 +1,4 @@
-"""Each folder of tests/saved was written by the release of its format. They never change.
+"""Each folder of tests/saved was written by the release of its format or strategy. None changes.
 
 The one for a new format is `train --config` with the settings.yaml of the one before.
 """
@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 from helpers import run_command, run_json
 
+from selective_replay.run.folder import RunFolder
+from selective_replay.settings import Settings, load_settings, strategy_preset
 from selective_replay.storage import pack, unpack
 
 SAVED = sorted((Path(__file__).parents[1] / "saved").iterdir())
@@ -36,6 +38,21 @@ def test_a_saved_run_opens_whole_and_goes_on(run):
     assert (after["episodes"], before["episodes"]) == (14, 12)
     assert after["updates"] - before["updates"] == after["transitions"] - before["transitions"] > 0
     assert not list(run.rglob("*.damaged-*"))
+
+
+def test_a_command_that_names_no_strategy_goes_on_with_the_saved_one(run, tmp_path):
+    saved, implied = RunFolder(run).saved_settings(), strategy_preset("distribution")
+    defaults = Settings().flat()
+    given = [
+        f"{name}={value}"
+        for name, value in saved.flat().items()
+        if value != defaults[name] and name not in implied
+    ]
+    assert RunFolder(run).with_own_strategy(load_settings(None, given)) == saved
+    heir = load_settings(None, [*given, f"init_from={run}"])
+    assert RunFolder(tmp_path).with_own_strategy(heir).learner == saved.learner
+    other = load_settings(None, [*given, "memory.strategy=reward"])
+    assert RunFolder(run).with_own_strategy(other) == other
 
 
 @pytest.mark.parametrize("name", ["memory.db", "checkpoint.safetensors", "gate.safetensors"])

@@ -26,6 +26,7 @@ def up(
 
     settings = load_settings(config, assignments or (), bag or ())
     folder = RunFolder(out or default_folder("up", settings))
+    settings = folder.with_own_strategy(settings)
     preflight(settings, folder)
     failures = run_graph(settings, folder, stop, use_sim_time)
     if 2 in failures.values():  # The node has already named the mistake.

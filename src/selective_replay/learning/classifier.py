@@ -1,9 +1,12 @@
 """An MLP that learns labels from a replay memory, by plain SGD."""
 
+import copy
+
 import numpy as np
 import torch
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, huber_loss
 
+from selective_replay.learning.averaging import move_average
 from selective_replay.learning.networks import q_network
 from selective_replay.memory.batch import Batch
 from selective_replay.sections import Learner
@@ -14,15 +17,25 @@ class Classifier:
         torch.set_num_threads(settings.threads)
         torch.manual_seed(seed)
         self._network = q_network((width,), classes, settings.hidden, settings.dropout)
-        self._learning_rate = settings.learning_rate
+        self._judge = copy.deepcopy(self._network) if settings.average else self._network
+        self._settings, self._updates = settings, 0
 
     def update(self, batch: Batch) -> None:
         """Take one step on rows whose actions are their labels."""
+        settings, weights = self._settings, list(self._network.parameters())
         scores = self._network.train()(torch.from_numpy(batch.observation))
-        weights = list(self._network.parameters())
-        slopes = torch.autograd.grad(cross_entropy(scores, torch.from_numpy(batch.action)), weights)
-        for weight, slope in zip(weights, slopes, strict=True):
-            weight.data.sub_(slope, alpha=self._learning_rate)
+        loss = cross_entropy(scores, labels := torch.from_numpy(batch.action))
+        if settings.consistency:
+            # Only where the average is right, or it would hold back each new class.
+            averaged = self._scores(batch.observation)
+            known = (averaged.argmax(1) == labels)[:, None]
+            loss = loss + settings.consistency * huber_loss(known * scores, known * averaged)
+        for weight, slope in zip(weights, torch.autograd.grad(loss, weights), strict=True):
+            weight.data.sub_(slope, alpha=settings.learning_rate)
+        self._updates += 1
+        if settings.average:
+            for average, weight in zip(self._judge.parameters(), weights, strict=True):
+                move_average(average.data, weight.data, self._updates, settings.average)
 
     def predict(self, images: np.ndarray) -> np.ndarray:
         return self._scores(images).argmax(1).numpy()
@@ -32,4 +45,4 @@ class Classifier:
 
     def _scores(self, images: np.ndarray) -> torch.Tensor:
         with torch.no_grad():
-            return self._network.eval()(torch.from_numpy(images))
+            return self._judge.eval()(torch.from_numpy(images))

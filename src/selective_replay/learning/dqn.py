@@ -1,34 +1,33 @@
-"""The learning rule: double DQN with a target network, a Huber loss and dropout."""
+"""The learning rule: double DQN with a target network, a Huber loss and dropout.
+
+With `average`, the target network is a running average of the weights, and is the policy too.
+"""
 
 import copy
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import softshrink
 
 from selective_replay.learning.adam import Adam
+from selective_replay.learning.averaging import move_average
 from selective_replay.learning.passes import passes_for
 from selective_replay.memory.batch import Batch
+from selective_replay.sections import Learner
 from selective_replay.storage import State
 
 GUARD_TEMPERATURE = 0.1
 
 
 class DoubleDqn:
-    def __init__(
-        self,
-        network: nn.Sequential,
-        learning_rate: float,
-        target_every: int,
-        rng: np.random.Generator,
-        guard: float = 0.0,
-    ) -> None:
+    def __init__(self, network: nn.Sequential, settings: Learner, rng: np.random.Generator) -> None:
         self._target = passes_for(copy.deepcopy(network), rng)
         self._online = passes_for(network, rng)
-        self._adam = Adam(self._online.weights, learning_rate)
-        self._target_every = target_every
-        self._rng = rng
-        self._guard = guard
+        self._adam = Adam(self._online.weights, settings.learning_rate)
+        self._input_weights = self._online.weights[: next(network.parameters()).numel()]
+        self._settings, self._rng = settings, rng
+        self.policy_network = self._target.network if settings.average else network
         self.updates = 0
 
     def update(self, batch: Batch) -> Tensor:
@@ -36,7 +35,7 @@ class DoubleDqn:
 
         Return their TD errors.
         """
-        online, target = self._online, self._target
+        online, target, settings = self._online, self._target, self._settings
         with torch.inference_mode(not online.uses_autograd):
             observation, action, reward, discount, next_observation = self._tensors(batch)
 
@@ -45,17 +44,24 @@ class DoubleDqn:
             wanted = reward.addcmul(discount, target.values(next_observation).gather(1, best))
             error = values.gather(1, action).sub_(wanted)
             huber_slope = error.clamp(-1, 1)
-            if self._guard:
+            drift = values - target.values(observation) if settings.consistency else None
+            if settings.guard:
                 slope = self._guard_slope(values, action, batch).scatter_add_(
                     1, action, huber_slope
                 )
             else:
                 slope = values.zero_().scatter_(1, action, huber_slope)
+            if drift is not None:
+                slope.add_(drift.clamp_(-1, 1), alpha=settings.consistency / slope.shape[1])
             online.backward(slope)
 
             self.updates += 1
             self._adam.step(online.gradient, self.updates)
-            if self.updates % self._target_every == 0:
+            if shrinkage := settings.sparsity * settings.learning_rate:
+                self._input_weights.copy_(softshrink(self._input_weights, shrinkage))
+            if settings.average:
+                move_average(target.weights, online.weights, self.updates, settings.average)
+            elif self.updates % settings.target_every == 0:
                 target.weights.copy_(online.weights)
         return error
 
@@ -74,7 +80,7 @@ class DoubleDqn:
 
         Nobody chose a derived row's action, so that row says nothing of what was left untried.
         """
-        weight = self._guard * (1 - torch.from_numpy(batch.derived[:, None]).to(values))
+        weight = self._settings.guard * (1 - torch.from_numpy(batch.derived[:, None]).to(values))
         chances = torch.softmax(values / GUARD_TEMPERATURE, 1)
         return (weight * chances).scatter_add_(1, action, -weight)
 

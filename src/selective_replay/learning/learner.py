@@ -37,9 +37,8 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
             network = q_network(space.shape, len(space.actions), own.hidden, own.dropout)
-        self._network = network.to(check_device(settings))
         rng = np.random.default_rng(settings.seed)
-        self._dqn = DoubleDqn(self._network, own.learning_rate, own.target_every, rng, own.guard)
+        self._dqn = DoubleDqn(network.to(check_device(settings)), own, rng)
         self.pace = Pace(own)
         self.batch_size = own.batch_size
         self.td_error = 0.0
@@ -105,7 +104,7 @@ class Learner:
     def export(self) -> None:
         self.policy_version += 1
         metadata = policy_metadata(self.space, self.policy_version)
-        self.policy = export_onnx(self._network, self.space.shape, metadata)
+        self.policy = export_onnx(self._dqn.policy_network, self.space.shape, metadata)
 
 
 def check_device(settings: Settings) -> torch.device:

@@ -31,21 +31,27 @@ def sizes_from_counts(fifo: int | None, episodic: int | None) -> tuple[int, int]
 
 
 def sizes_from_budget(
-    budget: int, fifo: int | None, episodic: int | None, fifo_row: int, episodic_row: int
+    budget: int,
+    fifo: int | None,
+    episodic: int | None,
+    fifo_row: int,
+    episodic_row: int,
+    fixed: int,
 ) -> tuple[int, int]:
     """Keep the counts that were given, and let the other store take the bytes that remain.
 
     With no count given, a tenth of the rows go to the FIFO.
     """
+    room = budget - fixed
     if fifo is None and episodic is None:
-        fifo = max(1, budget // (fifo_row + 9 * episodic_row))
+        fifo = max(1, room // (fifo_row + 9 * episodic_row))
     if fifo is None:
         assert episodic is not None
-        fifo = max(1, (budget - episodic * episodic_row) // fifo_row)
+        fifo = max(1, (room - episodic * episodic_row) // fifo_row)
     elif episodic is None:
-        episodic = max(1, (budget - fifo * fifo_row) // episodic_row)
+        episodic = max(1, (room - fifo * fifo_row) // episodic_row)
     assert episodic is not None
-    needed = fifo * fifo_row + episodic * episodic_row
+    needed = fixed + fifo * fifo_row + episodic * episodic_row
     if needed > budget:
         raise InputError(
             f"a budget of {budget:,} bytes is too small: "

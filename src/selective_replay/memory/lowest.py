@@ -27,8 +27,17 @@ class Lowest:
         below = np.flatnonzero(ranks < cut)
         slots = np.concatenate((below, np.flatnonzero(ranks == cut)[: count - len(below)]))
         self._heap = sorted(zip(ranks[slots].tolist(), slots.tolist(), strict=True))
-        self._bound = self._heap[-1]
+        self._bound, self._longest = self._heap[-1], count + count // 8
         self.rank: float = self._heap[0][0]
+
+    def insert(self, slot: int, rank: float) -> None:
+        """Give a rank to a slot that stood aside with rank infinity."""
+        self.ranks[slot] = rank
+        if (rank, slot) <= self._bound:
+            heapq.heappush(self._heap, (rank, slot))
+            self.rank = self._heap[0][0]
+            if len(self._heap) > self._longest:
+                self.reindex()
 
     def replace(self, rank: float) -> int:
         """Give the slot with the lowest rank a new one, and return that slot."""

@@ -9,7 +9,9 @@ from selective_replay.memory.batch import Columns
 from selective_replay.memory.layout import OBSERVATIONS
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.memory.strategies.distribution import Distribution
+from selective_replay.memory.strategies.stratified import Stratified, positions_in, strata_of
 from selective_replay.memory.strategy import RankedStrategy
+from selective_replay.storage import State
 
 RANK = "$rank"
 ROUNDING = 0.02
@@ -23,7 +25,7 @@ def merge_kept(target: ReplayMemory, parts: Iterable[ReplayMemory]) -> None:
     """
     kept: Columns = {}
     seen: set[bytes] = set()
-    floor, offered = -np.inf, 0
+    floor, counts, offered = -np.inf, 0, 0
     for part in parts:
         if not len(part.episodic):
             continue
@@ -32,18 +34,29 @@ def merge_kept(target: ReplayMemory, parts: Iterable[ReplayMemory]) -> None:
         rows = vars(part.episodic.contents())
         rows["id"] += offered
         offered += part.offered
-        if isinstance(strategy := part.episodic._strategy, RankedStrategy):
+        if isinstance(strategy := part.episodic._strategy, RankedStrategy | Stratified):
             state, ids = strategy.state(), part.episodic._columns["id"][: len(part.episodic)]
             rows[RANK] = state["ranks"][np.argsort(ids)]
-            kept, left_out = _highest(kept, rows, target.episodic.capacity)
-            floor = max(floor, state["highest_dropped"], left_out)
+            kept, room = _united(kept, rows), target.episodic.capacity
+            if isinstance(strategy, Stratified):
+                # Not the sum, which would count a common past once for each part.
+                kept, counts = _evenly(kept, room), np.maximum(counts, state["counts"])
+            else:
+                floor = max(floor, state["highest_dropped"], *kept[RANK][:-room][-1:].tolist())
+                kept = _taken(kept, slice(-room, None))
         else:
             digests = [_digest(rows, row) for row in range(len(rows["id"]))]
             new = np.array([digest not in seen for digest in digests])
             seen.update(digests)
             target.episodic._offer(_stored_form(_taken(rows, new), target))
-    if kept:
-        _place_ranked(target, _stored_form(kept, target), floor)
+    if kept and isinstance(target.episodic._strategy, Stratified):
+        positions = np.resize(positions_in(strata_of(kept)), target.episodic.capacity)
+        _fill(target, kept, {"positions": positions, "counts": counts})
+    elif kept and isinstance(target.episodic._strategy, Distribution):
+        # Below the floor, some part has dropped rows, and the sample would favour the others.
+        _fill(target, _taken(kept, kept[RANK] > floor), {"highest_dropped": floor})
+    elif kept:
+        _fill(target, kept, {"highest_dropped": -np.inf})
 
 
 def continue_from(target: ReplayMemory, offered: int, recent: ReplayMemory | None = None) -> None:
@@ -63,8 +76,8 @@ def reseed(memory: ReplayMemory, seed: int) -> None:
     memory._selection_rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
 
 
-def _highest(kept: Columns, rows: Columns, count: int) -> tuple[Columns, float]:
-    """Return the best of both, lowest first, and the highest rank that is left out."""
+def _united(kept: Columns, rows: Columns) -> Columns:
+    """Return the rows of both, each once, with the lowest rank first."""
     if kept:
         starts, stops = (np.searchsorted(kept[RANK], rows[RANK], s) for s in ("left", "right"))
         new = np.ones(len(starts), bool)
@@ -72,8 +85,13 @@ def _highest(kept: Columns, rows: Columns, count: int) -> tuple[Columns, float]:
             apart = kept["observation"][starts[row] : stops[row]] - rows["observation"][row]
             new[row] = np.abs(apart).reshape(len(apart), -1).max(axis=1).min() > ROUNDING
         rows = {name: np.concatenate((kept[name], column[new])) for name, column in rows.items()}
-    order = np.argsort(rows[RANK], kind="stable")
-    return _taken(rows, order[-count:]), float(rows[RANK][order[:-count]].max(initial=-np.inf))
+    return _taken(rows, np.argsort(rows[RANK], kind="stable"))
+
+
+def _evenly(rows: Columns, room: int) -> Columns:
+    """Let the strata take turns at keeping their highest rows."""
+    turns = positions_in(strata_of(rows)[::-1])[::-1]
+    return _taken(rows, np.sort(np.argsort(turns, kind="stable")[:room]))
 
 
 def _digest(rows: Columns, row: int) -> bytes:
@@ -85,20 +103,16 @@ def _stored_form(rows: Columns, target: ReplayMemory) -> Columns:
     return rows | {name: target._precision.pack(rows[name]) for name in OBSERVATIONS}
 
 
-def _taken(rows: Columns, which: np.ndarray) -> Columns:
+def _taken(rows: Columns, which: np.ndarray | slice) -> Columns:
     return {name: column[which] for name, column in rows.items()}
 
 
-def _place_ranked(target: ReplayMemory, rows: Columns, floor: float) -> None:
-    store = target.episodic
+def _fill(target: ReplayMemory, rows: Columns, state: State) -> None:
+    """Place ranked rows in an empty store. `state` is the strategy's, but for the ranks."""
+    store, rows = target.episodic, _stored_form(rows, target)
     assert store._strategy
-    if isinstance(store._strategy, Distribution):
-        # Below the floor, some part has dropped rows, and the sample would favour the others.
-        rows = _taken(rows, rows[RANK] > floor)
-    else:
-        floor = -np.inf
     store._size = size = len(rows[RANK])
     for name, column in store._columns.items():
         column[:size] = rows[name]
     ranks = np.append(rows[RANK], np.full(store.capacity - size, -np.inf))
-    store._strategy.restore({"ranks": ranks, "highest_dropped": floor})
+    store._strategy.restore(state | {"ranks": ranks})

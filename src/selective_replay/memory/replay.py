@@ -23,6 +23,7 @@ from selective_replay.memory.layout import (
 from selective_replay.memory.precision import precision_named
 from selective_replay.memory.stores import EpisodicStore, FifoStore, gather
 from selective_replay.memory.strategies import strategy_named
+from selective_replay.memory.strategies.stratified import Stratified
 from selective_replay.memory.strategy import Options, Strategy
 
 
@@ -33,7 +34,8 @@ class ReplayMemory:
         observation_shape: The shape of one observation.
         fifo: Rows in the FIFO; 100 without a budget.
         episodic: Rows in the long-term store; 900 without a budget. 0 gives a plain FIFO.
-        strategy: `distribution`, `coverage`, `surprise`, `reward`, or a `RankedStrategy` class.
+        strategy: `stratified`, `distribution`, `coverage`, `surprise`, `reward`, or a
+            `RankedStrategy` class.
         budget: Bytes, or a size such as "64MiB". A store whose rows are not given takes the
             bytes that remain; if neither is given, a tenth of the rows go to the FIFO.
         precision: How observations are stored: `float32`, `float16` or `uint8`. They always
@@ -83,6 +85,7 @@ class ReplayMemory:
         self.needs = needs = self._strategy_class.needs if episodic != 0 else ()
         """The further columns that the strategy ranks by."""
         self._required = standard_layout(shape) | dict.fromkeys(needs, Column(FLOAT))
+        self._fixed_bytes = self._strategy_class.fixed_bytes(shape) if episodic != 0 else 0
         self._allocate(self._required)
 
     def __len__(self) -> int:
@@ -98,7 +101,9 @@ class ReplayMemory:
     def nbytes(self) -> int:
         """The bytes that the memory takes when full, the strategy's keys and indexes included."""
         columns = sum(column.nbytes for column in self._columns.values())
-        return columns + self.episodic.capacity * self._strategy_class.slot_bytes
+        return (
+            columns + self._fixed_bytes + self.episodic.capacity * self._strategy_class.slot_bytes
+        )
 
     def add(
         self,
@@ -146,10 +151,14 @@ class ReplayMemory:
             size = _whole("size", size, 1)
         if not self._offered:
             raise InputError("the memory is empty: add rows before sampling")
-        spans, starts = _draw_plan(
+        spans, starts, recent = _draw_plan(
             size, len(self.fifo), len(self.episodic), self.fifo.capacity, self._episodic_share
         )
-        slots = (self._sampling_rng.random(size) * spans).astype(np.intp) + starts
+        chances = self._sampling_rng.random(size)
+        slots = (chances * spans).astype(np.intp)
+        if recent < size and isinstance(strategy := self.episodic._strategy, Stratified):
+            slots[recent:] = strategy.draw(chances[recent:])
+        slots += starts
         return gather(self._columns, slots, self._precision)
 
     def _layout_for(self, given: dict[str, ArrayLike]) -> Layout:
@@ -167,7 +176,7 @@ class ReplayMemory:
             row = sum(column.nbytes for column in stored.values())
             slot = row + self._strategy_class.slot_bytes
             fifo, episodic = sizes_from_budget(
-                self._budget, self._fifo_rows, self._episodic_rows, row, slot
+                self._budget, self._fifo_rows, self._episodic_rows, row, slot, self._fixed_bytes
             )
         try:
             # Both stores share the columns, so that a batch is one gather from each.
@@ -188,11 +197,15 @@ class ReplayMemory:
 @lru_cache(maxsize=8)
 def _draw_plan(
     size: int, recent: int, kept: int, first_kept: int, share: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return, for each row of a batch, how many slots it is drawn from and the first of them."""
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Return, for each row of a batch, how many slots it is drawn from and the first of them.
+
+    Then, how many of the rows are the FIFO's.
+    """
     from_kept = round(size * (share if recent and kept else kept > 0))
     counts = size - from_kept, from_kept
-    return np.array((recent, kept), float).repeat(counts), np.array((0, first_kept)).repeat(counts)
+    spans = np.array((recent, kept), float).repeat(counts)
+    return spans, np.array((0, first_kept)).repeat(counts), counts[0]
 
 
 def _whole(name: str, value: Any, lowest: int) -> int:

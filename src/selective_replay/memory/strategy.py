@@ -35,6 +35,11 @@ class Strategy(ABC):
     slot_bytes: ClassVar[int]
     """What the strategy itself keeps for each slot. It counts against a budget."""
 
+    @classmethod
+    def fixed_bytes(cls, observation_shape: tuple[int, ...]) -> int:
+        """Return what it keeps whatever the number of slots. That counts too."""
+        return 0
+
     def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
         self.stored = stored
         self.capacity = len(stored["action"])

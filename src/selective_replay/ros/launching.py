@@ -52,6 +52,7 @@ def graph(
 ) -> list[Action]:
     given = context.launch_configurations
     folder = RunFolder(Path(given["out"] or default_folder(command, settings)))
+    settings = folder.with_own_strategy(settings)
     preflight(settings, folder)
 
     switches = {name: IfCondition(given[name]).evaluate(context) for name in SWITCHES}

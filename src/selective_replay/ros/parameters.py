@@ -23,8 +23,12 @@ def declare_settings(node: Node) -> None:
     fields = dotted_fields(Settings)
     given = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
     # A node that is started alone on a vehicle gets the careful values too.
-    defaults = validate(Settings, preset_for(given)).flat()
-    described = {name: (value, fields[name].description) for name, value in defaults.items()}
+    defaults = validate(
+        Settings, preset_for(given) | {"init_from": str(given.get("init_from", ""))}
+    )
+    if given.get("out") and "memory.strategy" not in given:
+        defaults = RunFolder(Path(str(given["out"]))).with_own_strategy(defaults)
+    described = {name: (value, fields[name].description) for name, value in defaults.flat().items()}
     for name, (default, description) in (described | OWN).items():
         # The model does the typing, so that 1 is a fine double and 1e6 a fine integer.
         descriptor = ParameterDescriptor(description=description, dynamic_typing=True)

@@ -6,12 +6,15 @@ import json
 import os
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from selective_replay.disk import Disk, is_saved
+from selective_replay.documents import flatten, validate
 from selective_replay.errors import InputError
 from selective_replay.run.scores import Summary
-from selective_replay.settings import Settings, load_settings, parameter_file
+from selective_replay.settings import Settings, load_settings, parameter_file, strategy_preset
 from selective_replay.storage import Damaged, Unavailable, write_atomically
 
 # What may differ when a run goes on. The rest shapes the stored state or what it means.
@@ -49,8 +52,21 @@ def default_folder(command: str, settings: Settings) -> Path:
     if settings.onboard:  # A vehicle has one life, whatever is tuned along the way.
         return Path("runs/onboard")
     changed = settings.model_dump(mode="json", exclude_defaults=True, exclude={"run"})
+    _drop_implied(changed, settings)
     digest = hashlib.sha256(json.dumps(changed).encode()).hexdigest()
     return Path("runs") / (f"{command}-{digest[:6]}" if changed else command)
+
+
+def _drop_implied(changed: dict[str, Any], settings: Settings) -> None:
+    """What follows from the strategy is no change of its own."""
+    implied = strategy_preset(settings.memory.strategy)
+    given, defaults = settings.flat(), validate(Settings, implied).flat()
+    for name in implied.keys() - {"memory.strategy"}:
+        group, key = name.split(".")
+        if given[name] == defaults[name] and group in changed:
+            changed[group].pop(key, None)
+            if not changed[group]:
+                del changed[group]
 
 
 class RunFolder:
@@ -79,6 +95,20 @@ class RunFolder:
         if not self.settings.is_file():
             raise InputError(f"{self.root} is not a run's folder: there is no {self.settings}")
         return _read_settings(self.settings)
+
+    def with_own_strategy(self, settings: Settings) -> Settings:
+        """Unless a strategy was asked for, keep that of the saved run, or of `init_from`."""
+        if "strategy" in settings.memory.model_fields_set:
+            return settings
+        earlier = RunFolder(Path(settings.init_from or self.root))
+        for folder in filter(RunFolder.holds_state, (self, earlier)):
+            with suppress(InputError):  # The checks that follow say what is wrong with it.
+                strategy = folder.saved_settings().memory.strategy
+                given = flatten(Settings, settings.model_dump(exclude_unset=True))
+                return validate(
+                    Settings, strategy_preset(strategy) | given | {"memory.strategy": strategy}
+                )
+        return settings
 
     def check_alike(self, settings: Settings, names: tuple[str, ...], verb: str) -> None:
         before, given = self.saved_settings().flat(), settings.flat().items()

@@ -5,6 +5,7 @@ from selective_replay.memory.plugins import load_strategy, strategy_files
 from selective_replay.memory.strategies.coverage import Coverage
 from selective_replay.memory.strategies.distribution import Distribution
 from selective_replay.memory.strategies.reward import Reward
+from selective_replay.memory.strategies.stratified import Stratified
 from selective_replay.memory.strategies.surprise import Surprise
 from selective_replay.memory.strategy import Strategy
 
@@ -13,6 +14,7 @@ STRATEGIES: dict[str, type[Strategy]] = {
     "reward": Reward,
     "distribution": Distribution,
     "coverage": Coverage,
+    "stratified": Stratified,
 }
 
 
