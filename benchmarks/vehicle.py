@@ -18,7 +18,7 @@ from onboard_graph import ONBOARD_NODES, Onboard, stop
 from selective_replay.settings import Settings
 from selective_replay.share import SHARE
 
-SMALL = "--config", SHARE / "config" / "small.yaml", PAPER
+SMALL = "--config", SHARE / "config" / "small.yaml", PAPER, "driver.shield_gap=0"
 TASK, DRIVES, SPEED = "left", 150, 4
 SOAK_MINUTES, SAMPLES, CROSSINGS = 30, 6, 100
 EARLIER = Path("runs/retention/train-0")

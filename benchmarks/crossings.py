@@ -1,0 +1,117 @@
+"""The onboard preset over many crossings, beside `ttc` and a driver who knows the future.
+
+python benchmarks/crossings.py [preset] [no_gap] [ceiling] [ttc=GAP ...]
+"""
+
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from itertools import count, product
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+
+from commands import summaries
+from measuring import print_table
+
+from selective_replay.driving.actions import GO, Result, Verdict
+from selective_replay.driving.baselines import baseline
+from selective_replay.driving.scene import Scene
+from selective_replay.policy.driver import Driver
+from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.loop import Loop
+from selective_replay.seeds import traffic_seed
+from selective_replay.settings import ONBOARD_PRESET, load_settings
+from selective_replay.sim.task_files import Crossroads, Junction, Traffic
+from selective_replay.sim.tasks import load_junction
+from selective_replay.sim.world import World
+
+RUNS = Path("runs/crossings")
+EACH, TIMEOUT = 2000, 60
+ROWS = "preset", "no_gap", "ceiling", "ttc=0.55", "ttc=0.6"
+NO_TESTS = "evaluation.episodes=1", "evaluation.interim_episodes=0"
+VEHICLE = load_settings(
+    None,
+    [
+        # Its own seed, so that it does not meet the traffic that it was trained on.
+        *("seed=1", "vehicle.mode=simulated", "vehicle.id=car", f"init_from={RUNS / 'trained'}"),
+        *("memory.budget=4MiB", "memory.precision=float16", f"sim.timeout={TIMEOUT}"),
+        *(f"curriculum.episodes={EACH}", *NO_TESTS),
+    ],
+    preset=ONBOARD_PRESET,
+)
+JAM = Crossroads(manoeuvre="forward", lanes=3, traffic=Traffic(rate=1))
+
+Drive = Callable[[World, Junction, int], Verdict]
+
+
+def preset() -> list[Verdict]:
+    """It starts from the default run, and every crossing counts while it goes on learning."""
+    summaries([["train", "gate.enabled=true", *NO_TESTS, "--out", VEHICLE.init_from]])
+    verdicts: list[Verdict] = []
+    with TemporaryDirectory() as folder, closing(Loop(VEHICLE, RunFolder(Path(folder)))) as loop:
+        record, memory = loop.coordinator.record, loop.intake.memory
+        loop.coordinator.record = lambda t, v: record(t, v) if t.test else verdicts.append(v)
+        inherited = memory.offered
+        for _ in loop.trials():
+            pass
+        print(f"{memory.offered - inherited:,} rows came to {len(memory):,} slots", file=sys.stderr)
+        (RUNS / "policy.onnx").write_bytes(loop.policy.model)
+    return verdicts
+
+
+def no_gap() -> list[Verdict]:
+    """The policy that `preset` ended with, in traffic as dense as SUMO makes it."""
+    driver = Driver(VEHICLE)
+    driver.swap(OnnxPolicy.read(RUNS / "policy.onnx"))
+
+    def decide(scene: Scene) -> int:
+        return driver.shielded(driver.decide(driver.encode(scene), 0, 0, False), scene).action
+
+    with closing(World(timeout=TIMEOUT)) as world:
+        return [world.drive(JAM, traffic_seed(0, n, True), decide) for n in range(50)]
+
+
+def on_the_presets_traffic(drive: Drive, stride: int = 1) -> list[Verdict]:
+    tasks = enumerate(map(load_junction, VEHICLE.curriculum.tasks))
+    with closing(World(timeout=TIMEOUT)) as world:
+        return [
+            drive(world, task, traffic_seed(VEHICLE.seed, stage * EACH + n, False))
+            for (stage, task), n in product(tasks, range(0, EACH, stride))
+        ]
+
+
+def ttc(gap: float) -> list[Verdict]:
+    decide = baseline("ttc", 0, gap)
+    return on_the_presets_traffic(lambda world, task, seed: world.drive(task, seed, decide))
+
+
+def ceiling() -> list[Verdict]:
+    """Try each moment in SUMO, and take the first that ends well. On every tenth crossing."""
+
+    def foresee(world: World, task: Junction, seed: int) -> Verdict:
+        for step in count():
+            world.begin(task, seed)
+            world.wait_until(step)
+            world.step(GO)
+            if (verdict := world.verdict()).result is not Result.COLLISION:
+                return verdict
+        raise AssertionError
+
+    return on_the_presets_traffic(foresee, stride=10)
+
+
+def row(name: str) -> list[object]:
+    part, _, gap = name.partition("=")
+    parts = {each.__name__: each for each in (preset, no_gap, ceiling)}
+    verdicts = ttc(float(gap)) if part == "ttc" else parts[part]()
+    results = [verdict.result for verdict in verdicts]
+    times = [seconds for result, seconds, _ in verdicts if result is Result.SUCCESS]
+    counts = (results.count(each) for each in (Result.SUCCESS, Result.COLLISION, Result.TIMEOUT))
+    return [name, len(results), *counts, f"{fmean(times):.2f} s" if times else ""]
+
+
+if __name__ == "__main__":
+    header = "Driver", "Crossings", "Through", "Collisions", "Time-outs", "Time to cross"
+    print_table(header, map(row, sys.argv[1:] or ROWS))
