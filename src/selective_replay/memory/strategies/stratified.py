@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -22,6 +23,13 @@ def positions_in(strata: np.ndarray) -> np.ndarray:
     """Return how many rows of its own stratum come before each."""
     own = strata[:, None] == np.arange(STRATA)
     return own.cumsum(axis=0)[own] - 1
+
+
+@lru_cache(maxsize=8)
+def _spans(sizes: tuple[int, ...], capacity: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the size of each stratum that has rows, and where its list of slots starts."""
+    present = [stratum for stratum, size in enumerate(sizes) if size]
+    return np.array([sizes[each] for each in present], float), np.array(present) * capacity
 
 
 class Stratified(Strategy):
@@ -50,7 +58,9 @@ class Stratified(Strategy):
 
     def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
         sizes, lowest = self._sizes, self._lowest
-        strata = strata_of(rows).tolist()
+        # `strata_of`, which for a few rows is quicker in plain Python.
+        endings = zip(rows["discount"].tolist(), rows["reward"].tolist(), strict=True)
+        strata = [0 if discount else 1 + (reward > 0) for discount, reward in endings]
         counts = self._counts_of(rows, strata)
         for row, noise in enumerate(self.rng.standard_exponential(len(strata)).tolist()):
             own, rank = strata[row], -noise * counts[row]
@@ -68,11 +78,11 @@ class Stratified(Strategy):
 
     def draw(self, chances: np.ndarray) -> np.ndarray:
         """Return a slot for each number from 0 to 1."""
-        sizes = np.array(self._sizes)
-        (present,) = sizes.nonzero()
-        within, which = np.modf(chances * len(present))
-        strata = present[which.astype(np.intp)]
-        return self._members[strata, (within * sizes[strata]).astype(np.intp)]
+        sizes, starts = _spans(tuple(self._sizes), self.capacity)
+        scaled = chances * len(sizes)
+        which = scaled.astype(np.intp)
+        positions = ((scaled - which) * sizes[which]).astype(np.intp)
+        return self._members.take(starts[which] + positions)
 
     def _counts_of(self, rows: Columns, strata: list[int]) -> list[int]:
         actions = rows["action"].tolist()
