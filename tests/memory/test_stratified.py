@@ -71,6 +71,13 @@ def test_a_brief_and_varied_spell_keeps_more_than_its_share_of_a_dull_life(first
     assert shares["stratified"] > 0.3 > 0.05 > shares["distribution"]
 
 
+def test_kinds_seldom_share_a_counter():
+    seen = np.random.default_rng(0).random((3000, WIDTH))
+    cells = Cells((WIDTH,))
+    sums = [sum(cells.count(seen, [1 + 3 * action] * len(seen))) for action in range(10)]
+    assert np.median(sums) < 1.1 * sums[0]
+
+
 def test_a_count_stops_at_its_largest_value():
     assert Cells((2,)).count(np.ones((MOST + 2, 2)), [0] * (MOST + 2))[-3:] == [MOST] * 3
 

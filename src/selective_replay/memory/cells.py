@@ -7,6 +7,8 @@ import numpy as np
 
 PLANES = 12
 COUNTERS = 12_289  # A prime, of about three for each cell.
+SCATTER = 2_654_435_761
+"""Knuth's multiplier. Without it, kinds would share the counters of neighbouring, busy cells."""
 MOST = np.iinfo(np.uint16).max
 _BITS = 2 ** np.arange(PLANES)
 
@@ -31,7 +33,7 @@ class Cells:
         sides = observations.reshape(len(kinds), -1).dot(self._planes) > 0
         counts, found = self.counts.data, []
         for cell, kind in zip(sides.dot(_BITS).tolist(), kinds, strict=True):
-            counter = (cell + (kind << PLANES)) % COUNTERS
+            counter = (cell + (kind << PLANES)) * SCATTER % 2**32 % COUNTERS
             counts[counter] = count = min(counts[counter] + 1, MOST)
             found.append(count)
         return found
