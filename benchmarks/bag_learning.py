@@ -66,15 +66,15 @@ def recorded() -> None:
     show({"The run's own": own, "From its bag": replayed})
 
 
-def careful_drives() -> dict[int, Path]:
-    folders = {seed: RUNS / f"drives-{seed}" for seed in SEEDS}
+def careful_drives(seeds: tuple[int, ...] = SEEDS) -> dict[int, Path]:
+    folders = {seed: RUNS / f"drives-{seed}" for seed in seeds}
     with ProcessPoolExecutor(JOBS) as pool:
-        list(pool.map(write_tasks, folders.values(), repeat(DRIVES), SEEDS, timeout=3600))
+        list(pool.map(write_tasks, folders.values(), repeat(DRIVES), seeds, timeout=3600))
     return folders
 
 
 def default() -> None:
-    folders = careful_drives().items()
+    folders = careful_drives(SEEDS[:1]).items()
     runs = summaries(from_bags(folder, "stratified", seed, VEHICLE) for seed, folder in folders)
     show({"The default method": runs})
 
