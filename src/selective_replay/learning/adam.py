@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+from selective_replay.learning.averaging import flush_denormals
+
 BETA_1 = 0.9
 BETA_2 = 0.999
 EPSILON = 1e-12
@@ -32,6 +34,4 @@ class Adam:
         correction = math.sqrt((1 - BETA_2**number) / (1 - BETA_2))
         size = self._learning_rate * correction * (1 - BETA_1) / (1 - BETA_1**number)
         self._weights.addcmul_(self.mean, scale, value=-size)
-        if number % 100 == 0:
-            # Unused weights' means decay into denormals, which many CPUs handle very slowly.
-            self.mean.masked_fill_(self.mean.abs() < 1e-20, 0)
+        flush_denormals(self.mean, number)

@@ -9,6 +9,10 @@ YOUNG_SPAN = 8
 def move_average(average: Tensor, weights: Tensor, updates: int, span: int) -> None:
     """Take in the weights after this many updates. The average reaches about `span` back."""
     average.lerp_(weights, max(1 / span, YOUNG_SPAN / (updates + YOUNG_SPAN - 1)))
+    flush_denormals(average, updates)
+
+
+def flush_denormals(average: Tensor, updates: int) -> None:
+    """A running average of zeros decays into denormals, which many CPUs are very slow with."""
     if updates % 100 == 0:
-        # Where a weight stays 0, its average decays into denormals, which many CPUs are slow with.
         average.masked_fill_(average.abs() < 1e-20, 0)

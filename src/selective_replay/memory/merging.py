@@ -1,6 +1,6 @@
 """Filling a new memory from others, whatever their sizes and precisions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 
 import numpy as np
@@ -17,46 +17,72 @@ RANK = "$rank"
 ROUNDING = 0.02
 """How far two copies of one observation may be apart, after one was stored as `uint8`."""
 
+Offers = Iterator[tuple[Columns, np.ndarray, State]]
+"""For each part: its long-term rows, the slots that they were in, and its strategy's state."""
+
 
 def merge_kept(target: ReplayMemory, parts: Iterable[ReplayMemory]) -> None:
     """Fill the target's long-term store from the parts', of which one is held at a time.
 
     A row that several parts hold, because they began as one memory, counts once.
     """
-    kept: Columns = {}
-    seen: set[bytes] = set()
-    floor, counts, offered = -np.inf, 0, 0
+    kind, offers = target._strategy_class, _offers(target, parts)
+    if issubclass(kind, Stratified):
+        _merge_strata(target, offers)
+    elif issubclass(kind, RankedStrategy):
+        _merge_ranks(target, offers)
+    else:
+        _offer_again(target, offers)
+
+
+def _offers(target: ReplayMemory, parts: Iterable[ReplayMemory]) -> Offers:
+    offered = 0
     for part in parts:
-        if not len(part.episodic):
+        if not len(store := part.episodic):
             continue
         if not offered:
             target._allocate(target._required | part._layout)
-        rows = vars(part.episodic.contents())
+        rows = vars(store.contents())
         rows["id"] += offered
         offered += part.offered
-        if isinstance(strategy := part.episodic._strategy, RankedStrategy | Stratified):
-            state, ids = strategy.state(), part.episodic._columns["id"][: len(part.episodic)]
-            rows[RANK] = state["ranks"][np.argsort(ids)]
-            kept, room = _united(kept, rows), target.episodic.capacity
-            if isinstance(strategy, Stratified):
-                # Not the sum, which would count a common past once for each part.
-                kept, counts = _evenly(kept, room), np.maximum(counts, state["counts"])
-            else:
-                floor = max(floor, state["highest_dropped"], *kept[RANK][:-room][-1:].tolist())
-                kept = _taken(kept, slice(-room, None))
-        else:
-            digests = [_digest(rows, row) for row in range(len(rows["id"]))]
-            new = np.array([digest not in seen for digest in digests])
-            seen.update(digests)
-            target.episodic._offer(_stored_form(_taken(rows, new), target))
-    if kept and isinstance(target.episodic._strategy, Stratified):
+        assert store._strategy
+        yield rows, np.argsort(store._columns["id"][: len(store)]), store._strategy.state()
+
+
+def _merge_strata(target: ReplayMemory, offers: Offers) -> None:
+    kept: Columns = {}
+    counts = 0
+    for rows, slots, state in offers:
+        kept = _united(kept, rows | {RANK: state["ranks"][slots]})
+        kept = _evenly(kept, target.episodic.capacity)
+        # Not the sum, which would count a common past once for each part.
+        counts = np.maximum(counts, state["counts"])
+    if kept:
         positions = np.resize(positions_in(strata_of(kept)), target.episodic.capacity)
         _fill(target, kept, {"positions": positions, "counts": counts})
-    elif kept and isinstance(target.episodic._strategy, Distribution):
+
+
+def _merge_ranks(target: ReplayMemory, offers: Offers) -> None:
+    kept: Columns = {}
+    floor = -np.inf
+    for rows, slots, state in offers:
+        kept, room = _united(kept, rows | {RANK: state["ranks"][slots]}), target.episodic.capacity
+        floor = max(floor, state["highest_dropped"], *kept[RANK][:-room][-1:].tolist())
+        kept = _taken(kept, slice(-room, None))
+    if kept and isinstance(target.episodic._strategy, Distribution):
         # Below the floor, some part has dropped rows, and the sample would favour the others.
         _fill(target, _taken(kept, kept[RANK] > floor), {"highest_dropped": floor})
     elif kept:
         _fill(target, kept, {"highest_dropped": -np.inf})
+
+
+def _offer_again(target: ReplayMemory, offers: Offers) -> None:
+    seen: set[bytes] = set()
+    for rows, _, _ in offers:
+        digests = [_digest(rows, row) for row in range(len(rows["id"]))]
+        new = np.array([digest not in seen for digest in digests])
+        seen.update(digests)
+        target.episodic._offer(_stored_form(_taken(rows, new), target))
 
 
 def continue_from(target: ReplayMemory, offered: int, recent: ReplayMemory | None = None) -> None:

@@ -23,7 +23,6 @@ from selective_replay.memory.layout import (
 from selective_replay.memory.precision import precision_named
 from selective_replay.memory.stores import EpisodicStore, FifoStore, gather
 from selective_replay.memory.strategies import strategy_named
-from selective_replay.memory.strategies.stratified import Stratified
 from selective_replay.memory.strategy import Options, Strategy
 
 
@@ -156,8 +155,8 @@ class ReplayMemory:
         )
         chances = self._sampling_rng.random(size)
         slots = (chances * spans).astype(np.intp)
-        if recent < size and isinstance(strategy := self.episodic._strategy, Stratified):
-            slots[recent:] = strategy.draw(chances[recent:])
+        if recent < size and (strategy := self.episodic._strategy) is not None:
+            strategy.skew_draws(slots[recent:], chances[recent:])
         slots += starts
         return gather(self._columns, slots, self._precision)
 

@@ -52,6 +52,9 @@ class Strategy(ABC):
         The row is in `self.stored` by the time the iterator goes on.
         """
 
+    def skew_draws(self, slots: np.ndarray, chances: np.ndarray) -> None:  # noqa: B027
+        """Change `slots`, if not all are to be equally likely. Each has a number from 0 to 1."""
+
     @abstractmethod
     def state(self) -> State:
         """Return numbers, and arrays of one dimension. The arrays are the strategy's own."""

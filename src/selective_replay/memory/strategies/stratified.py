@@ -76,13 +76,12 @@ class Stratified(Strategy):
             self._ranks[slot] = rank
             yield row, slot
 
-    def draw(self, chances: np.ndarray) -> np.ndarray:
-        """Return a slot for each number from 0 to 1."""
+    def skew_draws(self, slots: np.ndarray, chances: np.ndarray) -> None:
         sizes, starts = _spans(tuple(self._sizes), self.capacity)
         scaled = chances * len(sizes)
         which = scaled.astype(np.intp)
         positions = ((scaled - which) * sizes[which]).astype(np.intp)
-        return self._members.take(starts[which] + positions)
+        slots[:] = self._members.take(starts[which] + positions)
 
     def _counts_of(self, rows: Columns, strata: list[int]) -> list[int]:
         actions = rows["action"].tolist()
