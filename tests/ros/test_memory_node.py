@@ -1,3 +1,4 @@
+import sys
 from array import array
 
 import numpy as np
@@ -5,9 +6,12 @@ from helpers import SHAPE, episode_steps
 from kills import saved_rows
 from rclpy.qos import qos_profile_sensor_data
 
+from selective_replay.disk import Disk
 from selective_replay.ros import topics
 from selective_replay.ros.experience_messages import read_sample, transitions_message
 from selective_replay.run.folder import RunFolder
+from selective_replay.run.intake import Intake
+from selective_replay.settings import load_settings
 from selective_replay_msgs import msg, srv
 
 
@@ -49,6 +53,19 @@ def test_the_memory_refuses_bad_messages_counts_gaps_and_applies_a_retry_once(gr
     assert sample(graph, batch_size=60, batches=1000, token=5) == reply
     assert sample(graph, batch_size=60, batches=1000, token=6) != reply
     assert "4,096" in sample(graph, batch_size=10**9, batches=1).error
+
+
+def test_a_lone_node_goes_on_with_the_strategy_in_its_default_folder(graph, monkeypatch):
+    monkeypatch.chdir(graph.folder)
+    folder = RunFolder(graph.folder / "runs" / "nodes")
+    settings = load_settings(None, ["memory.strategy=distribution"])
+    folder.memory.parent.mkdir(parents=True)
+    earlier = Intake(settings, folder.memory)
+    earlier.add("a", episode_steps(3))
+    earlier.save()
+    folder.adopt(settings, Disk())
+    graph.run("replay_memory", [sys.executable, "-m", "selective_replay.ros", "replay_memory"])
+    graph.expect("replay_memory", state="active", transitions=3)
 
 
 def test_a_best_effort_publisher_is_named_in_diagnostics(graph):
