@@ -22,8 +22,9 @@ def train(
     settings = load_settings(config, assignments or (), bag or ())
     if settings.onboard:
         raise InputError("a vehicle needs the ROS nodes: use `up`, or leave vehicle.mode out")
-    folder = RunFolder(out or default_folder("train", with_environment(settings)))
-    settings = with_environment(folder.with_own_strategy(settings))
+    settings = with_environment(settings)
+    folder = RunFolder(out or default_folder("train", settings))
+    settings = folder.with_own_strategy(settings)
     preflight(settings, folder)  # Before torch, so that a mistake is reported at once.
     if settings.bag.paths:
         from selective_replay.run.offline import Offline

@@ -27,7 +27,9 @@ def with_environment(settings: S) -> S:
     if settings.environment.actions and settings.space != space:
         raise InputError(f"the tasks have {space}: leave out environment.shape and .actions")
     found = {"environment.shape": space.shape, "environment.actions": len(space.actions)}
-    return validate(type(settings), settings.flat() | found)
+    checked = validate(type(settings), settings.flat() | found)
+    # A copy still knows which settings were given, and which are only defaults.
+    return settings.model_copy(update={"environment": checked.environment})
 
 
 def check_tasks(settings: Settings) -> None:
