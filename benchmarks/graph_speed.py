@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from commands import PAPER
 from footprint import resident
 from measuring import Row, dearer, faster, in_turn, seconds_each
 from probe import MESSAGE_ROWS, Feeder, Probe
@@ -19,7 +20,7 @@ ROUNDS, TRIPS = 7, 400
 
 def intake() -> Iterator[Row]:
     with Probe() as probe:
-        probe.start_node("replay_memory")
+        probe.start_node("replay_memory", PAPER)
         feeder = Feeder(probe, 10 * MESSAGE_ROWS)
         rivals = {
             "many": seconds_each(lambda: feeder.send(60, MESSAGE_ROWS, in_flight=2), 1),
@@ -57,7 +58,7 @@ def latency() -> Iterator[Row]:
     """The learner is owed more updates than it can finish, so it never rests."""
     with Probe() as probe:
         nodes = {
-            name: probe.start_node(name, "learner.updates_per_transition=100")
+            name: probe.start_node(name, PAPER, "learner.updates_per_transition=100")
             for name in ("replay_memory", "learner", "driver")
         }
         probe.start(str(Path(__file__).with_name("echo.py")))
