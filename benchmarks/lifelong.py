@@ -14,7 +14,7 @@ from measuring import print_table
 
 from selective_replay.experiments.experiment import run_experiment
 from selective_replay.experiments.finished import Finished
-from selective_replay.experiments.protocol import load_protocol
+from selective_replay.experiments.protocol import FOLDER, PLAIN, load_protocol, pinned
 from selective_replay.memory.plugins import VARIABLE
 from selective_replay.report.measures import summary_of
 from selective_replay.run.sizing import build_memory
@@ -22,11 +22,15 @@ from selective_replay.settings import load_settings
 
 HERE = Path(__file__).absolute().parent
 GIVEN = [word for word in sys.argv[1:] if "=" in word]
-PAPER = ["memory.episodic_share=0.5", "learner.dropout=0.1", "learner.learning_rate=5e-4"]
-PAPER += ["learner.n_step=3", "learner.average=0", "learner.sparsity=0", "learner.consistency=0"]
-AVERAGED = ["learner.average=500", "learner.consistency=1"]
-OURS = ["memory.episodic_share=0.75", "learner.dropout=0.25", "learner.n_step=1"]
-OURS += ["learner.sparsity=0.05", *AVERAGED]
+CHANGES = {
+    name: value
+    for name, value in pinned(FOLDER / "lifelong.yaml").items()
+    if name.startswith(("memory.", "learner."))
+}
+PAPER = [f"{name}={pinned(PLAIN)[name]}" for name in CHANGES]
+OURS = [f"{name}={value}" for name, value in CHANGES.items() if name != "learner.learning_rate"]
+ON_DIGITS = [each for each in OURS if each.startswith(("learner.average", "learner.consistency"))]
+ON_DIGITS += ["memory.episodic=485"]
 STREAMS = {
     "A": ("forward,challenge,left2,left,right", "4000"),
     "B": ("challenge,left2,right,forward,left", "4000"),
@@ -61,7 +65,7 @@ def unbalanced() -> Iterator[Row]:
 
 def elsewhere() -> Iterator[Row]:
     """As in driving, ours has fewer rows, so that it takes no more bytes."""
-    yield "MNIST: ours", "mnist", "stratified", [*AVERAGED, "memory.episodic=485"]
+    yield "MNIST: ours", "mnist", "stratified", ON_DIGITS
     yield "MNIST: `distribution`", "mnist", "distribution", []
     yield "Grid world: ours", "gridworld", "stratified", [*OURS, "memory.episodic=650"]
     yield "Grid world: `distribution`", "gridworld", "distribution", []
@@ -71,8 +75,9 @@ def sizes() -> Iterator[Row]:
     for slots in SIZES:
         fifo = f"memory.fifo={slots // 10}"
         plain = [*PAPER, fifo, f"memory.episodic={slots - slots // 10}"]
-        yield f"{slots:,}: FIFO", "lifelong", "fifo", plain
-        yield f"{slots:,}: `distribution`", "lifelong", "distribution", plain
+        if slots != 1000:  # retention.py has those.
+            yield f"{slots:,}: FIFO", "lifelong", "fifo", plain
+            yield f"{slots:,}: `distribution`", "lifelong", "distribution", plain
         own = f"memory.episodic={rows_in_the_bytes_of(slots)}"
         yield f"{slots:,}: ours", "lifelong", "stratified", [fifo, own]
 
@@ -92,6 +97,12 @@ def ablation() -> Iterator[Row]:
         yield f"No {part}", "lifelong", f"no_{part}", ["memory.episodic=859"]
     for change in ("average=0", "sparsity=0", "consistency=0", "n_step=3"):
         yield f"`learner.{change}`", "lifelong", "stratified", [f"learner.{change}"]
+    # These parts are meant for other lives than that one.
+    short_first = curriculum("challenge,right", "2000,25000")
+    yield "challenge,right: no cells", "lifelong", "no_cells", [*short_first, "memory.episodic=859"]
+    yield "MNIST: no cells", "mnist", "no_cells", ON_DIGITS
+    for change in ("learner.average=0", "learner.consistency=0"):
+        yield f"MNIST: `{change}`", "mnist", "stratified", [*ON_DIGITS, change]
 
 
 def measured(rows: Iterator[Row]) -> Iterator[list[object]]:
