@@ -75,9 +75,8 @@ def sizes() -> Iterator[Row]:
     for slots in SIZES:
         fifo = f"memory.fifo={slots // 10}"
         plain = [*PAPER, fifo, f"memory.episodic={slots - slots // 10}"]
-        if slots != 1000:  # retention.py has those.
-            yield f"{slots:,}: FIFO", "lifelong", "fifo", plain
-            yield f"{slots:,}: `distribution`", "lifelong", "distribution", plain
+        yield f"{slots:,}: FIFO", "lifelong", "fifo", plain
+        yield f"{slots:,}: `distribution`", "lifelong", "distribution", plain
         own = f"memory.episodic={rows_in_the_bytes_of(slots)}"
         yield f"{slots:,}: ours", "lifelong", "stratified", [fifo, own]
 
