@@ -94,8 +94,8 @@ def ablation() -> Iterator[Row]:
     yield "All of it", "lifelong", "stratified", []
     for part in ("strata", "cells"):
         yield f"No {part}", "lifelong", f"no_{part}", ["memory.episodic=859"]
-    for change in ("average=0", "sparsity=0", "consistency=0", "n_step=3"):
-        yield f"`learner.{change}`", "lifelong", "stratified", [f"learner.{change}"]
+    for change in PAPER:
+        yield f"`{change}`", "lifelong", "stratified", [change]
     # These parts are meant for other lives than that one.
     short_first = curriculum("challenge,right", "2000,25000")
     yield "challenge,right: no cells", "lifelong", "no_cells", [*short_first, "memory.episodic=859"]
