@@ -1,8 +1,9 @@
 """The onboard preset over many crossings, beside `ttc` and a driver who knows the future.
 
-python benchmarks/crossings.py [preset] [no_gap] [ceiling] [ttc=GAP ...]
+EACH=2000 python benchmarks/crossings.py [preset] [no_gap] [ceiling] [ttc=GAP ...]
 """
 
+import os
 import sys
 from collections.abc import Callable
 from contextlib import closing
@@ -16,7 +17,6 @@ from measuring import print_table
 
 from selective_replay.driving.actions import GO, Result, Verdict
 from selective_replay.driving.baselines import baseline
-from selective_replay.driving.scene import Scene
 from selective_replay.policy.driver import Driver
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.run.folder import RunFolder
@@ -28,7 +28,7 @@ from selective_replay.sim.tasks import load_junction
 from selective_replay.sim.world import World
 
 RUNS = Path("runs/crossings")
-EACH, TIMEOUT = 2000, 60
+EACH, TIMEOUT = int(os.environ.get("EACH", 2000)), 60
 ROWS = "preset", "no_gap", "ceiling", "ttc=0.55", "ttc=0.6"
 NO_TESTS = "evaluation.episodes=1", "evaluation.interim_episodes=0"
 VEHICLE = load_settings(
@@ -63,12 +63,7 @@ def preset() -> list[Verdict]:
 
 def no_gap() -> list[Verdict]:
     """The policy that `preset` ended with, in traffic as dense as SUMO makes it."""
-    driver = Driver(VEHICLE)
-    driver.swap(OnnxPolicy.read(RUNS / "policy.onnx"))
-
-    def decide(scene: Scene) -> int:
-        return driver.shielded(driver.decide(driver.encode(scene), 0, 0, False), scene).action
-
+    decide = Driver(VEHICLE).behind_shield(OnnxPolicy.read(RUNS / "policy.onnx").decide)
     with closing(World(timeout=TIMEOUT)) as world:
         return [world.drive(JAM, traffic_seed(0, n, True), decide) for n in range(50)]
 

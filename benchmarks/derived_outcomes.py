@@ -11,19 +11,28 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from drive_bags import AUTOWARE, DRIVE_EVERY, START, VEHICLE, Sensors, recording, write_bag
+from drive_bags import (
+    AUTOWARE,
+    DRIVE_EVERY,
+    START,
+    SUMO_DRIVERS,
+    VEHICLE,
+    Sensors,
+    recording,
+    write_bag,
+)
 from measuring import print_table
 from sumo_drives import PATIENCE, Drive, drives
 
 from selective_replay.bags.drive_reader import DriveReader
 from selective_replay.bags.finding import find_bags
-from selective_replay.bags.plan import plan_for
+from selective_replay.bags.plan import TYPES, plan_for
 from selective_replay.bags.tally import Tally
-from selective_replay.drives.history import Stop
 from selective_replay.driving.actions import GO, SHORTEST_WAIT, STEP_SECONDS, Result
 from selective_replay.settings import Settings, load_settings
 from selective_replay.sim.tasks import load_task
 from selective_replay.sim.world import World
+from selective_replay.vehicle.moments import Moment
 
 DRIVES, MOMENTS = 60, 400
 """For each task."""
@@ -32,9 +41,9 @@ Pair = tuple[Result, Result | None]
 """What SUMO did, and what was derived, if anything."""
 
 
-def stops_in(folder: Path, settings: Settings) -> Iterator[Stop]:
+def stops_in(folder: Path, settings: Settings) -> Iterator[list[Moment]]:
     (bag,) = find_bags(folder)
-    plan = plan_for(bag.overview(), settings.bag)
+    plan = plan_for(bag.overview(TYPES), settings)
     reader = DriveReader(plan, settings, Tally())
     for message in bag.messages(plan.topics):
         yield from reader.add(message)
@@ -44,8 +53,8 @@ def stops_in(folder: Path, settings: Settings) -> Iterator[Stop]:
 def derived(folder: Path, filmed: list[Drive]) -> dict[tuple[int, int], Result]:
     """Return the derived outcomes, by the drive's traffic and the steps waited."""
     outcomes = {}
-    for stop in stops_in(folder, load_settings(None, [VEHICLE])):
-        for moment in stop.moments:
+    for moments in stops_in(folder, load_settings(None, [VEHICLE, *SUMO_DRIVERS])):
+        for moment in moments:
             drive, step = divmod(
                 round((moment.time - START) / STEP_SECONDS), round(DRIVE_EVERY / STEP_SECONDS)
             )

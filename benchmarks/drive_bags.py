@@ -18,10 +18,11 @@ from sumo_drives import Drive, drives
 from selective_replay.bags.codec import described, encode
 from selective_replay.bags.plan import ODOMETRY, TF
 from selective_replay.bags.writer import BagWriter
-from selective_replay.drives.objects import KINDS
 from selective_replay.driving.actions import STEP_SECONDS
 from selective_replay.messages import time_fields
+from selective_replay.scene.objects import BOX_FIELDS
 from selective_replay.settings import Settings
+from selective_replay.vehicle.messages import KINDS
 
 AUTOWARE, DERIVED, VISION = KINDS
 START, DRIVE_EVERY = 1_750_000_000, 60
@@ -30,6 +31,9 @@ REAR_AXLE, LIDAR = 1.4, 1.1
 """Metres from `base_link` to the footprint's centre, and to the sensor."""
 VEHICLE = f"vehicle.centre_ahead={REAR_AXLE}"
 RANGE = 150.0
+REQUEST_TOPIC = "/at_junction"
+SUMO_DRIVERS = "vehicle.margin=0", "vehicle.merge_seconds=0.25"
+"""What counts as a collision in SUMO, whose drivers brake at once for a car in their lane."""
 
 Fields = dict[str, Any]
 Recorded = tuple[float, str, Fields]
@@ -119,9 +123,10 @@ class Sensors:
 
     def _objects(self, drive: Drive, time: float, sensor: complex, yaw: float) -> Iterator[Fields]:
         step, share = divmod(time / STEP_SECONDS, 1)
-        before, after = drive.scenes[int(step) : int(step) + 2]
-        names, first, second = np.intersect1d(before.object_ids, after.object_ids, True, True)
-        rows = (1 - share) * before.objects[:, first] + share * after.objects[:, second]
+        both = [scene.objects for scene in drive.scenes[int(step) : int(step) + 2]]
+        names, first, second = np.intersect1d(both[0].id, both[1].id, True, True)
+        before, after = (np.array([getattr(each, n) for n in BOX_FIELDS]) for each in both)
+        rows = (1 - share) * before[:, first] + share * after[:, second]
         for name, (x, y, heading, vx, vy, *size) in zip(names.tolist(), rows.T, strict=True):
             place = (complex(x, y) - sensor) * cmath.exp(-1j * yaw)
             if abs(place) < RANGE and self._rng.random() >= 0.01 * self.noise:

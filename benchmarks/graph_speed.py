@@ -2,18 +2,20 @@
 
 import itertools
 import time
+from array import array
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from commands import PAPER
+from faults import constant
 from footprint import resident
 from measuring import Row, dearer, faster, in_turn, seconds_each
 from probe import MESSAGE_ROWS, Feeder, Probe
 from scaling import busy_scene
 
 from selective_replay.ros import topics
-from selective_replay.ros.driving_messages import scene_message
+from selective_replay.ros.driving_messages import policy_message, scene_message, time_message
 
 ROUNDS, TRIPS = 7, 400
 
@@ -38,6 +40,7 @@ class RoundTrip:
         self.answer = probe.newest(topics.DECISION._replace(name=f"{prefix}decision"))
         self._publisher = probe.publisher(topics.SCENE._replace(name=f"{prefix}scene"))
         self._scene, self._ids = scene_message(busy_scene(50)), itertools.count(1)
+        self._velocities = np.array(self._scene.object_vx)
 
         def answered() -> object:
             self._publisher.publish(self._scene)
@@ -45,9 +48,17 @@ class RoundTrip:
 
         probe.until(answered)
 
+    def _move_on(self) -> None:
+        """The cars drive on at changing speeds, so the shield predicts two motions for each."""
+        scene, step = self._scene, next(self._ids)
+        speeds = self._velocities * (1 + 0.1 * np.sin(step / 5 + np.arange(len(self._velocities))))
+        scene.object_x = array("d", (np.array(scene.object_x) + 0.2 * speeds + 200) % 400 - 200)
+        scene.object_vx = array("d", speeds)
+        scene.id, scene.header.stamp = step, time_message(step * 200_000_000)
+
     def seconds(self) -> float:
+        self._move_on()
         time.sleep(0.002)  # Scenes come by a clock, so each finds its node asleep.
-        self._scene.id = next(self._ids)
         start = time.perf_counter()
         self._publisher.publish(self._scene)
         self._probe.until(lambda: self.answer[0].scene_id == self._scene.id)
@@ -69,11 +80,28 @@ def latency() -> Iterator[Row]:
         trips = in_turn({"driver": driver.seconds, "echo": echo.seconds}, ROUNDS * TRIPS)
         swaps = (driver.answer[0].policy_version - version) / (time.perf_counter() - start)
         megabytes = resident(nodes["driver"]) / 1e6
+    yield from _percentiles(trips, f"{swaps:.0f} new policies a second")
+    work = "The driver's resident memory after that"
+    yield Row(work, f"{megabytes:.1f} MB", "", "", "under 120 MB", megabytes < 120)
+
+
+def shielded_latency() -> Iterator[Row]:
+    """The onboard preset, with a policy that always goes, so that the shield judges every scene."""
+    onboard = "vehicle.mode=shadow", "gate.enabled=false", "driver.max_scene_age=0"
+    with Probe() as probe:
+        probe.start_node("driver", *onboard)
+        probe.start(str(Path(__file__).with_name("echo.py")))
+        probe.publisher(topics.POLICY).publish(policy_message(constant([1.0, 0, 0, 0, 0], 2), 2))
+        driver, echo = RoundTrip(probe, ""), RoundTrip(probe, "echo/")
+        probe.until(lambda: driver.seconds() and driver.answer[0].shielded)
+        trips = in_turn({"driver": driver.seconds, "echo": echo.seconds}, ROUNDS * TRIPS)
+    yield from _percentiles(trips, "the shield on, and nothing else running")
+
+
+def _percentiles(trips: dict[str, np.ndarray], case: str) -> Iterator[Row]:
     for name, percentile, limit in (("p99", 99, 3), ("median", 50, None)):
         ours, bare = (
             np.percentile(each.reshape(ROUNDS, -1), percentile, axis=1) for each in trips.values()
         )
-        work = f"Scene to decision, {name}, 50 objects, {swaps:.0f} new policies a second"
+        work = f"Scene to decision, {name}, 50 objects, {case}"
         yield dearer(work, ours, "bare rclpy", bare, " ms", limit)
-    work = "The driver's resident memory after that"
-    yield Row(work, f"{megabytes:.1f} MB", "", "", "under 120 MB", megabytes < 120)

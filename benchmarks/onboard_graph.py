@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import foreign_messages
 import psutil
-from drive_bags import VEHICLE
+from drive_bags import REQUEST_TOPIC, VEHICLE
 from probe import Probe
 
 from selective_replay.ros import topics
@@ -93,7 +93,9 @@ class Onboard(Watched):
         return foreign_messages.environment()
 
     def boot(self, mode: str, *settings: object, wait: bool = True) -> None:
-        self.up(f"vehicle.mode={mode}", VEHICLE, "vehicle.go_speed=20", *settings)
+        # Behind a person, it takes every stop for a junction and learns the person's launch.
+        active = f"vehicle.request_topic={REQUEST_TOPIC}", "vehicle.go_speed=20"
+        self.up(f"vehicle.mode={mode}", VEHICLE, *(active if mode == "active" else ()), *settings)
         if wait:
             self.until(self.is_ready, 120)
 

@@ -11,9 +11,10 @@ from measuring import Row, dearer, in_turn, seconds_each
 from probe import EPISODE_ROWS, random_episodes
 
 from selective_replay.driving.encoders import path_time
-from selective_replay.driving.scene import Ego, Scene
 from selective_replay.learning.learner import Learner
 from selective_replay.run.intake import Intake
+from selective_replay.scene.objects import Objects
+from selective_replay.scene.scene import Ego, Scene
 from selective_replay.settings import load_settings
 
 
@@ -25,7 +26,7 @@ def busy_scene(count: int) -> Scene:
     place = rng.uniform(-200, 200, count), 4 + 3.2 * lane, np.arccos(way)
     objects = np.stack((*place, 20 * way, 0 * ones, 5 * ones, 1.8 * ones))
     path = np.stack((np.zeros(20), np.linspace(-2.5, 60, 20)))
-    return Scene(Ego(0, -2.5, np.pi / 2, 0, 5, 1.8), path, objects, np.arange(count, dtype="u8"))
+    return Scene(Ego(0, -2.5, np.pi / 2, 0, 5, 1.8), path, Objects.of(range(count), objects.T))
 
 
 def peak_bytes(work: Callable[[], object]) -> int:

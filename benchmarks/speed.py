@@ -30,6 +30,7 @@ PARTS = {
         learner_speed.exporting,
         graph_speed.intake,
         graph_speed.latency,
+        graph_speed.shielded_latency,
         loop_speed.beside_sb3,
         loop_speed.up_beside_train,
         memory_speed.density,

@@ -1,4 +1,4 @@
-"""SUMO in a vehicle's place. It publishes odometry, a path and objects, and nothing of ours.
+"""SUMO in a vehicle's place. It publishes odometry, a path, objects and a request.
 
 Behind `person` a careful driver crosses, and behind `commands` it follows the adapter's speed.
 It prints how each crossing ended. Lines on its standard input change its clock:
@@ -24,6 +24,7 @@ from drive_bags import (
     LIDAR,
     MAP_SHIFT,
     MAP_TURN,
+    REQUEST_TOPIC,
     START,
     Recorded,
     Sensors,
@@ -36,10 +37,10 @@ from rclpy.signals import SignalHandlerOptions
 from sumo_drives import FILMED_METRES, PATIENCE, Drive, FilmedWorld, drives
 
 from selective_replay.bags.codec import encode
-from selective_replay.bags.plan import ODOMETRY, TF
+from selective_replay.bags.plan import ODOMETRY, REQUEST, TF
 from selective_replay.driving.actions import STEP_SECONDS
-from selective_replay.driving.scene import Scene
 from selective_replay.ros.topics import STATIC, STATUS, message_type
+from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed
 from selective_replay.sim.tasks import load_task
 
@@ -70,6 +71,7 @@ class StandIn:
         self._sensors = SteadySensors(kind, seed=seed)
         self._types = {"/odom": ODOMETRY, "/objects": kind, "/path": "nav_msgs/msg/Path"}
         self._types |= {"/tf_static": TF, "/clock": "rosgraph_msgs/msg/Clock"}
+        self._types[REQUEST_TOPIC] = REQUEST
         node = rclpy.create_node("stand_in", start_parameter_services=False)
         self._publishers = {
             name: node.create_publisher(
@@ -107,6 +109,7 @@ class StandIn:
         for step in range(round(PATIENCE / STEP_SECONDS)):
             if step % STEPS_BETWEEN_PATHS == 0:
                 self._play([path_of(scene, self._now)])
+            self._send(REQUEST_TOPIC, {"data": True})
             crashed, travelled, after = world.roll(self._wanted_speed)
             queued = list(heapq.merge(queued, self._record([scene, after]), key=lambda m: m[0]))
             due = list(takewhile(lambda message: message[0] <= self._now, queued))

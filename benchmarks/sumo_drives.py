@@ -9,7 +9,7 @@ import numpy as np
 
 from selective_replay.driving.actions import GO, SHORTEST_WAIT, Result
 from selective_replay.driving.baselines import time_to_collision
-from selective_replay.driving.scene import Scene
+from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed
 from selective_replay.sim.tasks import load_task
 from selective_replay.sim.traffic import EGO

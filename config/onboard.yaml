@@ -8,7 +8,6 @@
       exploration: 0.0
       max_scene_age: 0.5
       shield: true
-      shield_gap: 0.55
     gate:
       enabled: true
     learner:

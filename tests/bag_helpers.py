@@ -14,9 +14,10 @@ from selective_replay.bags.experience import Experience
 from selective_replay.bags.finding import find_bags
 from selective_replay.bags.plan import TRANSITIONS
 from selective_replay.bags.writer import BagWriter
-from selective_replay.driving.scene import Ego, Scene
 from selective_replay.memory.steps import joined
 from selective_replay.messages import transitions_fields
+from selective_replay.scene.objects import Objects
+from selective_replay.scene.scene import Ego, Scene
 from selective_replay.settings import load_settings
 
 STORAGES = ("mcap", "sqlite3")
@@ -79,9 +80,9 @@ def drive_past(*arrivals):
     for step in range(WAITED + 32):
         now, going = step * 0.2, max(0, step - WAITED) * 0.2
         ego = Ego(0.0, -2.5 + 1.25 * going**2, np.pi / 2, 2.5 * going, 5.0, 1.8)
-        cars = np.array([(15 * (now - at), 6, 0, 15, 0, 5, 1.8) for at in arrivals], float)
-        ids = np.arange(len(arrivals), dtype=np.uint64)
-        scenes.append(Scene(ego, np.array([[0.0, 0], [-2.5, 60]]), cars.reshape(-1, 7).T, ids))
+        cars = [(15 * (now - at), 6, 0, 15, 0, 5, 1.8) for at in arrivals]
+        path = np.array([[0.0, 0], [-2.5, 60]])
+        scenes.append(Scene(ego, path, Objects.of(range(len(cars)), cars)))
     return Drive(0, WAITED, scenes)
 
 

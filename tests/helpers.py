@@ -11,11 +11,12 @@ import psutil
 import torch
 
 from selective_replay.driving.encoders import ENCODERS
-from selective_replay.driving.scene import Ego, Scene
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
 from selective_replay.memory.steps import steps_from_rows
 from selective_replay.policy.onnx_policy import policy_metadata
+from selective_replay.scene.objects import BOX_FIELDS, Objects
+from selective_replay.scene.scene import Ego, Scene
 from selective_replay.space import driving_space
 
 SHAPE = ENCODERS["path_time"].shape
@@ -68,9 +69,13 @@ def scene_with(*cars):
     return Scene(
         Ego(0.0, -2.5, np.pi / 2, 0.0, 5.0, 1.8),
         np.array([[0.0, 0.0], [-2.5, 60.0]]),
-        np.array(objects, float).reshape(-1, 7).T,
-        np.arange(len(cars), dtype=np.uint64),
+        Objects.of(range(len(cars)), objects),
     )
+
+
+def boxes_of(*scenes):
+    """Return a row for each of `BOX_FIELDS`, over all of the scenes' objects."""
+    return np.hstack([[getattr(scene.objects, name) for name in BOX_FIELDS] for scene in scenes])
 
 
 def constant_policy(values, version=1, encoder="path_time"):

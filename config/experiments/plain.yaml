@@ -44,6 +44,11 @@ reward:
   step: -0.01
 sim:
   timeout: 20
+vehicle:
+  length: 5
+  width: 1.8
+  acceleration: auto
+  go_speed: auto
 evaluation:
   episodes: 1000
   every: 2500

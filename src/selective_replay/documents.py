@@ -40,6 +40,8 @@ Real = Annotated[float, BeforeValidator(_number)]
 ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 ONE_OR_MANY = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 OR_NONE = BeforeValidator(lambda values: () if values == "" else values)
+AUTO = "auto"
+OR_AUTO = BeforeValidator(lambda value: None if str(value).strip().lower() == AUTO else value)
 
 
 class Section(BaseModel):

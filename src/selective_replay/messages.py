@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 
 from selective_replay.driving.actions import STEP_SECONDS
-from selective_replay.driving.scene import OBJECT_FIELDS, Ego, Scene
 from selective_replay.errors import InputError
 from selective_replay.memory.layout import OBSERVATIONS
 from selective_replay.memory.precision import precision_named
 from selective_replay.memory.steps import STEP_TYPES, Steps
 from selective_replay.policy.driver import Decision
 from selective_replay.policy.recorder import Report
+from selective_replay.scene.launch import Launch
+from selective_replay.scene.objects import BOX_FIELDS, Objects
+from selective_replay.scene.scene import Ego, Scene
 from selective_replay.settings import Settings
 
 Fields = dict[str, Any]
@@ -27,7 +29,8 @@ DERIVED = "derived"
 
 EGO = [f"ego_{name}" for name in Ego._fields]
 PATH = ["path_x", "path_y"]
-OBJECTS = [f"object_{name}" for name in OBJECT_FIELDS]
+OBJECTS = [f"object_{name}" for name in BOX_FIELDS]
+LAUNCHES = [f"launch_{name}" for name in Launch._fields]
 _COLUMNS = [name for name in Steps._fields if name != DERIVED]
 
 
@@ -37,11 +40,31 @@ def time_fields(nanoseconds: int) -> Fields:
 
 
 def scene_fields(scene: Scene) -> Fields:
+    objects, launches = scene.objects, np.reshape(scene.launches, (-1, len(LAUNCHES))).T
     return {
         **dict(zip(EGO, map(float, scene.ego), strict=True)),
-        **dict(zip(PATH + OBJECTS, (*scene.path, *scene.objects), strict=True)),
-        "object_id": scene.object_ids,
+        **dict(zip(PATH + LAUNCHES, (*scene.path, *launches.astype(np.float64)), strict=True)),
+        **{f"object_{name}": getattr(objects, name) for name in ("id", "label", *BOX_FIELDS)},
+        **_optional_fields(objects),
+        "crossing_length": float(scene.crossing_length),
     }
+
+
+def _optional_fields(objects: Objects) -> Fields:
+    """Leave out the lists that would say nothing."""
+    flags = {
+        "object_velocity_unknown": ~objects.velocity_known,
+        "object_cylinder": objects.cylinder,
+    }
+    rates = {"object_acceleration": objects.acceleration, "object_turn_rate": objects.turn_rate}
+    fields = {name: values for name, values in flags.items() if values.any()}
+    fields |= {name: values for name, values in rates.items() if not np.isnan(values).all()}
+    if outlines := [each for each in objects.outline if each is not None]:
+        corners = np.concatenate(outlines)
+        counts = [0 if each is None else len(each) for each in objects.outline]
+        fields |= {"corner_x": corners.real, "corner_y": corners.imag}
+        fields["object_corners"] = np.array(counts, np.uint16)
+    return fields
 
 
 def decision_fields(decision: Decision, scene_id: int, policy_version: int) -> Fields:

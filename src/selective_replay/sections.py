@@ -5,12 +5,22 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from selective_replay.documents import ANY_CASE, ONE_OR_MANY, OR_NONE, Integer, Real, Section
+from selective_replay.documents import (
+    ANY_CASE,
+    ONE_OR_MANY,
+    OR_AUTO,
+    OR_NONE,
+    Integer,
+    Real,
+    Section,
+)
 from selective_replay.memory.budget import MAX_ROWS, parse_bytes
 from selective_replay.memory.strategies import strategy_named
+from selective_replay.scene.launch import Launch
 
 MAX_BATCH_SIZE = 4096
 MAX_OBSERVATION_VALUES = 100_000
+USUAL_LAUNCH = Launch(acceleration=2.6, speed=8.0)
 
 
 def _strategy(given: Any) -> str:
@@ -133,8 +143,8 @@ class Driver(Section):
     max_scene_age: Real = Field(default=0.0, ge=0)
     """Seconds between a scene's stamp and the clock, past which it waits. 0 does not look."""
     shield: bool = False
-    """Let a time-to-collision rule veto `go`."""
-    shield_gap: Real = Field(default=0.0, ge=0, le=60)
+    """Veto a `go` that would meet something if everyone carried on."""
+    shield_gap: Real = Field(default=0.33, ge=0, le=60)
     """Seconds that the shield keeps between the vehicle and other traffic."""
 
 
@@ -235,29 +245,50 @@ class Vehicle(Section):
     objects_type: Annotated[Literal["autoware", "derived_object", "vision"], ANY_CASE] = "autoware"
     """Onboard: the objects' messages: `autoware`, `derived_object` or `vision`."""
     request_topic: str = ""
-    """Onboard: a `std_msgs/Bool` that is true at a junction. Empty makes every stop an episode."""
+    """A `std_msgs/Bool` that is true where the vehicle must give way. Active mode needs it."""
     timeout: Real = Field(default=60.0, ge=1, le=100)
     """Onboard: seconds of waiting after which an episode ends as a time-out, and another begins."""
-    go_speed: Real = Field(default=8.0, gt=0, le=40)
-    """In active mode: the speed that `go` commands, in metres a second."""
+    go_speed: Annotated[Annotated[Real, Field(ge=0.5, le=40)] | None, OR_AUTO] = None
+    """The speed of a `go`, in m/s. `auto` is 8, or the limit in SUMO, or what a drive shows."""
     go_within: Real = Field(default=1.0, ge=0.2, le=10)
     """In active mode: seconds after which a `go` is taken back if the vehicle still stands."""
-    acceleration: Real = Field(default=2.6, gt=0, le=20)
-    """Metres a second squared, with which the shield expects the vehicle to set off."""
+    acceleration: Annotated[Annotated[Real, Field(ge=0.1, le=20)] | None, OR_AUTO] = None
+    """With which the vehicle sets off, in m/s². `auto` is 2.6, or what a drive shows."""
+    deceleration: Real = Field(default=3.0, ge=0.1, le=20)
+    """In active mode: how hard the vehicle brakes when `command` turns to 0, in m/s²."""
     length: Real = Field(default=5.0, gt=0, le=30)
     """Of the footprint, in metres."""
     width: Real = Field(default=1.8, gt=0, le=10)
     """Of the footprint, in metres."""
     centre_ahead: Real = Field(default=0.0, ge=-30, le=30)
     """Metres from the odometry's child frame, often the rear axle, to the footprint's centre."""
-    margin: Real = Field(default=0.0, ge=0, le=5)
+    margin: Real = Field(default=0.3, ge=0, le=5)
     """Metres around the footprint within which a derived `go` counts as a collision."""
-    merge_seconds: Real = Field(default=0.25, ge=0, le=30)
+    merge_seconds: Real = Field(default=2.0, ge=0, le=30)
     """For a derived `go`: how long after turning into a lane a hit from behind still counts."""
     stop_speed: Real = Field(default=0.2, gt=0, le=2)
     """Metres a second up to which the vehicle counts as standing."""
+    creep_speed: Real = Field(default=2.0, gt=0, le=5)
+    """Metres a second up to which it counts as waiting; at most three quarters of `go_speed`."""
     crossing_length: Real = Field(default=30.0, ge=5, le=100)
-    """Metres from the stop after which the vehicle is through."""
+    """Metres from where it sets off, after which the vehicle is through."""
+
+    @property
+    def onboard(self) -> bool:
+        return self.mode != "simulated"
+
+    @property
+    def declares_launch(self) -> bool:
+        return bool(self.acceleration or self.go_speed)
+
+    def launch(self, otherwise: Launch = USUAL_LAUNCH) -> Launch:
+        """Return the declared launch, with what is `auto` taken from `otherwise`."""
+        return Launch(self.acceleration or otherwise.acceleration, self.go_speed or otherwise.speed)
+
+    @property
+    def launches(self) -> tuple[Launch, ...]:
+        """Those to reckon with while none has been measured. A real vehicle may be slower."""
+        return (self.launch(), self.launch().sluggish) if self.onboard else (self.launch(),)
 
 
 class Run(Section):

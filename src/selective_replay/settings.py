@@ -9,6 +9,7 @@ import yaml
 from pydantic import Field, model_validator
 
 from selective_replay.documents import (
+    AUTO,
     Integer,
     Section,
     dotted_fields,
@@ -88,14 +89,20 @@ class Settings(Section):
 
     @property
     def onboard(self) -> bool:
-        return self.vehicle.mode != "simulated"
+        return self.vehicle.onboard
 
     def flat(self) -> dict[str, Any]:
         """Return every value under its dotted name."""
         names = dotted_fields(type(self))
         values = {name: reduce(getattr, name.split("."), self) for name in names}
-        # ROS has no type for an empty list.
-        return {name: (list(v) or "") if isinstance(v, tuple) else v for name, v in values.items()}
+        return {name: _for_ros(value) for name, value in values.items()}
+
+
+def _for_ros(value: Any) -> Any:
+    """ROS has no type for an empty list, or for None."""
+    if isinstance(value, tuple):
+        return list(value) or ""
+    return AUTO if value is None else value
 
 
 def load_settings(
@@ -162,6 +169,15 @@ def _read_config(path: Path, model: type[Settings] = Settings) -> dict[str, Any]
             document = values
             break
     try:
-        return flatten(model, document)
+        return _migrated(flatten(model, document))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _migrated(values: dict[str, Any]) -> dict[str, Any]:
+    """A run of release 0.1.0 saved two defaults that SUMO ignored. They must not count as set."""
+    saved = {"run.stall_timeout", "vehicle.go_within", "learner.max_backlog", "bag.split_size"}
+    if not saved <= values.keys() or "vehicle.deceleration" in values:
+        return values
+    defaults = {"vehicle.go_speed": "8.0", "vehicle.acceleration": "2.6"}
+    return values | {name: AUTO for name, text in defaults.items() if values.get(name) == text}

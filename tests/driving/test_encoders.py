@@ -10,7 +10,7 @@ from selective_replay import InputError
 from selective_replay.driving.actions import GO
 from selective_replay.driving.baselines import time_to_collision
 from selective_replay.driving.encoders import ENCODERS, grid, path_time
-from selective_replay.driving.scene import Scene
+from selective_replay.scene.scene import Scene
 
 
 def picture(scene):
@@ -50,12 +50,12 @@ def test_grid_puts_a_car_from_the_left_on_the_left():
 def test_an_encoding_is_in_bounds_and_the_same_in_any_frame(name, angle, shift, seed):
     scene = scene_with(*np.random.default_rng(seed).normal(0, (30, 10, 15, 2), (20, 4)))
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    objects = scene.objects.copy()
-    objects[:2], objects[3:5] = turn @ objects[:2] + shift, turn @ objects[3:5]
-    objects[2] += angle
+    objects, rotation = scene.objects, np.exp(1j * angle)
+    objects = objects.with_position(objects.position * rotation + shift * (1 + 1j))
+    objects = objects.with_velocity(objects.velocity * rotation)._replace(yaw=objects.yaw + angle)
     x, y = turn @ scene.ego[:2] + shift
     ego = scene.ego._replace(x=x, y=y, yaw=scene.ego.yaw + angle)
-    moved = Scene(ego, turn @ scene.path + shift, objects, scene.object_ids)
+    moved = Scene(ego, turn @ scene.path + shift, objects)
     encode, shape, (low, high), _ = ENCODERS[name]
     observation = encode(scene)
     assert (observation.shape, observation.dtype) == (shape, np.float32)

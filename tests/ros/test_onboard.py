@@ -6,8 +6,8 @@ import pytest
 from helpers import SHORT_RUN, run_command, run_json
 from onboard_graph import Onboard, stop
 
-from selective_replay.drives.objects import KIND_NAMED
 from selective_replay.ros import topics
+from selective_replay.vehicle.messages import KIND_NAMED
 from selective_replay_msgs import msg, srv
 
 pytestmark = pytest.mark.timeout(600)  # The first one builds the object messages.

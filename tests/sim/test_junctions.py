@@ -3,7 +3,7 @@ from xml.etree.ElementTree import Element, ElementTree
 
 import numpy as np
 import pytest
-from helpers import run_json
+from helpers import boxes_of, run_json
 
 from selective_replay import InputError
 from selective_replay.driving.actions import GO, Result
@@ -64,7 +64,7 @@ def test_traffic_keeps_its_side_and_comes_from_afar(world, tmp_path, options, si
     route = routes_at(read_network(source), "tee")[0]
     assert route.manoeuvre == ("left" if side == 1 else "right")
     task = RealJunction(network=source, approach=route.approach, exit=route.exit)
-    x, y, _, vx, *_ = np.hstack([world.reset(task, seed).objects for seed in range(10)])
+    x, y, _, vx, *_ = boxes_of(*(world.reset(task, seed) for seed in range(10)))
     near = np.abs(x) < 20
     assert (np.sign(y[near]) == -side * np.sign(vx[near])).all()
     assert x.min() < -150 < 150 < x.max()
@@ -111,7 +111,7 @@ def test_a_task_file_may_name_the_whole_network(network, tmp_path):
 def test_vehicles_come_in_their_kinds_and_sizes(world):
     traffic = Traffic(vehicles=Vehicles(car=0, truck=1, motorcycle=3), speed_spread=0)
     task = Crossroads(manoeuvre="left", lanes=3, traffic=traffic)
-    _, _, _, vx, _, length, _ = np.hstack([world.reset(task, seed).objects for seed in range(10)])
+    _, _, _, vx, _, length, _ = boxes_of(*(world.reset(task, seed) for seed in range(10)))
     assert set(length) == {2.2, 10}
     assert 0.15 < np.mean(length == 10) < 0.35
     assert np.abs(vx).max() <= 20
@@ -120,7 +120,7 @@ def test_vehicles_come_in_their_kinds_and_sizes(world):
 def test_perception_cuts_misses_and_blurs_the_same_traffic(world):
     def seen(**perception):
         task = Crossroads(manoeuvre="left", lanes=3, perception=Perception(**perception))
-        return np.hstack([world.reset(task, seed).objects for seed in range(15)])
+        return boxes_of(*(world.reset(task, seed) for seed in range(15)))
 
     truth = seen()
     assert np.abs(seen(range=50)[0]).max() < 52 < 100 < np.abs(truth[0]).max()

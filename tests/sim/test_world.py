@@ -2,6 +2,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from helpers import boxes_of
 
 from selective_replay import InputError
 from selective_replay.driving.actions import GO, LONGEST_WAIT, Result
@@ -18,7 +19,7 @@ TASKS = Settings().curriculum.tasks
 def trace(world, task, seed):
     scenes = [world.reset(load_task(task), seed)]
     outcomes, later = zip(*(world.step(action) for action in (4, 1, 3, GO)), strict=True)
-    return outcomes, [(scene.ego, scene.objects.tolist()) for scene in (*scenes, *later)]
+    return outcomes, [(scene.ego, boxes_of(scene).tolist()) for scene in (*scenes, *later)]
 
 
 def results(policy, tasks, episodes):
@@ -84,7 +85,7 @@ def test_traffic_brakes_for_the_ego_only_if_the_task_says_so(world, brakes):
         outcome, going = world.step(GO)
         world.reset(task, seed)
         waiting = [world.step(1)[1] for _ in range(outcome.steps)][-1]
-        near = [np.abs(s.objects[3, np.abs(s.objects[0]) < 40]).sum() for s in (going, waiting)]
+        near = [np.abs(s.objects.vx[np.abs(s.objects.x) < 40]).sum() for s in (going, waiting)]
         slowed.append(near[1] - near[0] > 1)
     assert any(slowed) == brakes
 

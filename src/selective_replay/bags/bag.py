@@ -16,7 +16,7 @@ class Bag:
         """`gaps` names splits that are missing. `stated` is what its metadata says it holds."""
         self.path = path
         self.splits = [Split(file) for file in files]
-        self._gaps, self._stated = gaps, stated
+        self._gaps, self._stated, self._counted = gaps, stated, False
 
     @property
     def losses(self) -> list[str]:
@@ -32,14 +32,19 @@ class Bag:
         """Return what the files really hold."""
         if not any(split.begins_well() for split in self.splits):
             raise InputError(f"{self.path} is no MCAP or sqlite3 bag: it begins with other bytes")
-        self._stated = Contents()
+        self._stated, self._counted = Contents(), True
         for split in self.splits:
             self._stated.merge(split.contents())
         return self._stated
 
-    def overview(self) -> Contents:
-        """Return the topics, and about how many messages each has, as cheaply as possible."""
-        return self._stated or self.count()
+    def overview(self, types: Container[str]) -> Contents:
+        """Return the topics, and about how many messages each has, as cheaply as possible.
+
+        A recorder that dies leaves counts of 0, so none is believed of a topic of these types.
+        """
+        stated = self._stated or Contents()
+        counts = [count for topic, count in stated.counts.items() if topic.type in types]
+        return stated if self._counted or (counts and all(counts)) else self.count()
 
     def messages(self, names: Container[str]) -> Generator[Message, None, None]:
         for split in self.splits:

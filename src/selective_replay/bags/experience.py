@@ -10,10 +10,8 @@ from selective_replay.bags.bag import Bag
 from selective_replay.bags.codec import decode
 from selective_replay.bags.contents import Message
 from selective_replay.bags.drive_reader import DriveReader
-from selective_replay.bags.plan import Plan, holdings, plan_for
+from selective_replay.bags.plan import TYPES, Plan, holdings, plan_for
 from selective_replay.bags.tally import Tally
-from selective_replay.drives.history import Stop
-from selective_replay.drives.moments import rows_of
 from selective_replay.driving.actions import ACTIONS
 from selective_replay.errors import InputError
 from selective_replay.memory.episodes import EpisodeJoiner
@@ -22,11 +20,13 @@ from selective_replay.memory.steps import Steps, steps_from_rows
 from selective_replay.messages import check_spaces, check_steps, read_transitions
 from selective_replay.policy.driver import Driver
 from selective_replay.settings import Settings
+from selective_replay.vehicle.moments import Moment, rows_of
 
 PIECE_ROWS = 180
 """Few enough for one quick message, and for the smallest backlog that the learner allows."""
 BREATH = 500
 """Messages after which the stream yields even if it found nothing, so that it can be stopped."""
+MANY = 10
 FIRST_LOOK = 40
 """How many breaths of a bag are read to find mistakes before a run begins."""
 
@@ -35,9 +35,9 @@ class Experience:
     def __init__(self, bag: Bag, settings: Settings, explains: bool = True) -> None:
         """With `explains`, errors name the bag and list what it holds."""
         self._bag, self._settings, self._explains = bag, settings, explains
-        self._contents = bag.overview()
+        self._contents = bag.overview(TYPES)
         with self._explained():
-            self.plan = plan_for(self._contents, settings.bag)
+            self.plan = plan_for(self._contents, settings)
         self.tally = Tally()
         counts = self._contents.counts.items()
         self._messages = sum(n for topic, n in counts if topic.name in self.plan.topics)
@@ -80,7 +80,12 @@ class Experience:
             raise InputError(f"{self._bag.path}: {error}. {holdings(self._contents)}") from None
 
     def _cut(self, steps: Steps) -> Iterator[Steps]:
-        self.tally.counts.update(rows=steps.size, derived_rows=int(steps.derived.sum()))
+        collided = self._settings.reward.is_collision(steps.reward, steps.duration)
+        self.tally.counts.update(
+            rows=steps.size,
+            derived_rows=int(steps.derived.sum()),
+            derived_collisions=int((steps.derived & steps.terminated & collided).sum()),
+        )
         ends, start = np.flatnonzero(steps.run_ends()) + 1, 0
         while start < steps.size:
             within = ends[(ends > start) & (ends <= start + PIECE_ROWS)]
@@ -131,7 +136,7 @@ class _Recorded:
 class _Driven:
     def __init__(self, plan: Plan, settings: Settings, tally: Tally) -> None:
         self._reader = DriveReader(plan, settings, tally)
-        self._tally, self._vehicle = tally, settings.vehicle
+        self._tally, self._vehicle, self._request = tally, settings.vehicle, plan.request
         self._driver, self._derive = Driver(settings), settings.bag.derive
 
     def add(self, message: Message) -> Iterable[Steps]:
@@ -142,6 +147,14 @@ class _Driven:
 
     def why_empty(self) -> str:
         counts = self._tally.counts
+        if counts["unusable_odometry"] > MANY and not counts["crossings"]:
+            return "its odometry cannot be used"
+        if counts["queues"] and not counts["crossings"]:
+            return (
+                f"it has no junction: all {counts['queues']:,} of its waits were behind a vehicle"
+            )
+        if self._request and not counts["stops"]:
+            return f"it has no junction: {self._request} was never true while the vehicle waited"
         if counts["crossings"]:
             return (
                 f"no objects can be placed in any of its {counts['crossings']:,} crossings: "
@@ -149,11 +162,11 @@ class _Driven:
             )
         return (
             f"it has no crossing: the vehicle stopped {counts['stops']:,} times, and never then "
-            f"drove {self._vehicle.crossing_length:g} m (see vehicle.stop_speed and "
+            f"drove {self._vehicle.crossing_length:g} m (see vehicle.creep_speed and "
             "vehicle.crossing_length)"
         )
 
-    def _steps(self, stops: Iterable[Stop]) -> Iterator[Steps]:
-        for crossing, moments in stops:
-            if rows := list(rows_of(moments, crossing, self._driver, self._derive)):
+    def _steps(self, waits: Iterable[list[Moment]]) -> Iterator[Steps]:
+        for moments in waits:
+            if rows := list(rows_of(moments, self._driver, self._derive)):
                 yield steps_from_rows(rows)

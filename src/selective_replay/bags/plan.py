@@ -4,13 +4,16 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from selective_replay.bags.contents import Contents
-from selective_replay.drives.objects import KINDS
 from selective_replay.errors import InputError
 from selective_replay.sections import Bag
+from selective_replay.settings import Settings
+from selective_replay.vehicle.messages import KINDS
 
 TRANSITIONS = "selective_replay_msgs/msg/Transitions"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TF = "tf2_msgs/msg/TFMessage"
+REQUEST = "std_msgs/msg/Bool"
+TYPES = (TRANSITIONS, ODOMETRY, TF, REQUEST, *KINDS)
 MAX_LISTED = 40
 
 
@@ -21,18 +24,22 @@ class Plan(NamedTuple):
     odometry: str = ""
     objects: str = ""
     tf: tuple[str, ...] = ()
+    request: str = ""
 
     @property
     def topics(self) -> tuple[str, ...]:
-        return self.transitions or (self.odometry, self.objects, *self.tf)
+        return self.transitions or tuple(
+            filter(None, (self.odometry, self.objects, *self.tf, self.request))
+        )
 
 
-def plan_for(contents: Contents, settings: Bag) -> Plan:
+def plan_for(contents: Contents, settings: Settings) -> Plan:
     """Raise `InputError` with the cause if there is nothing to train from."""
-    wants_drive = settings.odometry_topic or settings.objects_topic
+    bag = settings.bag
+    wants_drive = bag.odometry_topic or bag.objects_topic
     transitions = _topics(contents, [TRANSITIONS])
-    if settings.transitions_topic:
-        return Plan((_choose(transitions, settings, "transitions_topic", "Transitions"),))
+    if bag.transitions_topic:
+        return Plan((_choose(transitions, bag, "transitions_topic", "Transitions"),))
     if transitions and not wants_drive:
         return Plan(tuple(transitions))
     odometry, objects = _topics(contents, [ODOMETRY]), _topics(contents, KINDS)
@@ -40,11 +47,12 @@ def plan_for(contents: Contents, settings: Bag) -> Plan:
         raise InputError(
             f"it has neither {TRANSITIONS} nor {ODOMETRY} with objects ({', '.join(KINDS)})"
         )
-    tf = {_absolute(name) for name in settings.tf_topics}
+    tf = {_absolute(name) for name in bag.tf_topics}
     return Plan(
-        odometry=_choose(odometry, settings, "odometry_topic", ODOMETRY),
-        objects=_choose(objects, settings, "objects_topic", " or ".join(KINDS)),
+        odometry=_choose(odometry, bag, "odometry_topic", ODOMETRY),
+        objects=_choose(objects, bag, "objects_topic", " or ".join(KINDS)),
         tf=tuple(name for name in _topics(contents, [TF]) if _absolute(name) in tf),
+        request=_request(contents, settings.vehicle.request_topic),
     )
 
 
@@ -62,6 +70,22 @@ def _topics(contents: Contents, types: Container[str]) -> list[str]:
 
 def _absolute(name: str) -> str:
     return "/" + name.lstrip("/")
+
+
+def _request(contents: Contents, wanted: str) -> str:
+    """A relative name was resolved in a namespace that the bag does not tell."""
+    found = [
+        name
+        for name in _topics(contents, [REQUEST])
+        if _absolute(name) == wanted
+        or (wanted[:1] != "/" and _absolute(name).endswith(f"/{wanted}"))
+    ]
+    if wanted and len(found) != 1:
+        raise InputError(
+            f"vehicle.request_topic is {wanted}, but {len(found)} such topics of {REQUEST} were "
+            "recorded: give its full name, or leave it empty to take every stop for a junction"
+        )
+    return found[0] if wanted else ""
 
 
 def _choose(candidates: list[str], settings: Bag, setting: str, kind: str) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 from selective_replay.bags.codec import described, encode
 from selective_replay.bags.writer import BagWriter
 from selective_replay.driving.actions import ACTIONS, Outcome
-from selective_replay.driving.scene import Scene
 from selective_replay.memory.steps import Steps
 from selective_replay.messages import (
     STEP_NANOSECONDS,
@@ -21,6 +20,7 @@ from selective_replay.messages import (
 )
 from selective_replay.policy.driver import Decision
 from selective_replay.policy.recorder import Report
+from selective_replay.scene.scene import Scene
 from selective_replay.sections import Bag
 
 TOPICS = ("scene", "decision", "outcome", "transitions")

@@ -53,11 +53,11 @@ def watch(
         raise InputError(f"--out takes a .gif file, for at most {MOST_FILMED} episodes in all")
     loaded = load_policy(policy, settings)
     # TraCI fails when the user closes the window.
-    with suppress(FatalTraCIError), closing(World.of(settings.sim)) as world:
+    with suppress(FatalTraCIError), closing(World.of(settings)) as world:
         film = Film(world)
         show = film.show if out else Window(world).show
         for episode in shown:
-            result, seconds, _ = watch_episode(world, loaded, episode, show)
+            result, seconds, _ = watch_episode(world, loaded, settings, episode, show)
             print(f"{episode.task}: {result.name.lower()} after {seconds:.1f} s")
     if out:
         write_output(out, film.gif())

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from selective_replay.driving.scene import Scene
+from selective_replay.scene.scene import Scene
 
 PATH_DISTANCES = np.arange(0, 32, 2, dtype=np.float64)
 CORRIDOR = 1.6
@@ -18,16 +18,16 @@ def arrivals(
     The time is when the object's nose gets there, 0 while it covers the point, and negative
     once its tail has left.
     """
-    x, y, yaw, vx, vy, length, _ = scene.objects
-    velocity = vx + 1j * vy
+    objects = scene.objects
+    velocity = objects.velocity
     speed = np.abs(velocity)
     # A standing object has no line of travel, but still blocks the points under it.
     standing = speed < CREEPING_SPEED
     if standing.any():
-        velocity[standing] = CREEPING_SPEED * np.exp(1j * yaw[standing])
+        velocity[standing] = CREEPING_SPEED * np.exp(1j * objects.yaw[standing])
         speed[standing] = CREEPING_SPEED
-    offset = (points[:, None] - (x + 1j * y)) * (velocity.conj() / speed)
+    offset = (points[:, None] - objects.position) * (velocity.conj() / speed)
     point, other = (np.abs(offset.imag) < CORRIDOR).nonzero()
     along = offset.real[point, other]
-    clearance = np.maximum(np.abs(along) - length[other] / 2, 0.0)
+    clearance = np.maximum(np.abs(along) - objects.length[other] / 2, 0.0)
     return point, np.copysign(clearance, along) / speed[other], other

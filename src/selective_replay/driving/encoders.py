@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selective_replay.driving.conflicts import CORRIDOR, PATH_DISTANCES, arrivals
-from selective_replay.driving.scene import Scene
+from selective_replay.scene.scene import Scene
 
 TIME_BINS = 16
 BIN_SECONDS = 0.5
@@ -40,14 +40,14 @@ def path_time(scene: Scene) -> NDArray[np.float32]:
 
 def grid(scene: Scene) -> NDArray[np.float32]:
     """A bird's-eye picture of the road ahead: occupancy, cosine and sine of heading, and speed."""
-    x, y, yaw, vx, vy, _, _ = scene.objects
+    objects = scene.objects
     _, rows, columns = GRID_SHAPE
-    position = scene.in_ego_frame(x + 1j * y)
+    position = scene.in_ego_frame(objects.position)
     row = np.floor(position.real / CELL_AHEAD).astype(np.intp)
     column = np.floor(columns / 2 - position.imag / CELL_ACROSS).astype(np.intp)
     shown = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
-    heading = yaw - scene.ego.yaw
-    speed = np.minimum(np.hypot(vx, vy) / SPEED_SCALE, 2.0)
+    heading = objects.yaw - scene.ego.yaw
+    speed = np.minimum(np.hypot(objects.vx, objects.vy) / SPEED_SCALE, 2.0)
     channels = np.stack((np.ones_like(speed), np.cos(heading), np.sin(heading), speed))
     picture = np.zeros(GRID_SHAPE, np.float32)
     picture[:, row[shown], column[shown]] = channels[:, shown]

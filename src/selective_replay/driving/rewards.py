@@ -1,5 +1,6 @@
 """What an outcome is worth."""
 
+import numpy as np
 from pydantic import Field
 
 from selective_replay.documents import Real, Section
@@ -17,3 +18,8 @@ class Rewards(Section):
     def of(self, outcome: Outcome) -> float:
         ending = {Result.SUCCESS: self.success, Result.COLLISION: self.collision}
         return ending.get(outcome.result, 0.0) + self.step * outcome.steps
+
+    def is_collision(self, reward: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Tell how crossings ended from their rewards, which is all that a transition keeps."""
+        ending = reward - self.step * steps
+        return np.abs(ending - self.collision) < np.abs(ending - self.success)

@@ -15,12 +15,14 @@ from selective_replay.experiments.protocol import PLAIN, ExperimentSettings, Job
 from selective_replay.memory.plugins import strategy_files
 from selective_replay.report.results import Record
 from selective_replay.sim.tasks import task_contents, task_name
+from selective_replay.sim.world import EGO_SETTINGS
 from selective_replay.storage import pack, read_state, write_atomically
 
 FORMAT = 1
 DECISIVE = (
     *("seed", "curriculum.", "memory.", "learner.", "driver.", "reward.", "sim.timeout"),
     *("environment.", "evaluation.", "experiment.digits", "experiment.learner"),
+    *EGO_SETTINGS,
 )
 INDIFFERENT = ("learner.save_every", "driver.max_scene_age", "evaluation.ttc_gap")
 

@@ -25,7 +25,7 @@ from selective_replay.run.coordinator import Trial
 from selective_replay.settings import Settings
 from selective_replay.sim.task_files import Junction
 from selective_replay.sim.tasks import task_contents, task_name
-from selective_replay.sim.world import World
+from selective_replay.sim.world import EGO_SETTINGS, World
 
 SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -50,7 +50,7 @@ def recalling(settings: Settings, file: Path) -> Iterator["RecallingPlayer"]:
             database = held.enter_context(closing(sqlite3.connect(file, timeout=60)))
             with FileLock(f"{file}.lock"):  # SQLite does not wait its turn to switch to WAL.
                 database.executescript(SCHEMA)
-            world = held.enter_context(closing(World.of(settings.sim)))
+            world = held.enter_context(closing(World.of(settings)))
             yield RecallingPlayer(settings, world, database)
     except sqlite3.Error as error:
         raise InputError(f"cannot use {file} ({error}). It only saves time: delete it") from None
@@ -108,5 +108,6 @@ class RecallingPlayer:
 def _key(task: str, settings: Settings) -> int:
     sumo = version("eclipse-sumo")
     decisive = [task_contents(task), settings.driver.encoder, settings.sim.timeout, sumo]
+    decisive += [settings.flat()[name] for name in EGO_SETTINGS]
     digest = hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).digest()
     return int.from_bytes(digest[:7], "little")

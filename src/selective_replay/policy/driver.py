@@ -1,15 +1,18 @@
 """Deciding on scenes, and turning what came of it into experience."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from selective_replay.driving.actions import GO, SHORTEST_WAIT, Outcome, Result
-from selective_replay.driving.baselines import time_to_collision
+from selective_replay.driving.baselines import Decide
 from selective_replay.driving.encoders import ENCODERS
-from selective_replay.driving.scene import Scene
 from selective_replay.errors import InputError
 from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.safety.shield import Shield
+from selective_replay.scene.scene import Scene
+from selective_replay.scene.tracks import Tracks
 from selective_replay.seeds import Stream, uniform
 from selective_replay.settings import Settings
 
@@ -33,6 +36,12 @@ class Driver:
         self._settings = settings
         self.encode = ENCODERS[settings.driver.encoder].encode
         self.policy: OnnxPolicy | None = None
+        self._shield = Shield(settings.vehicle, settings.driver.shield_gap)
+        self.forget_tracks()
+
+    def forget_tracks(self) -> None:
+        self._tracks = Tracks()
+        self._tracked: Scene | None = None
 
     def swap(self, policy: OnnxPolicy) -> None:
         policy.check_fits(self._settings.space)
@@ -56,14 +65,29 @@ class Driver:
         return Decision(int(values.argmax()), False, values)
 
     def shielded(self, decision: Decision, scene: Scene) -> Decision:
-        """Turn a `go` into a wait if, by their present speeds, someone would be in the way."""
-        own, acceleration = self._settings.driver, self._settings.vehicle.acceleration
-        if not own.shield or decision.action != GO:
+        """Turn a `go` into a wait if the shield vetoes it. Give it every scene, for the tracks."""
+        if not self._vetoes(decision.action, scene):
             return decision
-        action = time_to_collision(scene, own.shield_gap, acceleration)
-        if action == GO:
-            return decision
-        return decision._replace(action=action, reason="the shield saw a conflict", shielded=True)
+        reason = "the shield saw a conflict"
+        return decision._replace(action=SHORTEST_WAIT, reason=reason, shielded=True)
+
+    def behind_shield(self, decide: Decide) -> Decide:
+        """Return any other policy with the shield's veto, if that is on."""
+
+        def shielded(scene: Scene) -> int:
+            return SHORTEST_WAIT if self._vetoes(action := decide(scene), scene) else action
+
+        return shielded
+
+    def _vetoes(self, action: int, scene: Scene) -> bool:
+        if not self._settings.driver.shield:
+            return False
+        if scene is not self._tracked:
+            self._tracks.add(scene.time, scene.objects)
+            self._tracked = scene
+        if action != GO:
+            return False
+        return self._shield.vetoes(replace(scene, objects=self._tracks.completed(scene.objects)))
 
     def row(
         self,

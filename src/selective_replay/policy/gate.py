@@ -11,6 +11,7 @@ from selective_replay.errors import InputError
 from selective_replay.policy.held_out import Figures, HeldOut
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.policy.shelf import Shelf, name_of
+from selective_replay.safety.active_mode import UNTRAINED_VERSION
 from selective_replay.settings import Settings
 from selective_replay.storage import State
 
@@ -65,6 +66,10 @@ class Gate:
             kept = ", ".join(map(str, record.versions.values())) or "none"
             wanted = f"policy {version}" if version else "earlier policy"
             raise InputError(f"no {wanted} is kept: the kept versions are {kept}")
+        if self._settings.vehicle.mode == "active":
+            fitting = [name for name in fitting if record.versions[name] != UNTRAINED_VERSION]
+            if not fitting:
+                raise InputError("that is the untrained policy, which active mode does not run")
         # Whoever rolls back distrusts the newer ones, so they no longer set the bar.
         self._put_in_force(self.shelf.policy(fitting[-1]), best=True)
         record.pinned = True

@@ -57,11 +57,10 @@ class HeldOut:
         return {kind: len(store) for kind, store in self._stores.items()}
 
     def add(self, steps: Steps) -> None:
-        held, worth = is_held_out(steps, self._settings), self._settings.reward
+        held = is_held_out(steps, self._settings)
         if not held.any():
             return
-        ending = steps.reward - worth.step * steps.duration
-        crashed = np.abs(ending - worth.collision) < np.abs(ending - worth.success)
+        crashed = self._settings.reward.is_collision(steps.reward, steps.duration)
         for kind, rows in zip(KINDS, (held & crashed, held & ~crashed), strict=True):
             seen = steps.observation[rows]
             self._stores[kind].add(

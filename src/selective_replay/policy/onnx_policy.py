@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from selective_replay.driving.encoders import ENCODERS
-from selective_replay.driving.scene import Scene
 from selective_replay.errors import InputError
+from selective_replay.scene.scene import Scene
 from selective_replay.sections import Environment
 from selective_replay.space import NO_ENCODER, Space, driving_space, plain_space
 from selective_replay.storage import check_format

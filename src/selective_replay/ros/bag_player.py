@@ -1,7 +1,6 @@
 """The player node: it publishes the experience in bags, and waits for the learner."""
 
 import time
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 
@@ -28,7 +27,7 @@ class Node(ManagedNode):
         check_bags(self.settings)
         self.claim(self.folder.ledger)
         self._feed = self.while_configured.enter_context(closing(Feed(self.settings, self.folder)))
-        self._source = f"{self.get_fully_qualified_name()[:200]}/{uuid.uuid4().hex}"
+        self._source = self.new_source()
         self._pieces: Iterator[Steps | None] | None = None
         self._progress: Progress | None = None
         self._unanswered: msg.Transitions | None = None

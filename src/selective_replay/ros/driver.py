@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from rclpy.serialization import serialize_message
 
-from selective_replay.driving.scene import Scene
 from selective_replay.errors import InputError
 from selective_replay.messages import VALID_NANOSECONDS, decision_fields
 from selective_replay.policy.driver import Decision, Driver, waiting
@@ -27,6 +26,7 @@ from selective_replay.ros.driving_messages import (
 from selective_replay.ros.health import WARNING_SECONDS
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.outbox import Outbox
+from selective_replay.scene.scene import Scene
 from selective_replay_msgs import msg
 
 
@@ -74,12 +74,16 @@ class Node(ManagedNode):
         }
 
     def _on_policy(self, message: msg.Policy) -> None:
+        if self.settings.gate.enabled and message.run != self.run:
+            raise InputError("it is not from the gate: publish a policy on `candidate`")
         self._driver.swap(read_policy(message))
         # In lock-step, the world may be waiting for this very policy.
         if self._latest and not self.settings.onboard:
             self._record(topics.DECISION, self._decide(*self._latest))
 
     def _on_scene(self, message: msg.Scene) -> None:
+        if not self._latest or self._latest[0].episode != message.episode:
+            self._driver.forget_tracks()
         self._latest = None
         try:
             scene = read_scene(message)
@@ -124,7 +128,8 @@ class Node(ManagedNode):
             self._last_fault, self._fault_at = decision.reason, time.monotonic()
         fields = decision_fields(decision, scene.id, policy.version if policy else 0)
         until = time_message(nanoseconds(scene.header.stamp) + VALID_NANOSECONDS)
-        message = build(msg.Decision, {"header": scene.header, "valid_until": until, **fields})
+        fields |= {"header": scene.header, "valid_until": until, "run": self.run}
+        message = build(msg.Decision, fields)
         self._decision.publish(message)
         self._decisions += 1
         return message

@@ -2,17 +2,29 @@
 
 import hashlib
 from array import array
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
 
 from selective_replay.driving.actions import STEP_SECONDS, Outcome, Result, check_action
-from selective_replay.driving.scene import Ego, Scene
 from selective_replay.errors import InputError
-from selective_replay.messages import EGO, OBJECTS, PATH, outcome_fields, scene_fields, time_fields
+from selective_replay.messages import (
+    EGO,
+    LAUNCHES,
+    OBJECTS,
+    PATH,
+    from_field,
+    outcome_fields,
+    scene_fields,
+    time_fields,
+)
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.policy.recorder import Report
 from selective_replay.ros.arrays import build, stacked_fields
+from selective_replay.scene.launch import Launch
+from selective_replay.scene.objects import Label, Objects
+from selective_replay.scene.scene import MAX_CORNERS, MAX_CORNERS_IN_ALL, MAX_MAGNITUDE, Ego, Scene
 from selective_replay_msgs import msg
 
 MAX_DURATION = 3600.0
@@ -31,14 +43,49 @@ def scene_message(scene: Scene) -> msg.Scene:
 
 
 def read_scene(message: msg.Scene) -> Scene:
+    launches = stacked_fields(message, LAUNCHES, len(message.launch_speed))
     scene = Scene(
         Ego(*(getattr(message, name) for name in EGO)),
         stacked_fields(message, PATH, len(message.path_x)),
-        stacked_fields(message, OBJECTS, len(message.object_id)),
-        np.frombuffer(message.object_id, np.uint64),
+        _read_objects(message),
+        nanoseconds(message.header.stamp) / 1e9,
+        message.crossing_length,
+        tuple(map(Launch._make, launches.T.tolist())),
     )
     scene.check()
     return scene
+
+
+def _read_objects(message: msg.Scene) -> Objects:
+    count = len(message.object_id)
+    types: dict[str, Any] = {"label": np.uint8, "acceleration": float, "turn_rate": float}
+    given = {
+        name: from_field(message, f"object_{name}", (count,), dtype)
+        for name, dtype in (
+            types | {"velocity_unknown": bool, "cylinder": bool, "corners": int}
+        ).items()
+        if len(getattr(message, f"object_{name}"))
+    }
+    if "label" in given:  # A class that we do not know is no reason to overlook its object.
+        given["label"] = given["label"] * (given["label"] < len(Label))
+    if "velocity_unknown" in given:
+        given["velocity_known"] = ~given.pop("velocity_unknown")
+    if "corners" in given:
+        given["outline"] = _read_outlines(message, given.pop("corners"))
+    boxes = stacked_fields(message, OBJECTS, count).T
+    return Objects.of(np.frombuffer(message.object_id, np.uint64), boxes, **given)
+
+
+def _read_outlines(message: msg.Scene, counts: np.ndarray) -> np.ndarray:
+    if counts.max() > MAX_CORNERS or counts.sum() > MAX_CORNERS_IN_ALL:
+        raise InputError(
+            f"an outline has at most {MAX_CORNERS} corners, and a scene {MAX_CORNERS_IN_ALL:,}"
+        )
+    x, y = corners = stacked_fields(message, ["corner_x", "corner_y"], counts.sum())
+    if not (np.abs(corners) < MAX_MAGNITUDE).all():
+        raise InputError("an outline holds NaN, an infinity or a value beyond 1e9")
+    outlines = np.split(x + 1j * y, counts.cumsum()[:-1])
+    return np.fromiter((each if len(each) > 2 else None for each in outlines), object, len(counts))
 
 
 def outcome_message(report: Report) -> msg.Outcome:

@@ -16,6 +16,7 @@ from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import nanoseconds, policy_message, read_policy
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.outbox import REPEAT_SECONDS
+from selective_replay.safety.active_mode import check_trained
 from selective_replay_msgs import msg, srv
 
 
@@ -25,6 +26,8 @@ class Node(ManagedNode):
             raise InputError("set gate.enabled=true, for the memory and the learner too")
         self.claim(self.folder.gate)
         self._gate = Gate(self.settings, self.folder.gate, self.folder.policy, self.disk)
+        policy = self._gate.policy
+        check_trained(self.settings.vehicle, policy.version if policy else 0)
         self._sources = Sources()
         self._verdicts: Counter[str] = Counter()
         self._last_refusal = ""

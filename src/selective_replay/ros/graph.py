@@ -4,12 +4,14 @@ import os
 from importlib.util import find_spec
 from typing import Any
 
-from selective_replay.drives.objects import KIND_NAMED
 from selective_replay.errors import InputError
 from selective_replay.run.folder import RunFolder
 from selective_replay.settings import Settings
+from selective_replay.vehicle.messages import KIND_NAMED
 
 RESPAWN_SECONDS = 0.5
+UNSAVED = 3
+"""The exit code of a node that stopped as it should, but could not save."""
 LEARNING_NODES = ("replay_memory", "learner")
 NODES = (*LEARNING_NODES, "driver", "sumo_bridge")
 EXECUTABLES = (*NODES, "gate", "bag_player", "vehicle_adapter")
@@ -35,8 +37,12 @@ def check_object_messages(settings: Settings) -> None:
 
 
 def starts_again(settings: Settings, exit_code: int) -> bool:
-    """A simulation ends with its curriculum or on a user's mistake. A vehicle goes on."""
-    return settings.run.respawn and (settings.onboard or exit_code not in (0, 2))
+    """A node that was told to stop ends the graph. In simulation, so does a user's mistake."""
+    return (
+        settings.run.respawn
+        and exit_code not in (0, UNSAVED)
+        and (settings.onboard or exit_code != 2)
+    )
 
 
 def node_parameters(settings: Settings, folder: RunFolder) -> dict[str, Any]:

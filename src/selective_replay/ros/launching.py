@@ -1,6 +1,8 @@
 """What the launch files share. Only they import it, since it needs upstream `launch`."""
 
+import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
 from launch.actions import (
@@ -15,7 +17,14 @@ from launch_ros.actions import LifecycleNode
 
 from launch import Action, LaunchContext
 from selective_replay.documents import dotted_fields
-from selective_replay.ros.graph import RESPAWN_SECONDS, graph_environment, node_parameters
+from selective_replay.ros import parent
+from selective_replay.ros.graph import (
+    RESPAWN_SECONDS,
+    UNSAVED,
+    graph_environment,
+    node_parameters,
+    starts_again,
+)
 from selective_replay.run.folder import RunFolder, default_folder
 from selective_replay.run.preflight import preflight
 from selective_replay.settings import Settings
@@ -63,6 +72,8 @@ def graph(
         for name, value in graph_environment(settings).items()
         if value is not None or name in context.environment
     ]
+    # Behind a prefix such as gdb, launch is not the nodes' parent.
+    own_id = {} if given.get("launch-prefix") else {parent.VARIABLE: str(os.getpid())}
     nodes = [
         LifecycleNode(
             package="selective_replay",
@@ -72,20 +83,21 @@ def graph(
             parameters=[parameters],
             ros_arguments=["--log-level", given["log_level"]],
             output="screen",
+            additional_env=own_id,
             respawn=settings.run.respawn and settings.onboard,
             respawn_delay=RESPAWN_SECONDS,
-            on_exit=None if settings.run.respawn and settings.onboard else _end_graph,
+            on_exit=partial(_end_graph, settings=settings),
         )
         for name in names
     ]
     return [*environment, *nodes]
 
 
-def _end_graph(event: ProcessExited, context: LaunchContext) -> list[Action]:
-    """No node can be done without. The bridge or the player leaves when the run is done."""
-    if context.is_shutdown:
+def _end_graph(event: ProcessExited, context: LaunchContext, settings: Settings) -> list[Action]:
+    """No node can be done without. One leaves when the run is done, or when it is told to."""
+    if context.is_shutdown or (settings.onboard and starts_again(settings, event.returncode)):
         return []
-    if event.returncode:
+    if event.returncode and not (settings.onboard and event.returncode == UNSAVED):
         # An exception is the only way to make `ros2 launch` itself exit with a failure.
         raise RuntimeError(f"{event.process_name} failed with exit code {event.returncode}")
     return [Shutdown(reason=f"{event.process_name} has ended")]

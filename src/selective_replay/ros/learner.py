@@ -13,6 +13,7 @@ from selective_replay.ros.driving_messages import policy_message
 from selective_replay.ros.experience_messages import read_sample
 from selective_replay.ros.health import WARNING_SECONDS
 from selective_replay.ros.managed import ManagedNode
+from selective_replay.safety.active_mode import check_trained
 from selective_replay_msgs import msg, srv
 
 RETRY_SECONDS = 1.0
@@ -25,6 +26,8 @@ class Node(ManagedNode):
         self._learner = Learner(
             self.settings, self.folder.checkpoint, self.folder.policy, self.disk
         )
+        if not self.settings.gate.enabled:
+            check_trained(self.settings.vehicle, self._learner.policy_version)
         self._skipped, self._skipped_at = self._learner.pace.counts.skipped, -math.inf
         self._first_token = 1 + secrets.randbits(62)
         self._retries = 0
@@ -90,6 +93,7 @@ class Node(ManagedNode):
                 batch_size=learner.batch_size,
                 batches=learner.pace.counts.owed,
                 token=self._first_token + learner.updates,
+                run=self.run,
             )
             self._call, self._asked_at = self._client.call_async(request), time.monotonic()
             self._call.add_done_callback(self._on_reply)
@@ -100,6 +104,7 @@ class Node(ManagedNode):
         self._call, learner = None, self._learner
         _, shape, actions = learner.space
         try:
+            self.check_run(call.result())
             batches = read_sample(call.result(), learner.batch_size, shape, len(actions))
         except InputError as error:
             self.health.refuse(topics.SAMPLE_SERVICE, error)

@@ -7,6 +7,7 @@ import os
 import sys
 from typing import NoReturn
 
+from selective_replay.ros.parent import Parent
 from selective_replay.run.stop import StopRequest
 
 M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8
@@ -20,9 +21,9 @@ def _keep_heap_small() -> None:
 
 
 def main(name: str) -> NoReturn:
-    stop = StopRequest()
+    stop, parent = StopRequest(), Parent()
     from selective_replay.errors import unknown
-    from selective_replay.ros.graph import EXECUTABLES, localhost_environment
+    from selective_replay.ros.graph import EXECUTABLES, UNSAVED, localhost_environment
 
     if name not in EXECUTABLES:
         print(f"error: {unknown('node', name, EXECUTABLES)}", file=sys.stderr)
@@ -47,7 +48,7 @@ def main(name: str) -> NoReturn:
     try:
         node.autostart()
         # The node's own timer ends each wait, so a stop request is seen within a tick.
-        while not stop.made and node.exit_code is None:
+        while not (stop.made or parent.has_gone) and node.exit_code is None:
             executor.spin_once()
     finally:
         stop.make()
@@ -55,4 +56,4 @@ def main(name: str) -> NoReturn:
         executor.shutdown()
         node.destroy_node()
         rclpy.shutdown()
-    sys.exit(node.exit_code or (1 if node.disk.faults else 0))
+    sys.exit(node.exit_code or (UNSAVED if node.disk.faults else 0))

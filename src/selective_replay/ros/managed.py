@@ -2,6 +2,7 @@
 
 import time
 import traceback
+import uuid
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,7 +17,7 @@ from selective_replay.disk import Disk
 from selective_replay.errors import InputError
 from selective_replay.ros.health import Health
 from selective_replay.ros.parameters import declare_settings, is_setting, read_folder, read_settings
-from selective_replay.ros.topics import Topic
+from selective_replay.ros.topics import LATCHED, SHARED_LATCH, Topic, run_of
 from selective_replay.storage import Unavailable
 
 TICK_SECONDS = 0.25
@@ -78,11 +79,13 @@ class ManagedNode(LifecycleNode):
     def listen(self, topic: Topic, handle: Callable[[Any], None]) -> None:
         def guarded(message: Any) -> None:
             try:
+                self.check_run(message)
                 handle(message)
             except InputError as error:
                 self.health.refuse(topic.name, error)
 
-        subscription = self.create_subscription(topic.type, topic.name, guarded, topic.qos)
+        qos = SHARED_LATCH if topic.qos is LATCHED and self._keeps_to_its_run else topic.qos
+        subscription = self.create_subscription(topic.type, topic.name, guarded, qos)
         self.while_active.callback(self.destroy_subscription, subscription)
         self._subscribed.append(topic)
         self.while_active.callback(self._subscribed.remove, topic)
@@ -90,8 +93,25 @@ class ManagedNode(LifecycleNode):
     def serve(self, kind: Any, name: str, handle: Callable[[Any, Any], Any]) -> None:
         self.while_active.callback(self.destroy_service, self.create_service(kind, name, handle))
 
+    def check_run(self, message: Any) -> None:
+        if self._keeps_to_its_run and run_of(message) not in ("", self.run):
+            raise InputError(
+                "it is from a run with another `out`: give that its own ROS_DOMAIN_ID or namespace"
+            )
+
+    @property
+    def _keeps_to_its_run(self) -> bool:
+        """Otherwise, a bag that another run recorded may be played to the memory."""
+        return self.settings.onboard or self.settings.gate.enabled
+
+    def new_source(self) -> str:
+        """Return a name for this start's transitions."""
+        return f"{self.get_fully_qualified_name()[:190]}/{uuid.uuid4().hex}@{self.run}"
+
     def stamped(self, message: Any) -> Any:
         message.header.stamp = self.get_clock().now().to_msg()
+        if hasattr(message, "run"):
+            message.run = self.run
         return message
 
     def fail(self, reason: str, code: int = 1) -> None:
@@ -140,6 +160,7 @@ class ManagedNode(LifecycleNode):
     def _configure(self) -> None:
         self.settings = read_settings(self)
         self.folder = read_folder(self, self.settings)
+        self.run = self.folder.run
         self.disk = Disk(self.folder.root, self.settings.run.disk_limit, self._warn)
         self.set_up()
 

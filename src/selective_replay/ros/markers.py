@@ -10,9 +10,9 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from selective_replay.driving.actions import GO
 from selective_replay.driving.conflicts import PATH_DISTANCES
-from selective_replay.driving.scene import Scene
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.topics import STATUS, Topic
+from selective_replay.scene.scene import Scene
 from selective_replay_msgs import msg
 
 MARKERS = Topic("markers", MarkerArray, STATUS)
@@ -45,8 +45,11 @@ class Markers:
         caption = _marker("decision", Marker.TEXT_VIEW_FACING, colour, ego.x, ego.y, (0, 0, 2))
         caption.pose.position.z, caption.text = 4 * HEIGHT, _caption(decision)
         own = _box("ego", colour, ego.x, ego.y, ego.yaw, ego.length, ego.width)
-        nearest = sorted(scene.objects.T.tolist(), key=lambda o: math.dist(o[:2], ego[:2]))
-        others = [_box("objects", OTHERS, *each[:3], *each[5:]) for each in nearest[:MAX_OBJECTS]]
+        near = scene.objects.only(
+            abs(scene.objects.position - ego.position).argsort()[:MAX_OBJECTS]
+        )
+        boxes = zip(near.x, near.y, near.yaw, near.length, near.width, strict=True)
+        others = [_box("objects", OTHERS, *each) for each in boxes]
         markers = [Marker(action=Marker.DELETEALL), path, caption, own, *others]
         for number, marker in enumerate(markers):
             # Without a stamp, RViz uses the latest transform, whichever clock it follows.

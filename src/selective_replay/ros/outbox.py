@@ -1,7 +1,6 @@
 """Publishing transitions. DDS drops what is sent before it has found a reader, so they wait."""
 
 import time
-import uuid
 from collections import deque
 from collections.abc import Callable, Iterable
 
@@ -25,7 +24,7 @@ class Outbox:
         self, node: ManagedNode, on_sent: Callable[[msg.Transitions], None] = lambda _: None
     ) -> None:
         self._node, self._on_sent = node, on_sent
-        self._source = f"{node.get_fully_qualified_name()[:200]}/{uuid.uuid4().hex}"
+        self._source = node.new_source()
         self._unsent: deque[Recording] = deque(maxlen=MAX_UNSENT)
         self._sequence = 0
         self._recent: deque[tuple[float, msg.Transitions]] = deque(maxlen=MAX_UNSENT)

@@ -69,11 +69,12 @@ class Node(ManagedNode):
     ) -> srv.Sample.Response:
         if not request.token or request != self._last_request:
             try:
+                self.check_run(request)
                 self._last_reply = self._draw(request.batch_size, request.batches)
             except InputError as error:
                 self.health.refuse(topics.SAMPLE_SERVICE, error)
-                return srv.Sample.Response(error=str(error))
-            self._last_request = request
+                return srv.Sample.Response(error=str(error), run=self.run)
+            self._last_request, self._last_reply.run = request, self.run
         return self._last_reply
 
     def _draw(self, size: int, wanted: int) -> srv.Sample.Response:

@@ -9,7 +9,6 @@ from typing import Any
 from rosgraph_msgs.msg import Clock
 
 from selective_replay.driving.actions import Result
-from selective_replay.driving.scene import Scene
 from selective_replay.messages import STEP_NANOSECONDS
 from selective_replay.policy.recorder import Report
 from selective_replay.report.runs import write_run_report
@@ -22,6 +21,7 @@ from selective_replay.run.coordinator import Coordinator, Trial
 from selective_replay.run.display import print_table
 from selective_replay.run.preflight import check_tasks
 from selective_replay.run.progress import Progress
+from selective_replay.scene.scene import Scene
 from selective_replay.sim.task_files import Junction
 from selective_replay.sim.world import World
 from selective_replay_msgs import msg
@@ -37,7 +37,7 @@ class Node(ManagedNode):
         check_tasks(self.settings)
         self.claim(self.folder.tests)
         self._coordinator = Coordinator(self.settings, self.folder, self.disk)
-        world = World.of(self.settings.sim)
+        world = World.of(self.settings)
         self._world = self.while_configured.enter_context(closing(world))
         self._progress: Progress | None = None
         self._trial: Trial | None = None
@@ -142,7 +142,7 @@ class Node(ManagedNode):
 
     def _send(self, topic: topics.Topic, message: Any, trial: Trial) -> None:
         message.header.stamp = time_message(self._steps * STEP_NANOSECONDS)
-        message.header.frame_id, message.test = FRAME, trial.test
+        message.header.frame_id, message.test, message.run = FRAME, trial.test, self.run
         self._outlets[topic.name].publish(message)
         self._sent.append((topic, message))
         self._moved_at = time.monotonic()

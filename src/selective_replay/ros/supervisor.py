@@ -1,6 +1,5 @@
 """Starting the nodes as processes and ending them together, for machines without `launch`."""
 
-import ctypes
 import os
 import signal
 import subprocess
@@ -13,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from selective_replay.errors import InputError
+from selective_replay.ros import parent
 from selective_replay.ros.building import check_ros
 from selective_replay.ros.graph import (
     RESPAWN_SECONDS,
@@ -26,7 +26,6 @@ from selective_replay.run.stop import STOP_SIGNALS, StopRequest
 from selective_replay.settings import Settings, parameter_file
 
 GRACE_SECONDS = 60
-PR_SET_PDEATHSIG = 1
 
 
 def run_graph(
@@ -45,6 +44,7 @@ def run_graph(
         )
         print(f"Starting the nodes with ROS_DOMAIN_ID={domain}", file=sys.stderr)
         changed = {**os.environ, **graph_environment(settings), "ROS_DOMAIN_ID": domain}
+        changed[parent.VARIABLE] = str(os.getpid())
         environment = {name: value for name, value in changed.items() if value is not None}
         nodes: dict[str, subprocess.Popen[bytes]] = {}
         for name in names:
@@ -77,14 +77,14 @@ def _start(name: str, parameters: Path, environment: dict[str, str]) -> subproce
     command = [sys.executable, "-m", "selective_replay.ros", name]
     command += ["--ros-args", "--params-file", str(parameters)]
     # The bridge's table is not wanted: `up` prints its own, once the policy is on disk.
-    return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, preexec_fn=_adopt)
+    return subprocess.Popen(
+        command, env=environment, stdout=subprocess.DEVNULL, preexec_fn=_hold_signals
+    )
 
 
-def _adopt() -> None:
-    """In the child: hold signals until it can handle them, and stop it if we are killed."""
+def _hold_signals() -> None:
+    """In the child, until it can handle them."""
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, int(signal.SIGTERM))
 
 
 def _end(node: subprocess.Popen[bytes]) -> None:

@@ -1,6 +1,7 @@
 """Every topic: its name, its type and its quality of service."""
 
 import importlib
+import re
 from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
@@ -15,6 +16,10 @@ STREAM = QoSProfile(depth=1000, reliability=ReliabilityPolicy.RELIABLE)
 LATCHED = QoSProfile(
     depth=1, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )
+# For a reader that refuses other runs' messages, which must not push its own out of the queue.
+SHARED_LATCH = QoSProfile(
+    depth=8, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
+)
 STATUS = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
 # Best effort matches a vehicle's publishers of either reliability.
 SENSOR = QoSProfile(depth=50, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -27,6 +32,14 @@ class Topic(NamedTuple):
     name: str
     type: Any
     qos: QoSProfile
+
+
+def run_of(message: Any) -> str:
+    """Return the run that sent a message, or nothing if it is not from one of our nodes."""
+    if isinstance(message, msg.Transitions):  # A new field would keep old bags from being played.
+        named = re.search(r"/[0-9a-f]{32}@([0-9a-f]{16})$", message.source)
+        return named[1] if named else ""
+    return getattr(message, "run", "")
 
 
 def message_type(name: str) -> Any:

@@ -9,6 +9,7 @@ from pathlib import Path
 from selective_replay.driving.actions import Result, Verdict
 from selective_replay.driving.baselines import BASELINES, Decide, baseline
 from selective_replay.errors import InputError, unknown
+from selective_replay.policy.driver import Driver
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.run.display import ProgressBar
 from selective_replay.run.failures import Episode, Failures
@@ -18,7 +19,7 @@ from selective_replay.seeds import traffic_seed
 from selective_replay.settings import Settings
 from selective_replay.sim.task_files import AnyTask, GymTask, Junction
 from selective_replay.sim.tasks import gym_tasks, task_name, task_place
-from selective_replay.sim.world import World
+from selective_replay.sim.world import EGO_SETTINGS, World
 from selective_replay.space import NO_ENCODER
 
 Policy = OnnxPolicy | Decide
@@ -34,22 +35,24 @@ def load_policy(name_or_file: str, settings: Settings) -> Policy:
     return OnnxPolicy.read(path / "policy.onnx" if path.is_dir() else path)
 
 
-def for_junctions(policy: Policy) -> Decide:
-    if not isinstance(policy, OnnxPolicy):
-        return policy
-    if policy.space.encoder == NO_ENCODER:
-        raise InputError(f"the policy is for {policy.space}: name its environment with --task")
-    return policy.decide
+def for_junctions(policy: Policy, settings: Settings) -> Decide:
+    if isinstance(policy, OnnxPolicy):
+        if policy.space.encoder == NO_ENCODER:
+            raise InputError(f"the policy is for {policy.space}: name its environment with --task")
+        policy = policy.decide
+    return Driver(settings).behind_shield(policy)
 
 
 def run_tests(policy: Policy, tasks: Mapping[str, AnyTask], settings: Settings) -> Tests:
     """Yield each episode's task and verdict. The traffic is that of a run's own last test."""
     seeds = partial(traffic_seed, settings.seed, test=True)
     if environments := gym_tasks(tasks):
+        if settings.driver.shield:
+            raise InputError("the shield is for junctions: leave driver.shield out")
         yield from _gym_tests(policy, environments, seeds, settings.evaluation.episodes)
         return
-    decide = for_junctions(policy)
-    with closing(World.of(settings.sim)) as world:
+    decide = for_junctions(policy, settings)
+    with closing(World.of(settings)) as world:
         for name, task in tasks.items():
             assert isinstance(task, Junction)
             for episode in range(settings.evaluation.episodes):
@@ -104,5 +107,6 @@ def failures_of(
         for n, (r, *_) in enumerate(own)
         if r is not Result.SUCCESS
     ]
-    decisive = {key: settings.flat()[key] for key in ("sim.timeout", "evaluation.ttc_gap")}
-    return Failures(settings=decisive, episodes=episodes)
+    decisive = "sim.timeout", "evaluation.ttc_gap", "driver.shield", "driver.shield_gap"
+    values = {name: settings.flat()[name] for name in (*decisive, *EGO_SETTINGS)}
+    return Failures(settings=values, episodes=episodes)

@@ -20,7 +20,7 @@ class Episode(BaseModel):
 
 class Failures(BaseModel):
     format: int = FORMAT
-    settings: dict[str, float]
+    settings: dict[str, bool | float | str]
     """Those that decide how an episode goes."""
     episodes: list[Episode] = Field(default_factory=list)
 

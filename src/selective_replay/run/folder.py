@@ -83,6 +83,12 @@ class RunFolder:
         self.ledger = root / "player" / "bags.db"
         self.gate = root / "gate" / "gate.safetensors"
         self.bag = root / "bag"
+        self.collision = root / "adapter" / "collision"
+
+    @property
+    def run(self) -> str:
+        """The name by which the nodes know each other's messages. No two runs share a folder."""
+        return hashlib.sha256(os.fsencode(self.root.resolve())).hexdigest()[:16]
 
     def owned_by(self, node: str) -> Path:
         """Return what to lock for a node that stores nothing, but must not run twice."""

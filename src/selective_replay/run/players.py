@@ -25,7 +25,7 @@ class Player(Protocol):
 class JunctionPlayer:
     def __init__(self, settings: Settings, bag: Path, held: ExitStack) -> None:
         self._driver = Driver(settings)
-        self._world = held.enter_context(closing(World.of(settings.sim)))
+        self._world = held.enter_context(closing(World.of(settings)))
         self._bag = None
         if settings.bag.record:
             from selective_replay.bags.recorder import LoopRecorder

@@ -2,12 +2,16 @@
 
 import os
 from contextlib import closing
+from pathlib import Path
 from typing import TypeVar
 
 from selective_replay.documents import validate
 from selective_replay.errors import InputError
+from selective_replay.policy.onnx_policy import OnnxPolicy
+from selective_replay.policy.shelf import look_at_record
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.sizing import build_memory, check_disk_limit
+from selective_replay.safety.active_mode import check_request, check_trained
 from selective_replay.settings import Settings
 from selective_replay.sim.tasks import gym_tasks, load_tasks
 
@@ -37,12 +41,25 @@ def check_tasks(settings: Settings) -> None:
         raise InputError("the bridge serves only junctions: use `train` for Gymnasium's tasks")
 
 
+def _first_version(settings: Settings, folder: RunFolder) -> int:
+    """Return the version of the policy that the run would start with, or 0."""
+    if settings.gate.enabled and (record := look_at_record(folder.gate)) and record.in_force:
+        return record.versions[record.in_force]
+    for each in (folder, RunFolder(Path(settings.init_from or folder.root))):
+        if each.policy.exists():
+            return OnnxPolicy.read(each.policy).version
+    return 0
+
+
 def preflight(settings: Settings, folder: RunFolder) -> None:
     if not settings.onboard:
         check_tasks(settings)
+    check_request(settings.vehicle)
     check_disk_limit(settings, build_memory(settings))
     folder.check_settings(settings)
     folder.check_earlier(settings)
+    if settings.vehicle.mode == "active":
+        check_trained(settings.vehicle, _first_version(settings, folder))
     # Nodes that are left to themselves wait for the folder instead, and say so.
     for file in () if settings.run.respawn else (folder.memory, folder.checkpoint, folder.tests):
         if file.parent.exists():

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from selective_replay.driving.scene import Scene
+from selective_replay.scene.scene import Scene
 from selective_replay.sim.task_files import Perception
 
 PERFECT = Perception()
@@ -14,11 +14,12 @@ def perceived(scene: Scene, perception: Perception, seed: int, step: int) -> Sce
     """The errors depend on the moment alone, and not on which moments were looked at before."""
     if perception == PERFECT:
         return scene
-    rng, objects = np.random.default_rng((seed, step)), scene.objects.copy()
-    count = len(scene.object_ids)
+    rng, objects = np.random.default_rng((seed, step)), scene.objects
+    count = objects.size
     seen: np.ndarray = np.greater_equal(rng.random(count), perception.missed)
     if perception.range:
-        seen &= np.hypot(objects[0] - scene.ego.x, objects[1] - scene.ego.y) <= perception.range
-    objects[:2] += rng.normal(0, perception.position_noise, (2, count))
-    objects[3:5] += rng.normal(0, perception.velocity_noise, (2, count))
-    return replace(scene, objects=objects[:, seen], object_ids=scene.object_ids[seen])
+        seen &= np.hypot(objects.x - scene.ego.x, objects.y - scene.ego.y) <= perception.range
+    x, y = rng.normal(0, perception.position_noise, (2, count)) + np.array((objects.x, objects.y))
+    vx, vy = rng.normal(0, perception.velocity_noise, (2, count))
+    blurred = objects._replace(x=x, y=y, vx=objects.vx + vx, vy=objects.vy + vy)
+    return replace(scene, objects=blurred.only(seen))

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from selective_replay.driving.actions import STEP_SECONDS
 from selective_replay.errors import InputError
+from selective_replay.sections import Vehicle
 from selective_replay.sim import crossroads
 from selective_replay.sim.cutting import SECONDS_IN_SIGHT, SHORTEST_ARM, cut_out
 from selective_replay.sim.junctions import read_network, route_of
 from selective_replay.sim.task_files import Crossroads, Junction, RealJunction
-from selective_replay.sim.traffic import SIZES, write_routes
+from selective_replay.sim.traffic import write_routes
 
 Line = NDArray[np.float64]
 
@@ -31,7 +32,7 @@ class Scenario(NamedTuple):
     network: Path
 
 
-def build_scenario(task: Junction, folder: Path) -> Scenario:
+def build_scenario(task: Junction, vehicle: Vehicle, folder: Path) -> Scenario:
     network, routes, speed = folder / "net.xml", folder / "routes.xml", task.traffic.speed_limit
     if isinstance(task, Crossroads):
         crossroads.build_crossroads(task, network)
@@ -45,7 +46,7 @@ def build_scenario(task: Junction, folder: Path) -> Scenario:
         net, arm = read_network(network), max(SHORTEST_ARM, SECONDS_IN_SIGHT * speed)
         own, *streams = (_same_link(net, link) for link in (route.own, *route.streams))
     # On a real road, the next lane may be a tram's, or one that the ego does not give way to.
-    write_routes(task.traffic, own, streams, isinstance(task, RealJunction), routes)
+    write_routes(task.traffic, vehicle, own, streams, isinstance(task, RealJunction), routes)
     options = {
         "net-file": network,
         "route-files": routes,
@@ -63,7 +64,8 @@ def build_scenario(task: Junction, folder: Path) -> Scenario:
     }
     arguments = [f"--{name}={value}" for name, value in options.items()]
     lane = own.getFromLane().getIndex()
-    return Scenario(arguments, round(1.5 * arm / speed), lane, *_ego_path(net, own), network)
+    path, crossing_length = _ego_path(net, own, vehicle.length)
+    return Scenario(arguments, round(1.5 * arm / speed), lane, path, crossing_length, network)
 
 
 def _links(net: Any, start: str, end: str) -> list[Any]:
@@ -78,12 +80,12 @@ def _same_link(net: Any, link: Any) -> Any:
     raise InputError(f"the way from '{start}' to '{end}' is lost when the junction is cut out")
 
 
-def _ego_path(net: Any, link: Any) -> tuple[Line, float]:
+def _ego_path(net: Any, link: Any, length: float) -> tuple[Line, float]:
     if not link.getViaLaneID():
         raise InputError("the network has no lanes inside its junctions")
     before, stop_line = np.array(link.getFromLane().getShape()[-2:])
     heading = (stop_line - before) / np.linalg.norm(stop_line - before)
-    points, crossing_length = [stop_line - heading * SIZES["car"][0] / 2], 0.0
+    points, crossing_length = [stop_line - heading * length / 2], 0.0
     while link.getViaLaneID():
         inside = net.getLane(link.getViaLaneID())
         points += inside.getShape()[:-1]

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ElementTree
 
+from selective_replay.scene.objects import Label
+from selective_replay.sections import Vehicle
 from selective_replay.sim.netconvert import add
 from selective_replay.sim.task_files import Traffic
 
@@ -15,6 +17,13 @@ SIZES = {
     "truck": (10.0, 2.5),
     "bus": (12.0, 2.5),
     "motorcycle": (2.2, 0.9),
+}
+LABELS = {
+    "car": Label.CAR,
+    "van": Label.CAR,
+    "truck": Label.TRUCK,
+    "bus": Label.BUS,
+    "motorcycle": Label.MOTORCYCLE,
 }
 # Vehicles this far beyond the junction no longer matter, and simulating them costs time.
 LEAVE_AFTER = 80.0
@@ -30,7 +39,12 @@ _KEEPS_LANE = {"lcSpeedGain": 0, "lcKeepRight": 0, "lcCooperative": -1}
 
 
 def write_routes(
-    traffic: Traffic, ego: Any, streams: Iterable[Any], keep_lanes: bool, path: Path
+    traffic: Traffic,
+    vehicle: Vehicle,
+    ego: Any,
+    streams: Iterable[Any],
+    keep_lanes: bool,
+    path: Path,
 ) -> None:
     """The ego's way and the streams are sumolib's connections."""
     routes, kinds = Element("routes"), traffic.vehicles.shares()
@@ -39,7 +53,8 @@ def write_routes(
     mix = add(routes, "vTypeDistribution", {"id": "mix"}) if len(kinds) > 1 else routes
     for kind, share in kinds.items():
         add(mix, "vType", {"id": kind, **_size(kind), **manners, "probability": share})
-    add(routes, "vType", {"id": EGO, **_size("car"), "sigma": 0, "speedDev": 0, "color": "red"})
+    own = {"length": vehicle.length, "width": vehicle.width, "accel": vehicle.launch().acceleration}
+    add(routes, "vType", {"id": EGO, **own, "sigma": 0, "speedDev": 0, "color": "red"})
     add(routes, "route", {"id": EGO, "edges": _edges(ego)})
     for number, link in enumerate(streams if traffic.rate else ()):
         name, lane = f"{link.getFrom().getID()}_{number:02}", link.getFromLane().getIndex()

@@ -18,28 +18,40 @@ from selective_replay.driving.actions import (
     Verdict,
     check_action,
 )
-from selective_replay.driving.scene import Ego, Scene
 from selective_replay.errors import InputError
-from selective_replay.sections import Sim
+from selective_replay.scene.launch import Launch
+from selective_replay.scene.objects import Objects
+from selective_replay.scene.scene import Ego, Scene
+from selective_replay.sections import USUAL_LAUNCH, Vehicle
+from selective_replay.settings import Settings
 from selective_replay.sim.backends import open_backend
 from selective_replay.sim.perception import perceived
 from selective_replay.sim.scenario import Scenario, build_scenario
 from selective_replay.sim.task_files import Junction
-from selective_replay.sim.traffic import EGO, SIZES
+from selective_replay.sim.traffic import EGO, LABELS, SIZES
 
 # Keeps the limits on acceleration and braking, but none of SUMO's care for other cars.
 RECKLESS_SPEED_MODE = 0b100110
-# The ego is through when its nose is this far beyond the junction.
-CLEARANCE = 15.0
+# The ego is through when its tail is this far beyond the junction, and its nose at least 15 m.
+CLEARANCE, NOSE_CLEARANCE = 10.0, 15.0
 MAX_CROSSING_STEPS = 150
 GUI_SPEED = 2
+EGO_SETTINGS = ("vehicle.length", "vehicle.width", "vehicle.acceleration", "vehicle.go_speed")
+"""Those of a vehicle's settings that decide how an episode goes."""
 
 
 class World:
     """Episodes that depend only on their task, their seed and the actions taken."""
 
-    def __init__(self, backend: str = "libsumo", timeout: float = 20.0, speed: float = 0) -> None:
+    def __init__(
+        self,
+        backend: str = "libsumo",
+        timeout: float = 20.0,
+        speed: float = 0,
+        vehicle: Vehicle | None = None,
+    ) -> None:
         """`speed` slows it down to so many times real time. 0 does not."""
+        self._vehicle = vehicle or Vehicle()
         self._pause = STEP_SECONDS / speed if speed else 0
         self._backend = open_backend(backend)
         self._timeout_steps = round(timeout / STEP_SECONDS)
@@ -51,9 +63,10 @@ class World:
         """For watching: it is given the scene after each 0.2 s step, within an action too."""
 
     @classmethod
-    def of(cls, sim: Sim) -> "World":
+    def of(cls, settings: Settings) -> "World":
+        sim = settings.sim
         speed = sim.speed or (GUI_SPEED if sim.backend == "gui" else 0)
-        return cls(sim.backend, sim.timeout, speed)
+        return cls(sim.backend, sim.timeout, speed, settings.vehicle)
 
     def reset(self, task: Junction, seed: int) -> Scene:
         self.begin(task, seed)
@@ -62,11 +75,15 @@ class World:
     def begin(self, task: Junction, seed: int) -> None:
         if task not in self._scenarios:
             folder = Path(tempfile.mkdtemp(dir=self._folder.name))
-            self._scenarios[task] = build_scenario(task, folder)
+            self._scenarios[task] = build_scenario(task, self._vehicle, folder)
         self.scenario, self._task, self._seed = self._scenarios[task], task, seed
         self._steps, self._result = 0, Result.ONGOING
         self._track_ids: dict[str, int] = {}
-        self._sizes = {EGO: SIZES["car"]}
+        vehicle, limit = self._vehicle, task.traffic.speed_limit
+        self._sizes, self._labels = {EGO: (vehicle.length, vehicle.width)}, dict[str, int]()
+        self._launch = vehicle.launch(USUAL_LAUNCH._replace(speed=limit))
+        beyond = max(NOSE_CLEARANCE, CLEARANCE + vehicle.length)
+        self._through_after = self.scenario.crossing_length + beyond
         self._load()
 
     def step(self, action: int) -> tuple[Outcome, Scene]:
@@ -136,22 +153,27 @@ class World:
 
     def _cross(self) -> Result:
         sumo = self.sumo
-        sumo.vehicle.setSpeed(EGO, self._task.traffic.speed_limit)
-        for _ in range(MAX_CROSSING_STEPS):
+        sumo.vehicle.setSpeed(EGO, self._launch.speed)
+        expected = self._launch.times(np.array(self._through_after)) / STEP_SECONDS
+        for _ in range(max(MAX_CROSSING_STEPS, 2 * int(expected))):
             self._advance()
             if EGO in sumo.simulation.getCollidingVehiclesIDList():
                 return Result.COLLISION
-            if sumo.vehicle.getDistance(EGO) >= self.scenario.crossing_length + CLEARANCE:
+            if sumo.vehicle.getDistance(EGO) >= self._through_after:
                 return Result.SUCCESS
         return Result.TIMEOUT
 
     def scene(self) -> Scene:
         names = [name for name in self.sumo.vehicle.getIDList() if name != EGO]
         ids = [self._track_ids.setdefault(name, len(self._track_ids)) for name in names]
-        objects = np.array([self._track(name) for name in names]).reshape(-1, 7).T
+        boxes = [self._track(name) for name in names]
+        labels = np.array([self._labels[name] for name in names], np.uint8)
         x, y, yaw, vx, vy, length, width = self._track(EGO)
         ego = Ego(x, y, yaw, math.hypot(vx, vy), length, width)
-        scene = Scene(ego, self.scenario.path, objects, np.array(ids, np.uint64))
+        # SUMO moves a vehicle at the speed of a step's end, which puts it half a step ahead.
+        launch = Launch(self._launch.acceleration, self._launch.speed, -STEP_SECONDS / 2)
+        objects, now = Objects.of(ids, boxes, label=labels), self._steps * STEP_SECONDS
+        scene = Scene(ego, self.scenario.path, objects, now, self._through_after, (launch,))
         return perceived(scene, self._task.perception, self._seed, self._steps)
 
     def _track(self, name: str) -> tuple[float, ...]:
@@ -161,7 +183,8 @@ class World:
         yaw = math.radians(90 - vehicle.getAngle(name))
         speed, cos, sin = vehicle.getSpeed(name), math.cos(yaw), math.sin(yaw)
         if name not in self._sizes:
-            self._sizes[name] = SIZES[vehicle.getTypeID(name)]
+            kind = vehicle.getTypeID(name)
+            self._sizes[name], self._labels[name] = SIZES[kind], LABELS[kind]
         length, width = self._sizes[name]
         x, y = x - cos * length / 2, y - sin * length / 2
         return x, y, yaw, speed * cos, speed * sin, length, width

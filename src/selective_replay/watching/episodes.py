@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from selective_replay.driving.actions import GO, STEP_SECONDS, Verdict
 from selective_replay.driving.encoders import ENCODERS
-from selective_replay.driving.scene import Scene
 from selective_replay.errors import InputError
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.run.evaluate import Policy, for_junctions
 from selective_replay.run.failures import Episode, Failures
+from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed
+from selective_replay.settings import Settings
 from selective_replay.sim.tasks import load_junction, load_tasks, task_name
 from selective_replay.sim.world import World
 
@@ -47,9 +48,13 @@ def failed_episodes(failures: Failures, tasks: Sequence[str] | None, each: int) 
 
 
 def watch_episode(
-    world: World, policy: Policy, episode: Episode, show: Callable[[Moment], None]
+    world: World,
+    policy: Policy,
+    settings: Settings,
+    episode: Episode,
+    show: Callable[[Moment], None],
 ) -> Verdict:
-    decide, name = for_junctions(policy), task_name(episode.task)
+    decide, name = for_junctions(policy, settings), task_name(episode.task)
     moments: list[Moment] = []
 
     def choose(scene: Scene) -> int:

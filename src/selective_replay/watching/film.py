@@ -44,8 +44,9 @@ class Film:
             self._path = self._pixels(moment.scene.points_ahead(PATH_DISTANCES))
         draw = ImageDraw.Draw(frame := self._background.copy())
         draw.line(self._path, colour, 2 * FINE, "curve")
-        for x, y, yaw, _, _, length, width in moment.scene.objects.T:
-            draw.polygon(self._box(complex(x, y), yaw, length, width), OTHERS, "black")
+        others = moment.scene.objects
+        for box in zip(others.position, others.yaw, others.length, others.width, strict=True):
+            draw.polygon(self._box(*box), OTHERS, "black")
         footprint = self._box(complex(ego.x, ego.y), ego.yaw, ego.length, ego.width)
         draw.polygon(footprint, colour, "white", FINE)
         self._caption(draw, moment)

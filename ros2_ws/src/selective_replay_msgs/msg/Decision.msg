@@ -1,5 +1,5 @@
 # What the driver advises for one scene. A new policy may bring a second decision for that scene.
-uint8 GO=0      # Drive along the path. This is final.
+uint8 GO=0      # Drive along the path. Only a vehicle's adapter may withdraw it.
 uint8 WAIT_1=1  # Wait for 1, 2, 4 or 8 steps of 0.2 s.
 uint8 WAIT_2=2
 uint8 WAIT_4=3
@@ -15,3 +15,5 @@ bool exploratory    # The action was drawn at random.
 bool shielded       # The action was to go, and the shield made it a wait.
 float32[] q_values  # The policy's value for each action. Empty if it could not judge the scene.
 string reason       # Why the policy was not followed. Empty if it was, or if exploring.
+
+string run  # As in Scene.

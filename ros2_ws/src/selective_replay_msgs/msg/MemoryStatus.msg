@@ -5,3 +5,5 @@ uint64 episodes       # Episodes that have ended.
 uint64 transitions    # Rows offered to the stores.
 uint64 stored         # Slots in use now.
 uint64 lost_messages  # Gaps in the sources' sequence numbers.
+
+string run  # As in Scene.

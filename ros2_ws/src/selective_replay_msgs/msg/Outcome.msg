@@ -21,3 +21,5 @@ float64 duration  # Seconds.
 uint8 result
 
 string label  # For reports, such as a task's name. Selection and learning never read it.
+
+string run  # As in Scene.

@@ -4,3 +4,5 @@ std_msgs/Header header
 uint64 version  # Counts from 1, and equals the version in the model's metadata.
 string sha256   # Of the model, in hexadecimal.
 uint8[] model   # A self-contained ONNX file of at most 64 MiB.
+
+string run  # As in Scene.

@@ -5,3 +5,5 @@ MemoryStatus memory     # The experience that the counts below answer to.
 uint64 updates
 uint64 skipped_updates  # Dropped because the learner was too far behind.
 uint64 policy_version   # The newest policy that it has published.
+
+string run  # As in Scene.

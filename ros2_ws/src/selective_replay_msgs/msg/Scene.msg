@@ -28,3 +28,33 @@ float64[] object_vx
 float64[] object_vy
 float64[] object_length
 float64[] object_width
+
+# All that follows is optional. Each list is empty, or has a value for each object.
+uint8 UNKNOWN=0
+uint8 CAR=1
+uint8 TRUCK=2
+uint8 BUS=3
+uint8 TRAILER=4
+uint8 MOTORCYCLE=5
+uint8 BICYCLE=6
+uint8 PEDESTRIAN=7
+uint8 ANIMAL=8
+uint8[] object_label
+bool[] object_velocity_unknown  # Its vx and vy are then 0, and it may come from any direction.
+float64[] object_acceleration   # Along its direction of travel. For NaN, its track is used.
+float64[] object_turn_rate      # Likewise.
+bool[] object_cylinder          # Its footprint is a disc, whose diameter is its length.
+uint16[] object_corners         # Of its outline, which lies within its box. 0 means the box itself.
+
+# The corners of one outline after another, in metres ahead of the object's centre and to its left.
+float64[] corner_x
+float64[] corner_y
+
+# How the vehicle will cross. For 0 and empty lists, the driver goes by its settings.
+float64 crossing_length  # Metres after which it is through.
+# Up to 64 launches, between which the real one lies: a delay, then an acceleration up to a speed.
+float64[] launch_delay
+float64[] launch_acceleration
+float64[] launch_speed
+
+string run  # Names the run that sent it. Other publishers leave it empty.

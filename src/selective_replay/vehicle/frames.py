@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from selective_replay.drives.poses import (
+from selective_replay.errors import InputError
+from selective_replay.vehicle.poses import (
     Row,
     frame_name,
     interpolated,
@@ -16,7 +17,6 @@ from selective_replay.drives.poses import (
     pose_row,
     seconds,
 )
-from selective_replay.errors import InputError
 
 HOLD_SECONDS = 0.25
 """How far before its first or after its last message a moving transform still counts as known."""

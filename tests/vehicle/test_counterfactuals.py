@@ -18,8 +18,8 @@ HIT, CLEAR = (3.0, 4.0), ((0.2, 2.4), (4.6, 8.1))
 
 
 def moments_in(folder, *assignments):
-    (stop,) = stops_in(folder, load_settings(None, [VEHICLE, *assignments]))
-    return stop.moments
+    (moments,) = stops_in(folder, load_settings(None, [VEHICLE, *assignments]))
+    return moments
 
 
 def results(moments, first, last):

@@ -1,0 +1,1 @@
+"""What keeps a vehicle safe whatever its policy has learned."""

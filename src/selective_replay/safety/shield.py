@@ -1,0 +1,144 @@
+"""The shield: would going hit something if everyone carried on? It is geometry, and learns nothing.
+
+The ego's crossing is cut into cells along its path, each with the time in which the ego may be
+there. An object conflicts if one of its predicted motions sweeps through a cell in that time.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from selective_replay.scene.footprints import Boxes, ego_along_path, ego_box, penetration
+from selective_replay.scene.launch import Launch, arrival_times
+from selective_replay.scene.objects import Objects
+from selective_replay.scene.prediction import Prediction, predict
+from selective_replay.scene.scene import Scene
+from selective_replay.sections import Vehicle
+
+MARGIN = 0.25
+"""Metres kept from every object. The gap in time adds room along its way, and none beside it."""
+VULNERABLE_MARGIN = 0.75
+VULNERABLE_GAP = 0.5
+"""Seconds that people, riders and animals get on top of the gap."""
+CELL_METRES = 0.5
+REACTION_SECONDS = 0.2
+CROSSING_SPEED = 3.0
+"""What is ahead and moves sideways more slowly than this is an obstacle, and not cross traffic."""
+SLICES_AT_ONCE = 2048
+
+
+class Cells(NamedTuple):
+    boxes: Boxes
+    enters: np.ndarray
+    leaves: np.ndarray
+
+
+class Shield:
+    def __init__(self, vehicle: Vehicle, gap: float) -> None:
+        self._vehicle, self._gap = vehicle, gap
+        # A planner's path is that of the odometry's frame, and SUMO's that of the centre.
+        self._pivot = vehicle.centre_ahead if vehicle.onboard else 0.0
+
+    def vetoes(self, scene: Scene) -> bool:
+        """Whether setting off now might meet an object, under any of the ego's launches."""
+        return bool(conflicts(self._going(scene), scene.objects, self._gap).any())
+
+    def should_stop(self, scene: Scene) -> bool:
+        """For a crossing under way: whether there is a danger against which braking helps.
+
+        It asks for less room than `vetoes`, or noise would end crossings that it has just allowed.
+        """
+        # Braking comes too late for what already overlaps, which is seldom real. And a crossing
+        # cannot be given up for each new object whose velocity is a message or two away.
+        objects = scene.objects.only(penetration(ego_box(scene.ego), scene.objects) <= 0)
+        objects = objects._replace(velocity_known=np.ones(objects.size, bool))
+        going = self._going(scene)
+        if not conflicts(going, objects, self._gap / 2).any():
+            return False
+        stopping = conflicts(self._braking(scene, going.leaves[-1]), objects, 0.0)
+        if not stopping.any():
+            return True
+        ahead = scene.in_ego_frame(objects.position).real > scene.ego.length / 2
+        sideways = np.abs((objects.velocity / scene.ego.heading).imag)
+        # Even where it cannot stop in time, it runs into an obstacle more slowly.
+        helps = ~stopping | (ahead & (sideways < CROSSING_SPEED))
+        return bool((conflicts(going, objects, 0.0) & helps).any())
+
+    def _going(self, scene: Scene) -> Cells:
+        distances = _cut(scene.crossing_length or self._vehicle.crossing_length)
+        launches = scene.launches or self._vehicle.launches
+        earliest, latest = arrival_times(launches, distances, max(0.0, scene.ego.speed))
+        return Cells(self._swept(scene, distances), earliest[:-1], latest[1:])
+
+    def _braking(self, scene: Scene, horizon: float) -> Cells:
+        speed, deceleration = max(scene.ego.speed, 0.1), self._vehicle.deceleration
+        distances = _cut(stopping_distance(speed, deceleration))
+        # Played backwards, a stop is a launch.
+        back = Launch(deceleration, speed).times(distances[-1] - distances)
+        times = back[0] - back
+        leaves = np.append(times[1:-1], max(horizon, times[-1]))
+        return Cells(self._swept(scene, distances), times[:-1], leaves)
+
+    def _swept(self, scene: Scene, distances: np.ndarray) -> Boxes:
+        """Return boxes that cover the ego on its way from each distance to the next."""
+        ego = ego_along_path(scene, distances, self._pivot)
+        turn = np.angle(ego.heading[1:] * ego.heading[:-1].conj())
+        heading = ego.heading[:-1] * np.exp(0.5j * turn)
+        shift = np.diff(ego.centre)
+        slide = shift * heading.conj() / 2
+        half = ego.half + np.abs(slide.real) + 1j * np.abs(slide.imag)
+        return Boxes(ego.centre[:-1] + shift / 2, heading, half, np.abs(turn * ego.half) / 2)
+
+
+def stopping_distance(speed: float, deceleration: float) -> float:
+    return speed * REACTION_SECONDS + speed**2 / (2 * deceleration)
+
+
+def conflicts(cells: Cells, objects: Objects, gap: float) -> np.ndarray:
+    """Return which objects come within their margin of a cell, within `gap` of its time."""
+    found, vulnerable = np.zeros(objects.size, bool), objects.vulnerable
+    margins = np.where(vulnerable, VULNERABLE_MARGIN, MARGIN)
+    gaps = gap + VULNERABLE_GAP * vulnerable
+    future = predict(objects, cells.leaves.max() + gaps.max(initial=gap))
+    middles = future.start + future.shift / 2
+    reach = (objects.reach + margins)[future.owner, None] + future.slack + np.abs(future.shift) / 2
+    reach += (np.abs(cells.boxes.half) + cells.boxes.radius).max()
+
+    centres = cells.boxes.centre
+    hub = centres[len(centres) // 2]
+    near = np.argwhere(np.abs(middles - hub) < reach + np.abs(centres - hub).max())
+    for first in range(0, len(near), SLICES_AT_ONCE):
+        motion, part = near[first : first + SLICES_AT_ONCE].T[:, :, None]
+        own_gap = gaps[future.owner[motion]]
+        begins = np.maximum(future.times[part], cells.enters - own_gap)
+        ends = np.minimum(future.times[part + 1], cells.leaves + own_gap)
+        close = np.abs(middles[motion, part] - centres) < reach[motion, part]
+        row, cell = np.nonzero(close & (begins <= ends))
+        if len(row):
+            at, owner = (motion[row, 0], part[row, 0]), future.owner[motion[row, 0]]
+            during = begins[row, cell], ends[row, cell]
+            placed, sweep = _during(future, at, *during, objects.only(owner))
+            depth = penetration(
+                cells.boxes.only(cell), placed, margins[owner] + future.slack[at], sweep
+            )
+            found[owner[depth > 0]] = True
+    return found
+
+
+def _during(
+    future: Prediction,
+    at: tuple[np.ndarray, np.ndarray],
+    begins: np.ndarray,
+    ends: np.ndarray,
+    objects: Objects,
+) -> tuple[Objects, np.ndarray]:
+    """Return the objects in the middle of a part of their slices, and how far they move in it."""
+    velocity = future.shift[at] / future.times[1]
+    middle = future.start[at] + velocity * ((begins + ends) / 2 - future.times[at[1]])
+    return objects.with_position(middle)._replace(yaw=future.yaw[at]), velocity * (ends - begins)
+
+
+def _cut(length: float) -> np.ndarray:
+    count = math.ceil(length / CELL_METRES)
+    return np.arange(count + 1) * (length / count)

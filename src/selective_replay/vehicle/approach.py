@@ -1,0 +1,255 @@
+"""A live vehicle's episodes: when to ask for a decision, what to command, and what came of it.
+
+Time is that of the odometry's stamps, so it stands still when the odometry does.
+"""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from selective_replay.driving.actions import (
+    GO,
+    SHORTEST_WAIT,
+    STEP_SECONDS,
+    WAIT_STEPS,
+    Outcome,
+    Result,
+)
+from selective_replay.errors import InputError
+from selective_replay.policy.recorder import Report
+from selective_replay.safety.shield import Shield
+from selective_replay.scene.footprints import ego_box
+from selective_replay.scene.scene import Scene
+from selective_replay.settings import Settings
+from selective_replay.vehicle.contact import Contact
+from selective_replay.vehicle.crossing import ROLL_BACK, CrossingMachine, Phase
+from selective_replay.vehicle.detections import Detections
+from selective_replay.vehicle.launches import MeasuredLaunches
+from selective_replay.vehicle.moments import Moment, moments_of
+from selective_replay.vehicle.odometry import Odometry
+from selective_replay.vehicle.passage import Passage
+from selective_replay.vehicle.queues import gap_to_leader
+from selective_replay.vehicle.surroundings import Surroundings
+from selective_replay.vehicle.tracking import View
+
+JITTER = 0.01
+CYCLE_SECONDS = 0.1
+OBJECT_DELAY = 1.0
+"""How long after a passage's end its last objects may still arrive."""
+IMPACT_SECONDS = 0.5
+"""An overlap this shortly before the vehicle is stopped was no false one."""
+
+
+class Chooser(IntEnum):
+    DRIVER = 0
+    SHIELD = 1
+    PERSON = 2
+
+
+class Question(NamedTuple):
+    scene: Scene
+    id: int
+    episode: int
+    step: int
+    recorded: bool
+    """Whether the driver makes experience of it. What a person does is learned from its passage."""
+
+
+@dataclass
+class _Action:
+    question: Question
+    action: int = SHORTEST_WAIT
+    chooser: Chooser = Chooser.PERSON
+    answered: bool = False
+
+
+class Approach:
+    def __init__(
+        self,
+        settings: Settings,
+        surroundings: Surroundings,
+        ask: Callable[[Question], None],
+        tell: Callable[[Report, Chooser, bool], None],
+    ) -> None:
+        self._vehicle = vehicle = settings.vehicle
+        self._surroundings, self._ask, self._tell = surroundings, ask, tell
+        self._active = vehicle.mode == "active"
+        self._shield = settings.driver.shield and Shield(vehicle, settings.driver.shield_gap)
+        self.machine, self.launches = CrossingMachine(vehicle), MeasuredLaunches(vehicle)
+        self._contact = Contact()
+        self._open: _Action | None = None
+        self._passages: deque[tuple[Passage, deque[View]]] = deque()
+        self._last_id = time.time_ns()
+        self._now = self._began = self._checked_at = 0.0
+        self.lacking = ""
+        """Why no scene could be built when one was last needed."""
+        self.counts: Counter[str] = Counter()
+
+    @property
+    def speed(self) -> float | None:
+        """What to command. None leaves the vehicle to itself, and to whoever has taken over."""
+        machine = self.machine
+        if not self._active:
+            return None
+        if machine.is_commanded_crossing:
+            return self._vehicle.launch().speed
+        unsure = machine.phase is Phase.DRIVING and machine.now and machine.now.fault
+        holds = machine.requested and (machine.phase is Phase.WAITING or unsure)
+        return 0.0 if holds or machine.phase in (Phase.STOPPING, Phase.COLLIDED) else None
+
+    def answer(self, scene_id: int, action: int, shielded: bool) -> None:
+        """Take a decision that has not expired. Only the first one for the open scene counts."""
+        open_ = self._open
+        if not open_ or open_.question.id != scene_id or open_.answered:
+            return
+        open_.answered = True
+        if self._active and self.machine.phase is Phase.WAITING:
+            open_.action, open_.chooser = action, Chooser(shielded)
+            if action == GO:
+                self.machine.go()
+                self._check_again()
+
+    def follow(self, odometry: Odometry, requested: bool) -> None:
+        machine, views, self._now = self.machine, self._surroundings.views, odometry.time
+        was_crossing = machine.is_commanded_crossing
+        if passage := machine.update(odometry, requested):
+            self.launches.add(passage)
+            self._passages.append((passage, views))
+        self._surroundings.add_odometry(odometry)
+        if not odometry.follows:
+            self._contact = Contact()
+        stopped = machine.phase not in (Phase.CROSSING, Phase.LEAVING)
+        if was_crossing and stopped and self._now - self._contact.touched_at < IMPACT_SECONDS:
+            self._collide()
+        elif self._now - self._checked_at >= CYCLE_SECONDS:
+            self._check_again()
+        self.lacking = odometry.fault
+        self._go_on(odometry.follows)
+
+    def see(self, detections: Detections) -> None:
+        self.counts["spoilt_objects"] += detections.spoilt
+        if view := self._surroundings.add_objects(detections):
+            collides = self._contact.collides(view, ego_box(self._surroundings.ego(view.time)))
+            if collides and self.machine.phase in (Phase.WAITING, Phase.CROSSING, Phase.STOPPING):
+                self._collide()
+            self._check_again()
+
+    def finished(self) -> Iterator[tuple[Passage, list[Moment]]]:
+        """Yield the passages whose objects have all arrived, with their moments."""
+        while self._passages and abs(self._now - self._passages[0][0].ended_at) > OBJECT_DELAY:
+            passage, views = self._passages.popleft()
+            own = [view for view in views if view.time > passage.stopped_at - OBJECT_DELAY]
+            yield passage, moments_of(passage, own, self._vehicle, self.counts)
+
+    def _collide(self) -> None:
+        self.counts["collisions"] += 1
+        self.machine.collide()
+        self._go_on(follows=True)
+        if not self._active:  # There is nothing to hold.
+            self.machine.clear()
+
+    def _check_again(self) -> None:
+        machine, open_ = self.machine, self._open
+        if not (machine.is_commanded_crossing and open_):
+            return
+        self._checked_at = self._now
+        try:
+            scene = self._scene_under_way(open_)
+            stop = self._shield and self._shield.should_stop(scene)
+        except InputError:
+            stop = machine.is_short_of_junction  # It does not drive into a junction blind.
+        if stop:
+            machine.withdraw()
+            open_.chooser = Chooser.SHIELD
+            self.counts["withdrawals"] += 1
+
+    def _go_on(self, follows: bool) -> None:
+        """Bring the episode up to date with the machine."""
+        machine, open_ = self.machine, self._open
+        waiting = machine.phase is Phase.WAITING and machine.requested
+        try:
+            if open_ and open_.action == GO:
+                self._go_on_crossing(open_)
+            elif open_ and follows and (waiting or machine.phase is Phase.CROSSING):
+                self._go_on_waiting(open_)
+            else:
+                self._open = None
+                if waiting:
+                    self._began, self._open = (
+                        self._now,
+                        _Action(self._question(self._scene(), None)),
+                    )
+        except InputError as error:
+            self.lacking, self._open = str(error), None
+
+    def _go_on_waiting(self, open_: _Action) -> None:
+        due = open_.question.scene.time + WAIT_STEPS[open_.action] * STEP_SECONDS
+        if self.machine.phase is Phase.CROSSING:
+            after = self._end(open_, Result.ONGOING, self._scene_under_way(open_))
+            self._open = _Action(after._replace(recorded=False), GO, answered=True)
+        elif self._now >= due - JITTER:
+            self.counts["missed_decisions"] += not open_.answered
+            scene = self._scene()
+            if self._is_recorded(scene) != open_.question.recorded:
+                self._open = None  # Joining or leaving a queue begins another episode.
+            elif self._now - self._began >= self._vehicle.timeout:
+                self._end(open_, Result.TIMEOUT, scene)
+            else:
+                self._open = _Action(self._end(open_, Result.ONGOING, scene))
+
+    def _go_on_crossing(self, open_: _Action) -> None:
+        machine = self.machine
+        results = {Phase.LEAVING: Result.SUCCESS, Phase.COLLIDED: Result.COLLISION}
+        if machine.phase is Phase.CROSSING:
+            return
+        self._open = None
+        if machine.phase in results:
+            self._end(open_, results[machine.phase], self._scene_under_way(open_))
+        elif machine.commanded and self._has_hardly_moved(open_):
+            # It was a wait in all but name. One that got further is neither that nor a crossing.
+            steps = (self._now - open_.question.scene.time) / STEP_SECONDS
+            open_.action = 1 + int(np.abs(np.array(WAIT_STEPS[1:]) - steps).argmin())
+            open_.chooser = Chooser.SHIELD if open_.chooser is Chooser.SHIELD else Chooser.PERSON
+            self._open = _Action(self._end(open_, Result.ONGOING, self._scene()))
+
+    def _has_hardly_moved(self, open_: _Action) -> bool:
+        before = open_.question.scene
+        moved = abs(self._surroundings.ego(self._now).position - before.ego.position)
+        return moved < ROLL_BACK and 0 <= self._now - before.time <= 2 * self._vehicle.go_within
+
+    def _scene(self) -> Scene:
+        scene = self._surroundings.scene(self._vehicle.crossing_length)
+        return replace(scene, launches=self.launches.expected)
+
+    def _scene_under_way(self, open_: _Action) -> Scene:
+        machine = self.machine
+        left = max(0.0, self._vehicle.crossing_length - machine.travelled)
+        scene = self._surroundings.scene(left, open_.question.scene.line)
+        launches = (each.after(self._now - machine.left_at) for each in self.launches.expected)
+        return replace(scene, launches=tuple(launches))
+
+    def _is_recorded(self, scene: Scene) -> bool:
+        return self._active and gap_to_leader(scene) is None
+
+    def _end(self, open_: _Action, result: Result, scene: Scene) -> Question:
+        self._open, before = None, open_.question
+        after = self._question(scene, before)
+        outcome = Outcome(open_.action, (scene.time - before.scene.time) / STEP_SECONDS, result)
+        report = Report(before.episode, before.step, before.id, after.id, outcome, "")
+        self._tell(report, open_.chooser, before.recorded)
+        return after
+
+    def _question(self, scene: Scene, before: Question | None) -> Question:
+        self._last_id += 1
+        if before:
+            question = before._replace(scene=scene, id=self._last_id, step=before.step + 1)
+        else:
+            question = Question(scene, self._last_id, self._last_id, 0, self._is_recorded(scene))
+        self._ask(question)
+        self.counts["scenes"] += 1
+        return question

@@ -1,0 +1,30 @@
+"""The object messages that we read: one file for each, and its line in `KINDS`."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from selective_replay.vehicle.detections import Detection, Detections
+from selective_replay.vehicle.messages import autoware, derived_object, vision
+
+
+class Kind(NamedTuple):
+    detections: Callable[[Any], Iterator[Detection]]
+    twist_frame: str
+    """Unstated. Autoware's tracker uses the object's axes, and CARLA's bridge the header's."""
+
+
+KINDS = {
+    "autoware_perception_msgs/msg/TrackedObjects": Kind(autoware.detections, "object"),
+    "derived_object_msgs/msg/ObjectArray": Kind(derived_object.detections, "header"),
+    "vision_msgs/msg/Detection3DArray": Kind(vision.detections, "none"),
+}
+KIND_NAMED = dict(zip(("autoware", "derived_object", "vision"), KINDS, strict=True))
+
+
+def twist_frame_of(kind: str, setting: str) -> str:
+    usual = KINDS[kind].twist_frame
+    return usual if setting == "auto" or usual == "none" else setting
+
+
+def read_objects(kind: str, message: Any) -> Detections:
+    return Detections(message.header, KINDS[kind].detections(message))

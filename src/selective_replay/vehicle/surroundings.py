@@ -1,0 +1,152 @@
+"""The present scene of a live vehicle, from its newest odometry, path, objects and transforms."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+
+from selective_replay.errors import InputError
+from selective_replay.scene.scene import MAX_MAGNITUDE, MAX_PATH_POINTS, Ego, Scene, lengths_along
+from selective_replay.sections import Vehicle
+from selective_replay.vehicle.crossing import MAX_CROSSING, MAX_WAIT
+from selective_replay.vehicle.detections import Detections
+from selective_replay.vehicle.frames import Frames
+from selective_replay.vehicle.moments import objects_at
+from selective_replay.vehicle.odometry import MAX_GAP, Odometry
+from selective_replay.vehicle.passage import prolonged
+from selective_replay.vehicle.poses import frame_name, matrices
+from selective_replay.vehicle.tracking import Tracker, View
+
+RECENT_SECONDS = 2.0
+MAX_RECENT = 2000
+MAX_VIEWS, MAX_VIEWED_OBJECTS = 5000, 500_000
+MAX_OFF_PATH = 3.0
+JOINING = 6.0
+"""A vehicle that is a metre beside its path is taken to reach it after so many metres."""
+ASKEW = np.radians(60)
+MAX_POSES = 10_000
+
+
+class Surroundings:
+    def __init__(self, vehicle: Vehicle, twist_frame: str) -> None:
+        self._vehicle, self._twist_frame = vehicle, twist_frame
+        self.frames = Frames()
+        self._recent: deque[Odometry] = deque(maxlen=MAX_RECENT)
+        self._path: tuple[str, np.ndarray] | None = None
+        self._start_afresh()
+
+    def add_odometry(self, odometry: Odometry) -> None:
+        if not odometry.follows:
+            self._start_afresh()
+        self._recent.append(odometry)
+        while odometry.time - self._recent[0].time > RECENT_SECONDS:
+            self._recent.popleft()
+
+    def add_objects(self, detections: Detections) -> View | None:
+        """Return the new view, unless the message is out of order or there is no odometry."""
+        time, views = detections.time, self.views
+        if not self._recent or (views and 0 <= views[-1].time - time <= RECENT_SECONDS):
+            return None
+        # One stamp from the future would keep out all the messages up to it.
+        if not -RECENT_SECONDS <= (lead := time - self._recent[-1].time) <= MAX_GAP:
+            raise InputError(f"its stamp is {lead:+.3g} s from the odometry's")
+        # An empty list says the same in any frame, and often names none.
+        transform = self._from(detections.frame, time) if detections.names else np.eye(4)
+        base = matrices(np.array([self._nearest(time).pose]))[0]
+        views.append(view := self._tracker.follow(detections, transform, base))
+        self._viewed_objects += view.objects.size
+        while (
+            time - views[0].time > MAX_WAIT + 2 * MAX_CROSSING
+            or len(views) > MAX_VIEWS
+            or self._viewed_objects > MAX_VIEWED_OBJECTS
+        ):
+            self._viewed_objects -= views.popleft().objects.size
+        return view
+
+    def add_path(self, message: Any) -> None:
+        self._path = None  # The old one no longer holds, even if this one is refused.
+        if len(message.poses) > MAX_POSES:
+            raise InputError(f"a path has at most {MAX_POSES:,} poses")
+        places = (each.pose.position for each in message.poses)
+        points = np.array([(place.x, place.y, place.z, 1) for place in places])
+        if not (np.abs(points) < MAX_MAGNITUDE).all():
+            raise InputError("it holds NaN, an infinity or a value beyond 1e9")
+        if len(points) > 1:
+            self._path = frame_name(message.header.frame_id), points
+
+    def ego(self, time: float) -> Ego:
+        odometry, vehicle = self._nearest(time), self._vehicle
+        ahead = vehicle.centre_ahead + odometry.speed * (time - odometry.time)
+        centre, yaw = odometry.position + ahead * odometry.heading, np.angle(odometry.heading)
+        return Ego(
+            centre.real, centre.imag, yaw, abs(odometry.speed), vehicle.length, vehicle.width
+        )
+
+    def scene(self, length: float, otherwise: np.ndarray | None = None) -> Scene:
+        """Raise `InputError` with what is lacking. The path must reach `length` metres.
+
+        A crossing that is under way gives the line that it set off along, for if there is no path.
+        """
+        now = self._recent[-1].time
+        if not self.views or (objects := objects_at(self.views[-1], now)) is None:
+            raise InputError("no recent objects")
+        ego = self.ego(now)
+        try:
+            line = _line_ahead(self._planned_line(now), ego, length)
+        except InputError:
+            if otherwise is None:
+                raise
+            line = (
+                _line_ahead(otherwise, ego, 0)
+                if length
+                else ego.position + ego.heading * np.arange(2)
+            )
+        path = prolonged(line, np.angle(line[-1] - line[-2]), self._vehicle)
+        return Scene(ego, path, objects, now, length)
+
+    def _start_afresh(self) -> None:
+        self._recent.clear()
+        self._tracker = Tracker(self._vehicle, self._twist_frame)
+        self._viewed_objects = 0
+        self.views: deque[View] = deque()
+        """Those of the last wait and crossing. After a break in the odometry it is a new deque."""
+
+    def _nearest(self, time: float) -> Odometry:
+        return min(self._recent, key=lambda each: abs(each.time - time))
+
+    def _from(self, frame: str, time: float) -> np.ndarray:
+        """Return the transform into the odometry's frame."""
+        link = self._recent[-1].link
+        self.frames.set_link(link, ((each.time, each.pose) for each in self._recent))
+        transform = self.frames.between(frame, link[0], np.array([time]))[0]
+        if not np.isfinite(transform).all():
+            raise InputError(f"the transform from '{frame}' is not known for that time")
+        return transform
+
+    def _planned_line(self, time: float) -> np.ndarray:
+        if self._path is None:
+            raise InputError("no path")
+        frame, points = self._path
+        x, y, *_ = self._from(frame, time) @ points.T
+        return x + 1j * y
+
+
+def _line_ahead(line: np.ndarray, ego: Ego, length: float) -> np.ndarray:
+    """Return the ego's centre, and the part of the line that lies ahead of it."""
+    line = line[np.append(True, np.diff(line) != 0)]
+    legs = np.diff(line)
+    share = ((ego.position - line[:-1]) / legs).real.clip(0, 1)
+    apart = line[:-1] + share * legs - ego.position
+    if not np.abs(apart).min(initial=np.inf) < MAX_OFF_PATH:
+        raise InputError(f"the path does not come within {MAX_OFF_PATH:g} m of the vehicle")
+    leg, along = int(np.abs(apart).argmin()), lengths_along(line)
+    along -= along[leg] + share[leg] * abs(legs[leg])
+    # A path often begins at the front bumper, a little ahead.
+    if along[-1] + abs(apart[leg]) < length or along[-1] <= 0:
+        raise InputError("the path ends within vehicle.crossing_length")
+    if abs(np.angle(np.diff(np.interp((0, 2), along, line))[0] / ego.heading)) > ASKEW:
+        raise InputError("the path does not lead the way that the odometry's orientation faces")
+    joins = min(JOINING * abs((apart[leg] / ego.heading).imag), along[-1] / 2)
+    ahead = np.append(np.interp(joins, along, line), line[along > joins])
+    ahead = ahead[np.abs(ahead - ego.position) > 1e-3][: MAX_PATH_POINTS - 2]
+    return np.append(ego.position, ahead)

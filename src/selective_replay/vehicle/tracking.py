@@ -1,0 +1,151 @@
+"""From one message's detections after another to tracked objects, in the odometry's frame."""
+
+from collections.abc import Hashable, Sequence
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from selective_replay.scene.objects import STANDING_SPEED, Label, Objects
+from selective_replay.scene.prediction import moved_on
+from selective_replay.scene.scene import MAX_CORNERS_IN_ALL, MAX_OBJECTS
+from selective_replay.scene.tracks import TURNING_SPEED, Motion, Tracks
+from selective_replay.sections import Vehicle
+from selective_replay.vehicle.detections import Detections
+
+FORGET_SECONDS = 0.5
+NAME_SECONDS = 5.0
+COAST_SECONDS = 0.35
+"""How long an object that a message lacks is still taken to be there."""
+GATE = 2.5
+"""Metres by which an object may miss the place where it was expected."""
+TOP_SPEED = 45.0
+FAST, SLOW = 3.0, 0.3
+ERRORS = 5
+OWN_RADIUS, OWN_SLACK = 1.0, 0.3
+HEADROOM, GRADE, HIGHEST = 4.0, 0.04, 10.0
+"""An underside between these heights is overhead. A higher one speaks of frames that disagree."""
+
+
+class View(NamedTuple):
+    """The objects at one time, as a scene holds them."""
+
+    time: float
+    objects: Objects
+    detected: int
+    """How many of them, from the first, were in the message. The rest are coasting."""
+
+
+class Tracker:
+    """It looks only at the past, as a driver must."""
+
+    def __init__(self, vehicle: Vehicle, twist_frame: str) -> None:
+        self._vehicle, self._twist_frame = vehicle, twist_frame
+        self._tracks, self._numbers = Tracks(), count()
+        self._named: dict[Hashable, tuple[int, float]] = {}
+        self._last = Objects.of([], [])
+        self._seen_at, self._real = np.empty(0), np.empty(0, bool)
+        self._born_inside = np.empty(0, np.uint64)
+        self.moving = self.at_odds = 0
+        """Detections of fast objects, and those whose velocity disagrees with their positions."""
+
+    def follow(self, detections: Detections, transform: np.ndarray, base: np.ndarray) -> View:
+        """`transform` leads from the message's frame, and `base` is the odometry's pose then."""
+        time = detections.time
+        objects, bottom = detections.placed(transform, self._twist_frame)
+        objects = objects._replace(id=self._identify(time, objects.position, detections.names))
+        self._tracks.add(time, objects)
+        objects = self._with_motion(objects, self._tracks.from_positions())
+        real = ~(self._is_own(objects, base) | _is_overhead(objects, bottom, base))
+
+        ages = time - self._seen_at
+        missing = ~np.isin(self._last.id, objects.id) & (ages <= FORGET_SECONDS)
+        coasts = missing & self._real & self._last.velocity_known & (ages <= COAST_SECONDS)
+        shown = objects.only(real)
+        if coasts.any():
+            shown = _within_limits(shown, moved_on(self._last.only(coasts), ages[coasts]))
+        self._last = Objects.joined((objects, self._last.only(missing)))
+        self._seen_at = np.append(np.full(objects.size, time), self._seen_at[missing])
+        self._real = np.append(real, self._real[missing])
+        return View(time, shown, int(real.sum()))
+
+    def _identify(self, time: float, places: np.ndarray, names: Sequence[Hashable]) -> np.ndarray:
+        if not all(names) or len(set(names)) < len(names):
+            return np.array(self._nearest(time, places), np.uint64)
+        named = {n: kept for n, kept in self._named.items() if time - kept[1] <= NAME_SECONDS}
+        for name in names:
+            named[name] = named[name][0] if name in named else next(self._numbers), time
+        self._named = named
+        return np.array([named[name][0] for name in names], np.uint64)
+
+    def _nearest(self, time: float, places: np.ndarray) -> list[int]:
+        """Pair each place with a track, the closest pairs first."""
+        last, ages = self._last, time - self._seen_at
+        distances = np.abs(places[:, None] - (last.position + ages * last.velocity))
+        gates = (GATE + TOP_SPEED * ages * ~last.velocity_known) * (ages <= FORGET_SECONDS)
+        pairs = np.argwhere(distances < gates)
+        paired: dict[int, int] = {}
+        taken = set()
+        for place, track in pairs[np.argsort(distances[tuple(pairs.T)], kind="stable")].tolist():
+            if place not in paired and track not in taken:
+                paired[place] = int(last.id[track])
+                taken.add(track)
+        return [paired[n] if n in paired else next(self._numbers) for n in range(len(places))]
+
+    def _with_motion(self, objects: Objects, track: Motion) -> Objects:
+        """Believe a stated velocity, unless there is none or the positions clearly disagree."""
+        stated, speed, known = objects.velocity, np.abs(track.velocity), objects.velocity_known
+        error = np.abs(stated - track.velocity)
+        at_odds = known & (error > np.maximum(speed / 2, ERRORS * track.error))
+        self.moving += int((known & (speed > FAST)).sum())
+        self.at_odds += int((at_odds & (speed > FAST)).sum())
+        believed = known & ~(at_odds & (speed > np.where(stated == 0, SLOW, FAST)))
+        borne_out = (stated != 0) & (error < np.maximum(SLOW, ERRORS * track.error))
+        velocity = np.where(believed | borne_out, stated, np.nan_to_num(track.velocity))
+
+        objects = self._tracks.completed(objects).with_velocity(velocity)
+        change = np.nan_to_num(track.acceleration) * np.exp(-1j * objects.course)
+        turn_rate = change.imag / np.maximum(np.abs(velocity), STANDING_SPEED)
+        return objects._replace(
+            velocity_known=believed | ~np.isnan(speed),
+            acceleration=np.where(believed, objects.acceleration, change.real),
+            turn_rate=np.where(believed, objects.turn_rate, turn_rate * (speed > TURNING_SPEED)),
+        )
+
+    def _is_own(self, objects: Objects, base: np.ndarray) -> np.ndarray:
+        """The vehicle itself, as in CARLA's lists, or a reflection off its body.
+
+        Anything else that is inside the footprint has come from outside it.
+        """
+        vehicle, heading = self._vehicle, np.exp(1j * np.arctan2(base[1, 0], base[0, 0]))
+        from_base = (objects.position - complex(*base[:2, 3])) / heading
+        offset, turn = from_base - vehicle.centre_ahead, np.exp(1j * objects.yaw) / heading
+        cos, sin = np.abs(turn.real), np.abs(turn.imag)
+        ahead = np.abs(offset.real) + (objects.length * cos + objects.width * sin) / 2
+        aside = np.abs(offset.imag) + (objects.length * sin + objects.width * cos) / 2
+        inside = np.maximum(ahead - vehicle.length / 2, aside - vehicle.width / 2) < OWN_SLACK
+        inside |= np.minimum(np.abs(offset), np.abs(from_base)) < OWN_RADIUS
+        if not inside.any():
+            return inside
+        own = inside & (
+            ~np.isin(objects.id, self._last.id) | np.isin(objects.id, self._born_inside)
+        )
+        self._born_inside = np.union1d(
+            objects.id[own], np.intersect1d(self._born_inside, self._last.id)
+        )
+        return own
+
+
+def _is_overhead(objects: Objects, bottom: np.ndarray, base: np.ndarray) -> np.ndarray:
+    """Signs and branches. A road user, or what moves, may only be further up a hill."""
+    height, distance = bottom - base[2, 3], np.abs(objects.position - complex(*base[:2, 3]))
+    fixed = (objects.label == Label.UNKNOWN) & objects.velocity_known
+    fixed &= np.abs(objects.velocity) < 1.0
+    return fixed & (height > HEADROOM + GRADE * distance) & (height < HIGHEST)
+
+
+def _within_limits(detected: Objects, coasting: Objects) -> Objects:
+    """Join them, unless that makes more than a scene may hold."""
+    joined = Objects.joined((detected, coasting))
+    corners = sum(len(each) for each in joined.outline if each is not None)
+    return joined if joined.size <= MAX_OBJECTS and corners <= MAX_CORNERS_IN_ALL else detected

@@ -1,0 +1,163 @@
+"""The shield with the onboard preset. The ego's centre is at the origin, and its path along x."""
+
+import numpy as np
+import pytest
+import shield as study
+
+from selective_replay.driving.actions import GO
+from selective_replay.policy.driver import Driver
+from selective_replay.safety import shield
+from selective_replay.scene.launch import Launch
+from selective_replay.scene.objects import Label, Objects
+from selective_replay.scene.scene import Ego, Scene
+from selective_replay.settings import load_settings
+
+BRISK = (Launch(2.6, 8),)
+UP = np.pi / 2
+
+
+def one(place, yaw=0.0, speed=0.0, size=(4.5, 1.8), **further):
+    velocity = speed * np.exp(1j * yaw)
+    box = place.real, place.imag, yaw, velocity.real, velocity.imag, *size
+    columns = {name: np.array([value]) for name, value in further.items() if name != "outline"}
+    objects = Objects.of([0], [box], **columns)
+    objects.outline[0] = further.get("outline")
+    return objects
+
+
+def pedestrian(place, **options):
+    return one(place, size=(0.5, 0.5), label=Label.PEDESTRIAN, **options)
+
+
+def goes(*history, settings=(), launches=BRISK, size=(5, 1.8)):
+    """`history` holds the objects of scenes that are 0.2 s apart."""
+    onboard = load_settings(None, ["vehicle.mode=shadow", *settings])
+    decide, path = Driver(onboard).behind_shield(lambda scene: GO), np.array([[0.0, 90], [0, 0]])
+    for step, objects in enumerate(history):
+        action = decide(Scene(Ego(0, 0, 0, 0, *size), path, objects, 0.2 * step, 0, launches))
+    return action == GO
+
+
+def test_it_passes_no_generated_scene_that_overlaps_and_holds_few_that_are_clear():
+    counts = study.tally(1200, seed=7)
+    assert all(counts[case]["overlapping"] > 10 for case in study.CASES)
+    assert counts["all"]["passed"] == 0
+    held, clear = (counts["all"][n] - counts["velocity"][n] for n in ("held", "clear"))
+    assert held <= 0.05 * clear > 5
+
+
+def test_the_judge_catches_a_shield_that_predicts_only_straight_lines(monkeypatch):
+    def straight(objects, horizon, predict=shield.predict):
+        return predict(objects._replace(turn_rate=np.zeros(objects.size)), horizon)
+
+    monkeypatch.setattr(shield, "predict", straight)
+    assert study.tally(300, seed=7)["all"]["passed"] > 0
+
+
+@pytest.mark.parametrize("x", np.arange(3.1, 32.5, 0.7))
+def test_it_does_not_go_into_a_pedestrian_anywhere_on_its_path(x):
+    assert not any(goes(pedestrian(x + 1j * y)) for y in (-1.1, 0, 0.6))
+    assert goes(pedestrian(x + 2.2j))
+
+
+@pytest.mark.parametrize("x", range(6, 32, 3))
+def test_it_waits_for_a_pedestrian_who_crosses_slowly(x):
+    arrives = float(BRISK[0].times(np.array(x)))
+    assert not goes(pedestrian(x - 0.5j * arrives, yaw=UP, speed=0.5))
+    assert goes(pedestrian(x + 2j, yaw=UP, speed=0.5))
+
+
+@pytest.mark.parametrize(("reach", "clear"), [(0.3, False), (0.01, False), (-0.4, True)])
+@pytest.mark.parametrize("x", [9, 16.3, 29])
+def test_what_reaches_into_the_lane_blocks_it_and_what_stands_beside_it_does_not(x, reach, clear):
+    assert goes(one(x - 1j * (0.9 + 2.25 - reach), UP)) == clear
+    assert goes(one(x + 1j * (0.9 + 1.25 - reach), size=(12, 2.5))) == clear
+
+
+def test_people_and_what_may_be_one_get_more_room():
+    beside = 15 + 1j * (0.9 + 0.25 + 0.5)
+    assert goes(one(beside, size=(0.5, 0.5), label=Label.CAR))
+    for label in (Label.PEDESTRIAN, Label.BICYCLE, Label.UNKNOWN):
+        assert not goes(one(beside, size=(0.5, 0.5), label=label))
+
+
+def test_outlines_and_cylinders_cover_what_they_do_and_no_more():
+    corner = np.array([-10 - 5j, 10 - 5j, 10 - 4j, -9 - 4j, -9 + 5j, -10 + 5j])
+    assert not goes(one(3 + 1j, size=(20, 10)))
+    assert goes(one(3 + 1j, size=(20, 10), outline=corner))
+    assert not goes(one(3 + 3.5j, size=(20, 10), outline=corner))
+    assert not goes(one(35 + 3.5j, size=(6, 6)))
+    assert goes(one(35 + 3.5j, size=(6, 6), cylinder=True))
+
+
+def test_a_car_that_pulls_away_is_seen_in_its_message_or_its_track():
+    def car(time):
+        return one(10 + 1j * (-16 + time**2), UP, 2 * time)
+
+    assert goes(car(0.6))
+    assert not goes(car(0.6)._replace(acceleration=np.array([2.0])))
+    assert not goes(car(0.2), car(0.4), car(0.6))
+
+
+def test_a_car_that_comes_round_a_bend_is_seen_in_its_message_or_its_track():
+    def car(time):  # It reaches the path at x = 12 after 3 s.
+        angle = (time - 3) * 12 / 30
+        return one(12 - 30 + 30 * np.exp(1j * angle), angle + UP, 12)
+
+    assert goes(car(0))
+    assert not goes(car(0)._replace(turn_rate=np.array([0.4])))
+    assert not goes(car(-0.4), car(-0.2), car(0))
+
+
+def test_noise_does_not_set_a_standing_car_in_motion():
+    rng = np.random.default_rng(0)
+
+    def noisy():
+        return one(10 - 12j + complex(*rng.normal(0, 0.1, 2)), UP, rng.normal(0, 0.2))
+
+    assert sum(goes(*(noisy() for _ in range(4))) for _ in range(200)) > 180
+
+
+def test_a_car_that_brakes_may_also_not():
+    assert not goes(one(10 - 42j, UP, 15, acceleration=-5.0))
+
+
+def test_an_unknown_velocity_is_not_zero():
+    assert goes(one(7 - 30j, UP))
+    assert not goes(one(7 - 30j, UP, velocity_known=False))
+    assert goes(one(7 - 300j, UP, velocity_known=False))
+
+
+@pytest.mark.parametrize("slow", ["vehicle.go_speed=2.8", "vehicle.acceleration=0.7"])
+def test_the_declared_launch_counts(slow):
+    car = one(20 - 15j * 9, UP, 15)
+    assert goes(car, launches=())
+    assert not goes(car, launches=(), settings=[slow])
+
+
+def test_until_the_launch_is_known_a_sluggish_one_counts_too():
+    car = one(10 - 15j * 4.8, UP, 15)
+    assert goes(car)
+    assert not goes(car, launches=())
+    assert not goes(car, launches=(Launch(1.0, 8),))
+
+
+def test_the_egos_size_counts():
+    assert goes(one(15 + 2.3j))
+    assert not goes(one(15 + 2.3j), size=(5, 2.6))
+    assert goes(late := one(10 - 15j * 4.2, UP, 15))
+    assert not goes(late, size=(18, 1.8))
+
+
+def test_it_looks_over_the_whole_crossing_however_long():
+    assert goes(far := pedestrian(58 + 0j))
+    assert not goes(far, settings=["vehicle.crossing_length=60"])
+    assert not goes(far, settings=["vehicle.crossing_length=60"], launches=(Launch(0.1, 0.5),))
+
+
+def test_a_scene_gives_the_same_answer_far_from_the_origin():
+    driver, shift = Driver(load_settings(None, ["vehicle.mode=shadow"])), 5e6 + 6e6j
+    for y, action in ((1.8, 1), (2.0, GO)):
+        path, objects = np.array([[5e6, 5e6 + 9], [6e6, 6e6]]), pedestrian(20 + 1j * y + shift)
+        scene = Scene(Ego(5e6, 6e6, 0, 0, 5, 1.8), path, objects)
+        assert driver.behind_shield(lambda scene: GO)(scene) == action

@@ -1,0 +1,64 @@
+"""The adapter's and the driver's classes wired to a car directly, with a policy that always goes."""
+
+from collections import deque
+
+from road import STEP, Car, merged, message
+
+from selective_replay.bags.plan import ODOMETRY
+from selective_replay.driving.actions import GO
+from selective_replay.policy.driver import Driver
+from selective_replay.settings import load_settings
+from selective_replay.vehicle.approach import Approach
+from selective_replay.vehicle.messages import read_objects, twist_frame_of
+from selective_replay.vehicle.odometry import Odometer, read_odometry
+from selective_replay.vehicle.surroundings import Surroundings
+
+
+class Rig:
+    def __init__(self, *assignments, mode="active", path=(-10, 1000), answers=True, **car):
+        settings = load_settings(None, [f"vehicle.mode={mode}", *assignments])
+        self.car, self.answers, self.requested = Car(**car), answers, True
+        self.questions, self.told, self.commands, self.waits = [], [], [], []
+        self._unanswered, self._odometer = deque(), Odometer()
+        self._decide = Driver(settings).behind_shield(lambda scene: GO)
+        self.surroundings = Surroundings(settings.vehicle, twist_frame_of(self.car.kind, "auto"))
+        self.approach = Approach(settings, self.surroundings, self._ask, self._tell)
+        self.surroundings.add_path(message("nav_msgs/msg/Path", self.car.path(path)))
+
+    @property
+    def command(self):
+        return self.approach.speed
+
+    def drive(self, seconds, odometry=True, objects=True, changes=None):
+        """Return the commands of that time. `changes` are to the odometry's fields."""
+        car, first = self.car, len(self.commands)
+        for _ in range(round(seconds / STEP)):
+            car.step(self.command)
+            read = read_odometry(message(ODOMETRY, merged(car.odometry(), changes or {})))
+            if odometry and (checked := self._odometer.add(read)):
+                self.approach.follow(checked, self.requested)
+            if odometry and objects and car.objects_due:
+                self.approach.see(read_objects(car.kind, message(car.kind, car.objects())))
+            while self._unanswered and self.answers:
+                question = self._unanswered.popleft()
+                action = self._decide(question.scene)
+                self.approach.answer(question.id, action, action != GO)
+            self.waits += [moments for _, moments in self.approach.finished()]
+            self.commands.append(self.command)
+        return set(self.commands[first:])
+
+    def until(self, condition, seconds=30):
+        deadline = self.car.time + seconds
+        while not condition():
+            assert self.car.time < deadline
+            self.drive(STEP)
+
+    def answer(self, action, shielded=False):
+        self.approach.answer(self.questions[-1].id, action, shielded)
+
+    def _ask(self, question):
+        self.questions.append(question)
+        self._unanswered.append(question)
+
+    def _tell(self, report, chooser, recorded):
+        self.told.append((report.outcome.action, report.outcome.result, chooser))

@@ -1,0 +1,99 @@
+"""A car on a straight road along x, the things around it, and the messages that it would send."""
+
+import cmath
+import math
+from dataclasses import dataclass, field
+
+from drive_bags import AUTOWARE, DERIVED, header, one_object, pose
+
+from selective_replay.bags.codec import decode, described, encode
+
+STEP = 0.05
+PEDESTRIAN = {"size": (0.5, 0.5), "label": 7}
+ACROSS = math.pi / 2
+
+
+def message(kind, fields):
+    """Return it as it would be read from a bag."""
+    return decode(described("/topic", kind), encode(kind, fields))
+
+
+def merged(fields, changes):
+    if not (isinstance(fields, dict) and isinstance(changes, dict)):
+        return changes
+    return fields | {name: merged(fields.get(name), value) for name, value in changes.items()}
+
+
+@dataclass
+class Thing:
+    """It is at `place` at the time `at`, and in the messages from `since` to `until`."""
+
+    place: complex
+    yaw: float = 0.0
+    speed: float = 0.0
+    size: tuple = (4.5, 1.8)
+    label: int = 1
+    acceleration: float = 0.0
+    at: float = 0.0
+    since: float = -math.inf
+    until: float = math.inf
+    changes: dict = field(default_factory=dict)
+
+    def fields(self, kind, name, time):
+        gone = max(0, time - self.at)
+        metres = self.speed * (time - self.at) + self.acceleration * gone**2 / 2
+        place = self.place + metres * cmath.exp(1j * self.yaw)
+        speed = self.speed + self.acceleration * gone
+        fields = one_object(kind, name, place, self.yaw, speed, self.size)
+        if kind == AUTOWARE:
+            fields["classification"] = [{"label": self.label, "probability": 1.0}]
+        return merged(fields, self.changes)
+
+
+def crossing_car(x, arrives, speed=15.0, **options):
+    return Thing(complex(x), ACROSS, speed, at=arrives, **options)
+
+
+@dataclass
+class Car:
+    """Its centre starts at the origin. It takes silence for "hold"."""
+
+    acceleration: float = 2.6
+    deceleration: float = 3.0
+    kind: str = AUTOWARE
+    time: float = 0.0
+    x: float = 0.0
+    speed: float = 0.0
+    things: list = field(default_factory=list)
+    override: float | None = None
+    """The speed that a person or another system wants, whatever is commanded."""
+
+    def step(self, command):
+        wanted = (command or 0.0) if self.override is None else self.override
+        change = min(self.acceleration * STEP, max(-self.deceleration * STEP, wanted - self.speed))
+        self.x += (self.speed + change / 2) * STEP
+        self.time, self.speed = round(self.time + STEP, 6), self.speed + change
+
+    @property
+    def objects_due(self):
+        return round(self.time / STEP) % 2 == 0
+
+    def odometry(self):
+        return {
+            "header": header(self.time, "map"),
+            "pose": {"pose": pose(complex(self.x), 0)},
+            "twist": {"twist": {"linear": {"x": self.speed}}},
+        }
+
+    def objects(self):
+        found = [
+            thing.fields(self.kind, name, self.time)
+            for name, thing in enumerate(self.things)
+            if thing.since <= self.time <= thing.until
+        ]
+        name = "objects" if self.kind in (AUTOWARE, DERIVED) else "detections"
+        return {"header": header(self.time, "map"), name: found}
+
+    def path(self, points=(-10, 1000)):
+        poses = [{"pose": pose(complex(point), 0)} for point in points]
+        return {"header": header(self.time, "map"), "poses": poses}

@@ -1,0 +1,335 @@
+"""A live vehicle's episodes and commands, a message at a time."""
+
+import pytest
+from drive_bags import AUTOWARE, DERIVED, VISION, header, pose
+from rig import Rig
+from road import ACROSS, PEDESTRIAN, Thing, crossing_car
+
+from selective_replay.driving.actions import GO, Result
+from selective_replay.vehicle.approach import Chooser
+from selective_replay.vehicle.crossing import Phase
+
+CROSSED = (GO, Result.SUCCESS, Chooser.DRIVER)
+
+
+@pytest.fixture
+def asked():
+    """A question is open, and the test answers it."""
+    (rig := Rig("vehicle.timeout=5", answers=False)).drive(0.15)
+    return rig
+
+
+def under_way(metres, *assignments, **options):
+    rig = Rig(*assignments, **options)
+    rig.until(lambda: rig.car.x >= metres)
+    assert rig.command > 0
+    return rig
+
+
+def finishes(rig):
+    """Whether `go` is commanded without a break until the vehicle is through."""
+    first = len(rig.commands)
+    rig.until(lambda: rig.command != 8)
+    return rig.car.x > 29.5 and set(rig.commands[first:-1]) == {8} and rig.told[-1] == CROSSED
+
+
+def test_without_a_decision_it_holds_and_counts_the_misses_until_the_time_out(asked):
+    assert asked.drive(5) == {0}
+    assert asked.approach.counts["missed_decisions"] == 25
+    assert asked.told[-1][1] is Result.TIMEOUT
+
+
+def test_go_commands_a_speed_until_the_crossing_has_ended():
+    rig = under_way(0.01)
+    assert finishes(rig)
+    assert (rig.told, rig.command) == ([CROSSED], None)
+
+
+def test_a_go_that_the_vehicle_does_not_follow_is_taken_back_and_stored_as_a_wait(asked):
+    asked.car.override = 0
+    asked.answer(GO)
+    asked.drive(1.1)
+    assert (asked.told, asked.command) == ([(3, Result.ONGOING, Chooser.PERSON)], 0)
+
+
+def test_a_veto_is_stored_as_the_shields_wait(asked):
+    asked.answer(1, shielded=True)
+    asked.drive(0.2)
+    assert asked.told == [(1, Result.ONGOING, Chooser.SHIELD)]
+
+
+def test_a_decision_for_an_earlier_scene_is_ignored(asked):
+    asked.drive(0.2)
+    asked.approach.answer(asked.questions[0].id, GO, False)
+    assert asked.command == 0
+
+
+def test_with_silent_perception_it_holds_and_asks_nothing(asked):
+    asked.drive(1, objects=False)
+    count = len(asked.questions)
+    asked.answer(GO)
+    assert (asked.drive(1, objects=False), len(asked.questions)) == ({0}, count)
+    assert asked.approach.lacking == "no recent objects"
+
+
+def test_in_shadow_mode_the_person_decides():
+    (rig := Rig(mode="shadow")).drive(0.35)
+    assert rig.told == [(1, Result.ONGOING, Chooser.PERSON)]
+    rig.car.override = 8
+    rig.drive(8)
+    assert rig.told[-1] == (GO, Result.SUCCESS, Chooser.PERSON)
+    assert set(rig.commands) == {None}
+    assert not any(question.recorded for question in rig.questions)
+
+
+def test_once_a_person_has_driven_off_nothing_is_commanded(asked):
+    asked.car.override = 8
+    asked.drive(1)
+    assert asked.drive(7) == {None}
+    assert asked.told[-1] == (GO, Result.SUCCESS, Chooser.PERSON)
+
+
+def test_a_stop_away_from_a_junction_is_left_alone():
+    (rig := Rig()).requested = False
+    assert (rig.drive(1), rig.questions) == ({None}, [])
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [
+        ((), "no path"),
+        ((0, 10), "ends within"),
+        ((20, 80), "does not come"),
+        ((0, 80j), "orientation"),
+        ((10, -80), "orientation"),
+    ],
+)
+def test_a_path_that_is_of_no_use_is_named(path, cause):
+    assert (rig := Rig(path=path)).drive(0.5) == {0}
+    assert rig.questions == []
+    assert cause in rig.approach.lacking
+
+
+def test_a_vehicle_beside_a_dense_path_is_not_taken_to_turn_sideways():
+    parked = Thing(0.5 - 3j)
+    rig = Rig(path=[0.1 * n + 0.8j for n in range(600)], things=[parked])
+    assert 8 in rig.drive(0.5)
+
+
+@pytest.mark.parametrize("speed", [0.3, 1.9])
+def test_creeping_and_rolling_are_waiting(speed):
+    rig = Rig(mode="shadow", speed=speed, override=speed, things=[crossing_car(16, 5)])
+    rig.drive(6)
+    assert {told[0] for told in rig.told} == {1}
+    rig.car.override = 8
+    rig.drive(8)
+    (moments,) = rig.waits
+    assert len(moments) == pytest.approx(30, abs=1)
+    assert {Result.COLLISION, Result.SUCCESS} <= {m.going.result for m in moments if m.going}
+
+
+def test_a_slow_vehicle_can_cross_below_the_usual_creeping_speed():
+    rig = Rig("vehicle.go_speed=1.5", "vehicle.crossing_length=60")
+    rig.until(lambda: CROSSED in rig.told, 45)
+
+
+@pytest.mark.parametrize(
+    "danger", [Thing(14 + 0j, **PEDESTRIAN, since=0.7), crossing_car(10, 3, since=0.7)]
+)
+def test_a_new_danger_withdraws_a_go_and_it_goes_again_once_that_has_passed(danger):
+    rig = under_way(0.1, things=[danger])
+    rig.until(lambda: rig.command == 0, 0.5)
+    rig.until(lambda: rig.car.speed == 0, 1)
+    assert (rig.command, rig.approach.counts["withdrawals"]) == (0, 1)
+    assert CROSSED not in rig.told
+    danger.until = rig.car.time
+    rig.until(lambda: CROSSED in rig.told)
+
+
+def test_a_go_that_the_driver_did_not_shield_is_not_commanded(asked):
+    asked.car.things = [Thing(14 + 0j, **PEDESTRIAN)]
+    asked.drive(0.4)
+    asked.answer(GO)
+    assert {asked.command, *asked.drive(0.1)} == {0}
+    assert asked.told[-1] == (1, Result.ONGOING, Chooser.SHIELD)
+
+
+def test_it_does_not_brake_into_the_way_of_a_car_that_it_can_just_clear():
+    rig = under_way(8)
+    rig.car.things = [crossing_car(14, rig.car.time + 1.45)]
+    assert finishes(rig)
+
+
+def test_it_brakes_for_an_obstacle_even_if_it_cannot_stop_in_time():
+    rig = under_way(12)
+    rig.car.things = [Thing(complex(rig.car.x + 8), **PEDESTRIAN)]
+    rig.until(lambda: rig.command == 0, 0.15)
+
+
+def test_it_does_not_brake_for_a_car_that_closes_in_from_behind():
+    rig = under_way(12)
+    rig.car.things = [
+        Thing(complex(rig.car.x - 12), 0, 12, at=rig.car.time, until=rig.car.time + 1)
+    ]
+    assert finishes(rig)
+
+
+def test_the_end_of_the_request_withdraws_a_go_short_of_the_junction():
+    rig = under_way(0.5)
+    rig.requested = False
+    assert rig.drive(2) == {0, None}
+    assert (rig.car.x < 2, rig.car.speed, rig.command) == (True, 0, None)
+
+
+def test_the_end_of_the_request_does_not_stop_it_in_the_junction():
+    rig = under_way(6)
+    rig.requested = False
+    assert finishes(rig)
+
+
+@pytest.mark.parametrize("speed", [0, 0.5])
+def test_a_go_ends_when_something_else_holds_the_vehicle_back(speed):
+    rig = under_way(6)
+    rig.car.override, rig.requested = speed, False
+    rig.until(lambda: rig.car.speed <= speed + 1e-9)
+    rig.drive(0.1)
+    assert rig.drive(15) <= {0, None}
+    assert (rig.command, rig.told) == (None, [])
+
+
+@pytest.mark.parametrize("silent", ["odometry", "objects"])
+def test_a_crossing_is_finished_through_a_gap_in_the_inputs(silent):
+    rig = under_way(6)
+    assert rig.drive(0.9, **{silent: False}) == {8}
+    assert finishes(rig)
+
+
+def test_a_crossing_is_finished_without_its_path():
+    rig = under_way(6)
+    rig.surroundings.add_path(type("Path", (), {"poses": []}))
+    assert finishes(rig)
+
+
+def test_it_does_not_drive_into_a_junction_blind():
+    rig = under_way(0.01)
+    rig.drive(2, objects=False)
+    assert (rig.command, rig.car.x < 4) == (0, True)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"header": header(-1000, "map")},
+        {"header": header(0, "elsewhere")},
+        {"pose": {"pose": pose(500j, 0)}},
+        {"twist": {"twist": {"linear": {"x": 0.0}}}},
+    ],
+)
+def test_one_bad_odometry_message_changes_nothing(changes):
+    rig = under_way(6)
+    rig.drive(0.05, changes=changes)
+    assert finishes(rig)
+    rig.drive(2)
+    assert len(rig.waits) == 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"twist": {"twist": {"linear": {"x": 0.0}}}}, "twist"),
+        ({"pose": {"pose": {"orientation": pose(0j, 0.7)["orientation"]}}}, "orientation"),
+    ],
+)
+def test_odometry_that_contradicts_itself_is_named_and_never_leads_to_go(changes, cause):
+    rig = Rig(speed=6, override=6, answers=False)
+    rig.drive(2, changes=changes)
+    rig.car.override, rig.answers = None, True
+    assert rig.drive(5, changes=changes) == {0}
+    assert cause in rig.approach.lacking
+    rig.car.override = 6
+    rig.drive(4)
+    rig.car.override = None
+    assert 8 in rig.drive(4)
+
+
+@pytest.mark.parametrize("offset", [0j, 1.5 + 1j, 3 + 0j])
+@pytest.mark.parametrize("seconds", [0.1, 0.4])
+def test_a_false_overlap_does_not_end_a_crossing(offset, seconds):
+    rig = under_way(6)
+    now = rig.car.time
+    rig.car.things = [Thing(rig.car.x + offset, ACROSS, until=now + seconds)]
+    assert finishes(rig)
+
+
+@pytest.mark.parametrize("seen_coming", [True, False])
+def test_a_collision_holds_until_it_is_cleared(seen_coming):
+    rig = under_way(10)
+    now, x = rig.car.time, rig.car.x
+    if seen_coming:
+        rig.car.things = [crossing_car(x + 3, now + 0.5, until=now + 1)]
+    else:
+        rig.car.things, rig.car.speed = [Thing(x + 2 + 2j, ACROSS, until=now + 1)], 0
+    rig.until(lambda: rig.approach.machine.phase is Phase.COLLIDED, 1)
+    asked = len(rig.questions)
+    assert (rig.drive(10), len(rig.questions)) == ({0}, asked)
+    assert rig.told[-1] == (GO, Result.COLLISION, Chooser.DRIVER)
+    rig.approach.machine.clear()
+    assert 8 in rig.drive(1)
+
+
+@pytest.mark.parametrize("kind", [VISION, DERIVED])
+def test_a_car_that_is_first_seen_30_m_away_is_not_taken_to_stand(kind):
+    untracked = {"twist": {"linear": {"x": 0.0, "y": 0.0}}} if kind == DERIVED else {}
+    rig = Rig(kind=kind, things=[crossing_car(7, 2.1, changes=untracked)])
+    assert rig.drive(1.5) == {0}
+    first, last = (rig.questions[n].scene.objects for n in (0, -1))
+    assert (first.velocity_known[0], last.velocity_known[0]) == (False, True)
+    assert last.velocity[0] == pytest.approx(15j)
+    rig.until(lambda: CROSSED in rig.told)
+
+
+@pytest.mark.parametrize("kind", [VISION, DERIVED, AUTOWARE])
+def test_a_car_that_pulls_away_is_noticed_from_its_track(kind):
+    def goes(acceleration):
+        car = Thing(10 - 18j, ACROSS, acceleration=acceleration)
+        (rig := Rig(kind=kind, things=[car], answers=False)).drive(0.8)
+        rig.answers = True
+        return 8 in rig.drive(0.5)
+
+    assert (goes(0), goes(2)) == (True, False)
+
+
+def test_an_object_that_one_message_lacks_is_still_there():
+    standing = Thing(14 + 0j, **PEDESTRIAN)
+    (rig := Rig(things=[standing])).drive(1)
+    standing.since = 1.25
+    assert rig.drive(1) == {0}
+
+
+def test_a_wait_in_a_queue_is_no_experience():
+    rig = Rig(things=[Thing(7 + 0j, acceleration=2, at=3)])
+    assert rig.drive(3) == {0}
+    assert not any(question.recorded for question in rig.questions)
+    rig.until(lambda: rig.waits)
+    assert (rig.waits, rig.approach.counts["queues"]) == ([[]], 1)
+
+
+@pytest.mark.parametrize(("real", "goes"), [(2.6, True), (1.0, False), (0.7, False)])
+def test_the_launch_is_measured_and_until_then_a_sluggish_one_is_reckoned_with(real, goes):
+    def goes_before_a_car_in_5_s():
+        rig.requested, rig.car.override = False, 0
+        rig.until(lambda: rig.car.speed == 0)
+        rig.car.things = [crossing_car(rig.car.x + 10, rig.car.time + 5)]
+        rig.drive(0.3)
+        rig.requested, rig.car.override = True, None
+        went = 8 in rig.drive(0.5)
+        rig.car.things = []
+        rig.until(lambda: rig.command is None)
+        rig.car.override = 8
+        rig.drive(1)
+        return went
+
+    rig = Rig(acceleration=real)
+    assert [goes_before_a_car_in_5_s() for _ in range(4)] == [False] * 3 + [goes]
+    accelerations = [launch.acceleration for launch in rig.approach.launches.expected]
+    assert 0.85 * real < min(accelerations) < real < max(accelerations) < 1.15 * real
