@@ -36,7 +36,7 @@ def intake() -> Iterator[Row]:
 
 class RoundTrip:
     def __init__(self, probe: Probe, prefix: str) -> None:
-        self._probe = probe
+        self._probe, self.gap = probe, False
         self.answer = probe.newest(topics.DECISION._replace(name=f"{prefix}decision"))
         self._publisher = probe.publisher(topics.SCENE._replace(name=f"{prefix}scene"))
         self._scene, self._ids = scene_message(busy_scene(50)), itertools.count(1)
@@ -52,7 +52,10 @@ class RoundTrip:
         """The cars drive on at changing speeds, so the shield predicts two motions for each."""
         scene, step = self._scene, next(self._ids)
         speeds = self._velocities * (1 + 0.1 * np.sin(step / 5 + np.arange(len(self._velocities))))
-        scene.object_x = array("d", (np.array(scene.object_x) + 0.2 * speeds + 200) % 400 - 200)
+        places = (np.array(scene.object_x) + 0.2 * speeds + 200) % 400 - 200
+        # In a gap, each car has just passed the path. It starts again there once it is far away.
+        passed = np.copysign(np.where(places * speeds > 0, np.abs(places), 0).clip(min=5), speeds)
+        scene.object_x = array("d", passed if self.gap else places)
         scene.object_vx = array("d", speeds)
         scene.id, scene.header.stamp = step, time_message(step * 200_000_000)
 
@@ -94,8 +97,11 @@ def shielded_latency() -> Iterator[Row]:
         probe.publisher(topics.POLICY).publish(policy_message(constant([1.0, 0, 0, 0, 0], 2), 2))
         driver, echo = RoundTrip(probe, ""), RoundTrip(probe, "echo/")
         probe.until(lambda: driver.seconds() and driver.answer[0].shielded)
-        trips = in_turn({"driver": driver.seconds, "echo": echo.seconds}, ROUNDS * TRIPS)
-    yield from _percentiles(trips, "the shield on, and nothing else running")
+        for driver.gap, case in ((False, "the shield vetoes"), (True, "the shield passes")):
+            trips = in_turn({"driver": driver.seconds, "echo": echo.seconds}, ROUNDS * TRIPS)
+            if driver.answer[0].shielded == driver.gap:
+                raise RuntimeError(f"it is not so that {case}")
+            yield from _percentiles(trips, case)
 
 
 def _percentiles(trips: dict[str, np.ndarray], case: str) -> Iterator[Row]:

@@ -1,13 +1,23 @@
 from array import array
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from helpers import constant_policy, scene_with
+from rclpy.serialization import deserialize_message, serialize_message
 
+from selective_replay import InputError
 from selective_replay.driving.actions import ACTIONS, Outcome, Result
 from selective_replay.policy.recorder import Report
 from selective_replay.ros import topics
-from selective_replay.ros.driving_messages import outcome_message, policy_message, scene_message
+from selective_replay.ros.driving_messages import (
+    outcome_message,
+    policy_message,
+    read_scene,
+    scene_message,
+)
+from selective_replay.scene.launch import Launch
+from selective_replay.scene.objects import Label
 from selective_replay_msgs import msg
 
 
@@ -38,6 +48,7 @@ def decide(graph):
 def test_the_messages_constants_are_the_codes_own():
     assert [getattr(msg.Decision, name.upper()) for name in ACTIONS] == list(range(len(ACTIONS)))
     assert all(getattr(msg.Outcome, result.name) == result for result in Result)
+    assert all(getattr(msg.Scene, label.name) == label for label in Label)
 
 
 def test_the_driver_waits_without_a_policy_then_swaps_good_ones_in_and_refuses_bad(graph, decide):
@@ -84,3 +95,53 @@ def test_what_was_really_done_is_held_for_a_late_memory_and_tests_are_not(graph,
     assert (rows.sequence, rows.label, list(rows.episode)) == (0, "left", [2])
     assert (list(rows.action), list(rows.terminated)) == ([msg.Decision.GO], [True])
     assert rows.reward[0] == pytest.approx(-1.1)
+
+
+def test_a_scene_keeps_all_that_it_says_in_its_message():
+    plain = scene_with((1, 2, 3, 4), (5, 6, 7, 8))
+    objects = plain.objects._replace(
+        label=np.array([7, 1], np.uint8),
+        velocity_known=np.array([True, False]),
+        acceleration=np.array([np.nan, 2]),
+        cylinder=np.array([True, False]),
+    )
+    objects.outline[1] = np.array([1, 1j, -1 - 1j])
+    sent = replace(plain, objects=objects, crossing_length=40, launches=(Launch(1, 2, 0.5),))
+    read = read_scene(deserialize_message(serialize_message(scene_message(sent)), msg.Scene))
+    assert (read.crossing_length, read.launches) == (40, sent.launches)
+    np.testing.assert_equal([list(each) for each in read.objects], [list(each) for each in objects])
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"object_label": [1, 2]}, "object_label has 2 values"),
+        ({"object_corners": [3]}, "corner_x has 0 values"),
+        ({"object_corners": [501]}, "at most 500 corners"),
+        ({"object_turn_rate": [np.inf]}, "infinity"),
+        ({"launch_speed": [8.0]}, "launch_acceleration has 0 values"),
+        ({"launch_speed": [8.0], "launch_acceleration": [0.0], "launch_delay": [0.0]}, "above 0"),
+        ({"crossing_length": np.nan}, "crossing_length"),
+    ],
+)
+def test_a_scenes_optional_fields_are_checked(fields, cause):
+    message = scene(1, (0, 9, 0, 0))
+    for name, value in fields.items():
+        setattr(message, name, value)
+    with pytest.raises(InputError, match=cause):
+        read_scene(message)
+
+
+def test_the_shield_tracks_the_scenes_of_a_publisher_that_fills_no_optional_field(graph):
+    decisions = graph.collect(topics.DECISION)
+    graph.start("driver", "driver.exploration=0", "driver.shield=true")
+    send = graph.sender(topics.SCENE)
+    graph.sender(topics.POLICY)(preferring(msg.Decision.GO, 1))
+    graph.expect("driver", policy_version=1)
+    for number, (episode, time) in enumerate([(1, 0.4), (1, 0.6), (2, 0.8)]):
+        message = scene(number, (-16 + time**2, 7.5, 2 * time, 0))  # It pulls away at 2 m/s2.
+        message.episode, message.object_label = episode, []
+        message.header.stamp.nanosec = round(time * 1e9)
+        send(message)
+    graph.until(lambda: len(decisions) == 3)
+    assert [each.shielded for each in decisions] == [False, True, False]

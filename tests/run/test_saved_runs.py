@@ -66,3 +66,10 @@ def test_a_newer_format_is_refused_by_name_and_left_alone(run, name):
     newer, done = path.read_bytes(), run_command(*go_on(run))
     assert (done.returncode, path.read_bytes()) == (2, newer)
     assert f"{name} has format 99" in done.stderr
+
+
+def test_the_saved_defaults_of_the_launch_do_not_count_as_set(run, tmp_path):
+    """SUMO ignored them when they were saved, so they would change the run's traffic."""
+    assert not RunFolder(run).saved_settings().vehicle.declares_launch
+    (own := tmp_path / "car.yaml").write_text("vehicle.go_speed: 8.0")
+    assert load_settings(own).vehicle.go_speed == 8

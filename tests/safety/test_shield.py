@@ -47,10 +47,10 @@ def test_it_passes_no_generated_scene_that_overlaps_and_holds_few_that_are_clear
 
 
 def test_the_judge_catches_a_shield_that_predicts_only_straight_lines(monkeypatch):
-    def straight(objects, horizon, predict=shield.predict):
+    def straight(objects, horizon, predict=shield.constant_rates):
         return predict(objects._replace(turn_rate=np.zeros(objects.size)), horizon)
 
-    monkeypatch.setattr(shield, "predict", straight)
+    monkeypatch.setattr(shield, "constant_rates", straight)
     assert study.tally(300, seed=7)["all"]["passed"] > 0
 
 

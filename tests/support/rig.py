@@ -1,4 +1,4 @@
-"""The adapter's and the driver's classes wired to a car directly, with a policy that always goes."""
+"""The adapter's and the driver's classes wired to a car, with a policy that always goes."""
 
 from collections import deque
 

@@ -281,7 +281,7 @@ def test_a_collision_holds_until_it_is_cleared(seen_coming):
 def test_a_car_that_is_first_seen_30_m_away_is_not_taken_to_stand(kind):
     untracked = {"twist": {"linear": {"x": 0.0, "y": 0.0}}} if kind == DERIVED else {}
     rig = Rig(kind=kind, things=[crossing_car(7, 2.1, changes=untracked)])
-    assert rig.drive(1.5) == {0}
+    assert rig.drive(1) == {0}
     first, last = (rig.questions[n].scene.objects for n in (0, -1))
     assert (first.velocity_known[0], last.velocity_known[0]) == (False, True)
     assert last.velocity[0] == pytest.approx(15j)

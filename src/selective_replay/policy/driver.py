@@ -1,6 +1,5 @@
 """Deciding on scenes, and turning what came of it into experience."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -85,9 +84,7 @@ class Driver:
         if scene is not self._tracked:
             self._tracks.add(scene.time, scene.objects)
             self._tracked = scene
-        if action != GO:
-            return False
-        return self._shield.vetoes(replace(scene, objects=self._tracks.completed(scene.objects)))
+        return action == GO and self._shield.vetoes(scene, self._tracks)
 
     def row(
         self,

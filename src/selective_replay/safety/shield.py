@@ -5,15 +5,17 @@ there. An object conflicts if one of its predicted motions sweeps through a cell
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from selective_replay.scene.footprints import Boxes, ego_along_path, ego_box, penetration
 from selective_replay.scene.launch import Launch, arrival_times
 from selective_replay.scene.objects import Objects
-from selective_replay.scene.prediction import Prediction, predict
+from selective_replay.scene.prediction import Predictor, Slices, constant_rates, constant_velocity
 from selective_replay.scene.scene import Scene
+from selective_replay.scene.tracks import Tracks
 from selective_replay.sections import Vehicle
 
 MARGIN = 0.25
@@ -25,7 +27,7 @@ CELL_METRES = 0.5
 REACTION_SECONDS = 0.2
 CROSSING_SPEED = 3.0
 """What is ahead and moves sideways more slowly than this is an obstacle, and not cross traffic."""
-SLICES_AT_ONCE = 2048
+SLICES_AT_ONCE = 128
 
 
 class Cells(NamedTuple):
@@ -40,9 +42,17 @@ class Shield:
         # A planner's path is that of the odometry's frame, and SUMO's that of the centre.
         self._pivot = vehicle.centre_ahead if vehicle.onboard else 0.0
 
-    def vetoes(self, scene: Scene) -> bool:
-        """Whether setting off now might meet an object, under any of the ego's launches."""
-        return bool(conflicts(self._going(scene), scene.objects, self._gap).any())
+    def vetoes(self, scene: Scene, tracks: Tracks) -> bool:
+        """Whether setting off now might meet an object. `tracks` end with this scene's."""
+        going = self._going(scene)
+
+        def meets(objects: Objects, predict: Predictor) -> bool:
+            return next(_hits(going, objects, predict, self._gap), None) is not None
+
+        # The cheaper motion settles most vetoes, and needs no tracks.
+        return meets(scene.objects, constant_velocity) or meets(
+            tracks.completed(scene.objects), constant_rates
+        )
 
     def should_stop(self, scene: Scene) -> bool:
         """For a crossing under way: whether there is a danger against which braking helps.
@@ -96,47 +106,47 @@ def stopping_distance(speed: float, deceleration: float) -> float:
 
 
 def conflicts(cells: Cells, objects: Objects, gap: float) -> np.ndarray:
-    """Return which objects come within their margin of a cell, within `gap` of its time."""
-    found, vulnerable = np.zeros(objects.size, bool), objects.vulnerable
-    margins = np.where(vulnerable, VULNERABLE_MARGIN, MARGIN)
-    gaps = gap + VULNERABLE_GAP * vulnerable
-    future = predict(objects, cells.leaves.max() + gaps.max(initial=gap))
-    middles = future.start + future.shift / 2
-    reach = (objects.reach + margins)[future.owner, None] + future.slack + np.abs(future.shift) / 2
-    reach += (np.abs(cells.boxes.half) + cells.boxes.radius).max()
-
-    centres = cells.boxes.centre
-    hub = centres[len(centres) // 2]
-    near = np.argwhere(np.abs(middles - hub) < reach + np.abs(centres - hub).max())
-    for first in range(0, len(near), SLICES_AT_ONCE):
-        motion, part = near[first : first + SLICES_AT_ONCE].T[:, :, None]
-        own_gap = gaps[future.owner[motion]]
-        begins = np.maximum(future.times[part], cells.enters - own_gap)
-        ends = np.minimum(future.times[part + 1], cells.leaves + own_gap)
-        close = np.abs(middles[motion, part] - centres) < reach[motion, part]
-        row, cell = np.nonzero(close & (begins <= ends))
-        if len(row):
-            at, owner = (motion[row, 0], part[row, 0]), future.owner[motion[row, 0]]
-            during = begins[row, cell], ends[row, cell]
-            placed, sweep = _during(future, at, *during, objects.only(owner))
-            depth = penetration(
-                cells.boxes.only(cell), placed, margins[owner] + future.slack[at], sweep
-            )
-            found[owner[depth > 0]] = True
+    """Return which objects conflict with the cells under either motion."""
+    found = np.zeros(objects.size, bool)
+    for predict in (constant_velocity, constant_rates):
+        for owners in _hits(cells, objects, predict, gap):
+            found[owners] = True
     return found
 
 
-def _during(
-    future: Prediction,
-    at: tuple[np.ndarray, np.ndarray],
-    begins: np.ndarray,
-    ends: np.ndarray,
-    objects: Objects,
-) -> tuple[Objects, np.ndarray]:
-    """Return the objects in the middle of a part of their slices, and how far they move in it."""
-    velocity = future.shift[at] / future.times[1]
-    middle = future.start[at] + velocity * ((begins + ends) / 2 - future.times[at[1]])
-    return objects.with_position(middle)._replace(yaw=future.yaw[at]), velocity * (ends - begins)
+def _hits(cells: Cells, objects: Objects, predict: Predictor, gap: float) -> Iterator[np.ndarray]:
+    """Yield the objects that come within their margin of a cell, within `gap` of its time."""
+    vulnerable, centres = objects.vulnerable, cells.boxes.centre
+    margins = np.where(vulnerable, VULNERABLE_MARGIN, MARGIN)
+    gaps = gap + VULNERABLE_GAP * vulnerable
+    future = predict(objects, cells.leaves.max() + gaps.max(initial=gap))
+    # Bounding circles sort out most slices, and then most pairs of a slice and a cell.
+    reach = objects.reach + margins + (np.abs(cells.boxes.half) + cells.boxes.radius).max()
+    hub, seconds = centres[len(centres) // 2], future.ends - future.begins
+    outer = reach[future.owner] + future.slack + np.abs(centres - hub).max()
+    near = np.flatnonzero(_passes(future, 0, seconds, hub, outer))
+    for first in range(0, len(near), SLICES_AT_ONCE):
+        part = future.only(near[first : first + SLICES_AT_ONCE, None])
+        begins = np.maximum(part.begins, cells.enters - gaps[part.owner]) - part.begins
+        ends = np.minimum(part.ends, cells.leaves + gaps[part.owner]) - part.begins
+        close = _passes(part, begins, ends, centres, reach[part.owner] + part.slack)
+        row, cell = np.nonzero(close & (begins <= ends))
+        if not len(row):
+            continue
+        part, begins, ends = part.only((row, 0)), begins[row, cell], ends[row, cell]
+        middle = part.start + part.velocity * (begins + ends) / 2
+        placed = objects.only(part.owner).with_position(middle)._replace(yaw=part.yaw)
+        margin = margins[part.owner] + part.slack + part.growth * ends
+        depth = penetration(cells.boxes.only(cell), placed, margin, part.velocity * (ends - begins))
+        if (depth > 0).any():
+            yield part.owner[depth > 0]
+
+
+def _passes(slices: Slices, begins: Any, ends: Any, points: Any, radius: Any) -> np.ndarray:
+    """Whether each slice may come within a radius of a point, between two times from its start."""
+    apart = slices.start + slices.velocity * ((begins + ends) / 2) - points
+    radius = radius + np.abs(slices.velocity) * ((ends - begins) / 2) + slices.growth * ends
+    return apart.real**2 + apart.imag**2 < radius**2
 
 
 def _cut(length: float) -> np.ndarray:

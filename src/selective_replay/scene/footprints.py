@@ -53,13 +53,12 @@ def penetration(ego: Boxes, objects: Objects, margin: Any = 0.0, sweep: Any = 0j
     half = np.where(objects.cylinder, 0, objects.length + 1j * objects.width) / 2
     radius = margin + objects.cylinder * objects.length / 2
     depth = _depth(ego, Boxes(centre, heading, half, radius), sweep)
-    polygons = [
-        row for row in np.flatnonzero(depth > 0).tolist() if objects.outline[row] is not None
-    ]
     # An outline is tested once its bounding box is hit, for all the places that it is given at.
     groups: dict[int, list[int]] = {}
-    for row in polygons:
-        groups.setdefault(id(objects.outline[row]), []).append(row)
+    hit = np.flatnonzero(depth > 0)
+    for row, outline in zip(hit.tolist(), objects.outline[hit].tolist(), strict=True):
+        if outline is not None:
+            groups.setdefault(id(outline), []).append(row)
     for rows in groups.values():
         corners = centre[rows] + heading[rows] * objects.outline[rows[0]][:, None]
         slide = np.broadcast_to(sweep, depth.shape)[rows]

@@ -1,6 +1,7 @@
 """Where objects will be if they carry on: timed footprints, under two motion models."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,47 +17,68 @@ TOP_SPEEDS = np.full(len(Label), 25.0)
 TOP_SPEEDS[[Label.BICYCLE, Label.PEDESTRIAN]] = 12.0, 5.0
 
 
-class Prediction(NamedTuple):
-    """Each motion as straight slices. All but `owner` and `times` have shape (motions, slices)."""
+class Slices(NamedTuple):
+    """Timed footprints: parts of motions, in each of which an object slides along a line."""
 
     owner: np.ndarray
-    """The index of each motion's object."""
-    times: np.ndarray
-    """Where the slices begin and end: one more than there are slices."""
+    """The index of the object."""
+    begins: np.ndarray
+    ends: np.ndarray
     start: np.ndarray
-    shift: np.ndarray
+    velocity: np.ndarray
     yaw: np.ndarray
     slack: np.ndarray
     """How far any point of the object may be from where the slice puts it."""
+    growth: np.ndarray
+    """By how much the slack grows in a second."""
+
+    def only(self, which: Any) -> "Slices":
+        return Slices(*(column[which] for column in self))
 
 
-def predict(objects: Objects, horizon: float) -> Prediction:
-    """Move each object at constant velocity, and at constant acceleration and turn rate too."""
-    acceleration, turn_rate = _rates(objects)
-    changing = np.flatnonzero((acceleration != 0) | (turn_rate != 0))
-    owner, steady = np.append(np.arange(objects.size), changing), np.zeros(objects.size)
-    acceleration = np.append(steady, acceleration[changing])[:, None]
-    turn_rate = np.append(steady, turn_rate[changing])[:, None]
-    slices = min(MAX_SLICES, max(1, math.ceil(horizon / SLICE_SECONDS)))
-    step = horizon / slices
-    times = step * np.arange(slices + 1)
+Predictor = Callable[[Objects, float], Slices]
+"""From objects, and the seconds to look ahead."""
 
-    velocity, course = objects.velocity[:, None], np.exp(1j * objects.course[changing, None])
-    speed = np.abs(velocity[owner])
+
+def constant_velocity(objects: Objects, horizon: float) -> Slices:
+    zeros, growth = np.zeros(objects.size), TOP_SPEEDS[objects.label] * ~objects.velocity_known
+    motion = objects.position, objects.velocity, objects.yaw
+    return Slices(np.arange(objects.size), zeros, zeros + horizon, *motion, zeros, growth)
+
+
+def constant_rates(objects: Objects, horizon: float) -> Slices:
+    """The CTRA model: a constant turn rate and acceleration, for the objects that have either."""
+    rates = _rates(objects)
+    owner = np.flatnonzero((rates[0] != 0) | (rates[1] != 0))
+    acceleration, turn_rate, speed, course, position, yaw, reach = (
+        column[owner, None]
+        for column in (
+            *(*rates, np.abs(objects.velocity), objects.course),
+            *(objects.position, objects.yaw, objects.reach),
+        )
+    )
+    count = min(MAX_SLICES, max(1, math.ceil(horizon / SLICE_SECONDS)))
+    step = horizon / count
+    times = step * np.arange(count + 1)
     moving = _moving_time(speed, acceleration, times)
-    rest = slice(objects.size, None)
-    curved = course * _travel(speed[rest], acceleration[rest], turn_rate[rest], moving[rest])
-    places = objects.position[owner, None] + np.concatenate((velocity * times, curved))
-    turned = turn_rate * moving
+    places = position + np.exp(1j * course) * _travel(speed, acceleration, turn_rate, moving)
 
     # A curve leaves its chord by at most its acceleration times an eighth of the time squared.
     fastest = speed + np.maximum(acceleration, 0) * times[1:]
     bending = np.abs(acceleration) + fastest * np.abs(turn_rate)
-    swing = np.abs(turn_rate) * step / 2 * objects.reach[owner, None]
-    slack = (bending * step**2 / 8 + swing) * (moving[:, 1:] > moving[:, :-1])
-    slack += (TOP_SPEEDS[objects.label] * ~objects.velocity_known)[owner, None] * times[1:]
-    yaw = objects.yaw[owner, None] + (turned[:, 1:] + turned[:, :-1]) / 2
-    return Prediction(owner, times, places[:, :-1], places[:, 1:] - places[:, :-1], yaw, slack)
+    swing = np.abs(turn_rate) * step / 2 * reach
+    slack = ((bending * step**2 / 8 + swing) * (moving[:, 1:] > moving[:, :-1])).ravel()
+    begins = np.tile(times[:-1], len(owner))
+    return Slices(
+        owner=owner.repeat(count),
+        begins=begins,
+        ends=begins + step,
+        start=places[:, :-1].ravel(),
+        velocity=(places[:, 1:] - places[:, :-1]).ravel() / step,
+        yaw=(yaw + turn_rate * (moving[:, 1:] + moving[:, :-1]) / 2).ravel(),
+        slack=slack,
+        growth=np.zeros_like(slack),
+    )
 
 
 def moved_on(objects: Objects, seconds: float | np.ndarray) -> Objects:
@@ -88,6 +110,6 @@ def _travel(
 ) -> np.ndarray:
     """The CTRA model's displacement, as metres ahead + i metres to the left."""
     rate = np.where(np.abs(turn_rate) < LEAST_TURN_RATE, LEAST_TURN_RATE, turn_rate)
-    turn = np.exp(1j * rate * times)
-    swept = ((speed + acceleration * times) * turn - speed) / (1j * rate)
-    return swept + acceleration * (turn - 1) / rate**2
+    turn = np.exp(1j * (rate * times))
+    swept = ((speed + acceleration * times) * turn - speed) * (-1j / rate)
+    return swept + (turn - 1) * (acceleration / rate**2)

@@ -86,11 +86,11 @@ class Tracks:
         missed = np.abs(positions - positions[-1] - (velocities + now) / 2 * ages)
         own = (missed < SLACK) & (np.abs(velocities - now) < SLACK - MAX_ACCELERATION * ages)
         speeds = np.abs(velocities)
-        acceleration = _trend(ages, speeds, own)
         turns = np.angle(velocities * now.conj())
-        turn_rate = _trend(ages, turns, own & (np.minimum(speeds, speeds[-1]) > TURNING_SPEED))
-        stated = objects.acceleration, objects.turn_rate
-        acceleration, turn_rate = np.where(np.isnan(stated), (acceleration, turn_rate), stated)
+        turning = own & (np.minimum(speeds, speeds[-1]) > TURNING_SPEED)
+        trends = _trend(ages, np.hstack((speeds, turns)), np.hstack((own, turning)))
+        stated = np.array((objects.acceleration, objects.turn_rate))
+        acceleration, turn_rate = np.where(np.isnan(stated), trends.reshape(2, -1), stated)
         return objects._replace(acceleration=acceleration, turn_rate=turn_rate)
 
     def _aligned(self, seconds: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
