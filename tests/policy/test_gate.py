@@ -126,3 +126,10 @@ def test_the_shelf_is_bounded(tmp_path, gate):
         gate.save()
     assert gate.policy.version == 39
     assert len(list((tmp_path / "gate").glob("*.onnx"))) <= SETTINGS.gate.keep + 2
+
+
+def test_active_mode_does_not_roll_back_to_the_untrained_policy(tmp_path, gate):
+    gate.save()
+    folder, active = RunFolder(tmp_path), load_settings(None, ["vehicle.mode=active"])
+    with pytest.raises(InputError, match="untrained"):
+        Gate(active, folder.gate, folder.policy, Disk()).roll_back()

@@ -138,6 +138,12 @@ def test_a_long_silence_of_the_odometry_ends_a_go_with_a_stop(live):
     assert (live.drive(0.5, odometry=False), live.command) == ([], 0)
 
 
+def test_it_does_not_drive_into_a_junction_without_odometry(live):
+    live.until(lambda: live.command == 8)
+    live.drive(1, odometry=False)
+    assert (live.command, live.car.x < 4) == (0, True)
+
+
 def test_a_collision_holds_through_a_restart_until_a_person_clears_it(live):
     live.until(lambda: live.car.x > 9)
     now = live.car.time

@@ -86,8 +86,8 @@ def test_outlines_and_cylinders_cover_what_they_do_and_no_more():
     assert not goes(one(3 + 1j, size=(20, 10)))
     assert goes(one(3 + 1j, size=(20, 10), outline=corner))
     assert not goes(one(3 + 3.5j, size=(20, 10), outline=corner))
-    assert not goes(one(35 + 3.5j, size=(6, 6)))
-    assert goes(one(35 + 3.5j, size=(6, 6), cylinder=True))
+    assert not goes(one(-5 + 3.5j, size=(6, 6)))
+    assert goes(one(-5 + 3.5j, size=(6, 6), cylinder=True))
 
 
 def test_a_car_that_pulls_away_is_seen_in_its_message_or_its_track():
@@ -153,6 +153,13 @@ def test_it_looks_over_the_whole_crossing_however_long():
     assert goes(far := pedestrian(58 + 0j))
     assert not goes(far, settings=["vehicle.crossing_length=60"])
     assert not goes(far, settings=["vehicle.crossing_length=60"], launches=(Launch(0.1, 0.5),))
+
+
+def test_it_leaves_room_to_stop_for_what_stands_beyond_the_crossing():
+    assert not goes(pedestrian(34.5 + 0j))
+    assert not goes(one(42 + 0j))
+    assert goes(one(42 + 0j), launches=(Launch(2.6, 3),))
+    assert goes(one(47 + 0j))
 
 
 def test_a_scene_gives_the_same_answer_far_from_the_origin():

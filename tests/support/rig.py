@@ -23,11 +23,15 @@ class Rig:
         self._decide = Driver(settings).behind_shield(lambda scene: GO)
         self.surroundings = Surroundings(settings.vehicle, twist_frame_of(self.car.kind, "auto"))
         self.approach = Approach(settings, self.surroundings, self._ask, self._tell)
-        self.surroundings.add_path(message("nav_msgs/msg/Path", self.car.path(path)))
+        self.plan(path, "map")
 
     @property
     def command(self):
         return self.approach.speed
+
+    def plan(self, points, frame):
+        fields = merged(self.car.path(points), {"header": {"frame_id": frame}})
+        self.surroundings.add_path(message("nav_msgs/msg/Path", fields))
 
     def drive(self, seconds, odometry=True, objects=True, changes=None):
         """Return the commands of that time. `changes` are to the odometry's fields."""

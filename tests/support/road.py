@@ -38,12 +38,17 @@ class Thing:
     since: float = -math.inf
     until: float = math.inf
     changes: dict = field(default_factory=dict)
+    noise: object = None
+    """A random generator, for the errors of `drive_bags.Sensors`."""
 
     def fields(self, kind, name, time):
         gone = max(0, time - self.at)
         metres = self.speed * (time - self.at) + self.acceleration * gone**2 / 2
         place = self.place + metres * cmath.exp(1j * self.yaw)
         speed = self.speed + self.acceleration * gone
+        if self.noise:
+            place += complex(*self.noise.normal(0, 0.15, 2))
+            speed += self.noise.normal(0, 0.2)
         fields = one_object(kind, name, place, self.yaw, speed, self.size)
         if kind == AUTOWARE:
             fields["classification"] = [{"label": self.label, "probability": 1.0}]

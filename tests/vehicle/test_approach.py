@@ -1,5 +1,6 @@
 """A live vehicle's episodes and commands, a message at a time."""
 
+import numpy as np
 import pytest
 from drive_bags import AUTOWARE, DERIVED, VISION, header, pose
 from rig import Rig
@@ -206,7 +207,7 @@ def test_a_crossing_is_finished_through_a_gap_in_the_inputs(silent):
 
 def test_a_crossing_is_finished_without_its_path():
     rig = under_way(6)
-    rig.surroundings.add_path(type("Path", (), {"poses": []}))
+    rig.plan([], "map")
     assert finishes(rig)
 
 
@@ -331,5 +332,106 @@ def test_the_launch_is_measured_and_until_then_a_sluggish_one_is_reckoned_with(r
 
     rig = Rig(acceleration=real)
     assert [goes_before_a_car_in_5_s() for _ in range(4)] == [False] * 3 + [goes]
-    accelerations = [launch.acceleration for launch in rig.approach.launches.expected]
+    accelerations = [launch.acceleration for launch in rig.approach.monitor.launches.expected]
     assert 0.85 * real < min(accelerations) < real < max(accelerations) < 1.15 * real
+
+
+def test_it_brakes_for_a_cyclist_whom_it_then_misses_by_less_than_the_margin():
+    rig = under_way(4)
+    ahead, now = rig.car.x + 9, rig.car.time
+    rig.car.things = [crossing_car(ahead, now + 1.1, 4, size=(1.8, 0.6), label=6)]
+    rig.until(lambda: rig.command == 0, 0.15)
+
+
+def test_a_false_alarm_in_the_junction_does_not_leave_it_standing_there():
+    rig = under_way(6)
+    rig.requested = False
+    rig.car.things = [Thing(complex(rig.car.x + 12), until=rig.car.time + 0.1)]
+    assert rig.drive(1) == {0, 8}
+    rig.until(lambda: rig.command is None)
+    assert (rig.car.x > 29.5, rig.told) == (True, [])
+
+
+@pytest.mark.parametrize("step", [-5, -0.6, 2.5])
+def test_a_step_of_the_clock_does_not_stop_it_in_the_junction(step):
+    rig = under_way(6)
+    rig.car.time += step
+    rig.until(lambda: rig.command != 8)
+    assert (29.5 < rig.car.x < 31, rig.told) == (True, [])
+
+
+@pytest.mark.parametrize("kind", [AUTOWARE, VISION])
+def test_noise_about_what_stands_beside_the_road_seldom_ends_a_go(kind):
+    def is_withdrawn(seed):
+        noise = np.random.default_rng(seed)
+        parked = [Thing(x - 2.8j, noise=noise) for x in (14, 20)]
+        rig = Rig(kind=kind, things=[*parked, Thing(26 + 3.2j, ACROSS, **PEDESTRIAN, noise=noise)])
+        rig.requested = False
+        rig.drive(1.6)
+        rig.requested = True
+        rig.until(lambda: rig.car.x > 29.5)
+        return rig.approach.counts["withdrawals"] > 0
+
+    assert sum(map(is_withdrawn, range(8))) <= 3
+
+
+def test_a_pedestrian_who_starts_to_walk_is_not_taken_for_noise():
+    rig = Rig(things=[Thing(14 - 3j, ACROSS, **PEDESTRIAN)], answers=False)
+    rig.drive(2)
+    rig.car.things[0].speed, rig.car.things[0].at = 0.5, 2
+    rig.drive(0.4)
+    assert rig.questions[-1].scene.objects.velocity[0] == pytest.approx(0.5j)
+
+
+def test_an_impact_is_a_collision_though_the_bodies_hardly_overlap():
+    rig = under_way(8)
+    rig.car.things = [Thing(complex(rig.car.x + 2.5 + 2.25 - 0.1), until=rig.car.time + 0.3)]
+    rig.car.speed, rig.car.override = 0, 0
+    rig.drive(0.5)
+    rig.car.override = None
+    assert (rig.drive(3), rig.approach.machine.phase) == ({0}, Phase.COLLIDED)
+
+
+def test_a_hit_while_it_stands_in_the_junction_without_a_request_is_a_collision():
+    rig = under_way(6)
+    rig.car.override, rig.requested = 0, False
+    rig.drive(3)
+    rig.car.things = [crossing_car(rig.car.x, rig.car.time + 1)]
+    rig.drive(2)
+    assert rig.approach.machine.phase is Phase.COLLIDED
+
+
+@pytest.mark.parametrize("room", [-0.05, 0.3])
+def test_a_ghost_at_the_bumper_is_no_collision(room):
+    rig = under_way(10)
+    ahead = rig.car.x + 2.5 + 0.25 + 0.7 + room
+    rig.car.things = [Thing(complex(ahead), **PEDESTRIAN, until=rig.car.time + 0.2)]
+    rig.until(lambda: rig.car.x > 29.5)
+    assert not rig.approach.counts["collisions"]
+
+
+def test_a_person_just_before_a_small_vehicle_is_not_its_reflection():
+    small = "vehicle.length=1", "vehicle.width=0.7", "vehicle.go_speed=1.5"
+    assert Rig(*small, things=[Thing(0.95 + 0j, **PEDESTRIAN)]).drive(2) == {0}
+
+
+@pytest.mark.parametrize("ids", ["by place in the list", "new in each message"])
+def test_ids_that_name_no_track_give_no_false_velocity(ids):
+    cars = [Thing(-120 + 9j, until=1), crossing_car(9, 4), Thing(-90 - 9j)]
+    rig = Rig(kind=VISION, things=cars, answers=False)
+    for _ in range(14):
+        present = [car for car in cars if car.until > rig.car.time + 0.05]
+        for index, car in enumerate(present):
+            car.changes = {"id": str(index) if "list" in ids else f"{index} {rig.car.time}"}
+        rig.drive(0.1)
+    objects = rig.questions[-1].scene.objects
+    assert objects.velocity_known.all()
+    np.testing.assert_allclose(objects.velocity[:2], [15j, 0], atol=0.01)
+
+
+def test_a_path_in_the_vehicles_own_frame_stays_where_it_was_planned():
+    rig = Rig(speed=1, override=1, answers=False)
+    rig.drive(0.2)
+    rig.plan([0, 12, 12 + 40j], "base_link")
+    rig.drive(3)
+    assert rig.questions[-1].scene.line[-1].real == pytest.approx(12.2)

@@ -9,8 +9,10 @@ from rclpy.clock import Clock, ClockType
 from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import time_message
 from selective_replay.ros.managed import ManagedNode
-from selective_replay.vehicle.approach import CYCLE_SECONDS, JITTER, Approach
-from selective_replay.vehicle.crossing import LONGEST_GAP
+from selective_replay.vehicle.approach import JITTER, Approach
+from selective_replay.vehicle.crossing import LONGEST_GAP, Phase
+from selective_replay.vehicle.monitor import CYCLE_SECONDS
+from selective_replay.vehicle.odometry import MAX_GAP
 
 COMMAND = topics.Topic("command", TwistStamped, topics.STATUS)
 
@@ -34,10 +36,12 @@ class Commands:
         """Send a change at once, and repeat a command once a cycle of the odometry's time."""
         now, speed = self._approach.machine.now, self._approach.speed
         silence = time.monotonic() - self._heard_at
-        if now is None or silence > LONGEST_GAP:
+        if now is None or silence > MAX_GAP:
             return
-        if speed is None:
+        if speed is None and self._approach.machine.phase is Phase.LEAVING:
             self._speed = None
+        elif speed is None:
+            self._fall_silent()
         elif speed != self._speed or abs(now.time - self._stamp) >= CYCLE_SECONDS - JITTER:
             self._send(speed, 0.0)
 
@@ -46,12 +50,14 @@ class Commands:
         silence = now - self._heard_at
         if self._speed is None or machine.now is None or now - self._sent_at < CYCLE_SECONDS:
             return
+        if silence > MAX_GAP:
+            self._approach.monitor.on_silence(silence)
         if silence > LONGEST_GAP:
             self._fall_silent()
         elif self._speed and machine.travelled + silence * machine.now.speed > self._length:
             self._speed = None  # It must be through by now.
         elif silence >= CYCLE_SECONDS:
-            self._send(self._speed, silence)
+            self._send(self._approach.speed or 0.0, silence)
 
     def _fall_silent(self) -> None:
         """A controller that keeps its last command must not be left with a `go`."""

@@ -108,7 +108,7 @@ class Node(ManagedNode):
         return warnings + self._outbox.warnings(), {
             "mode": self.settings.vehicle.mode,
             "phase": approach.machine.phase.name.lower(),
-            "launch": approach.launches,
+            "launch": approach.monitor.launches,
             "odometry_outliers": self._odometer.outliers,
             **{name: approach.counts[name] for name in COUNTS},
         }

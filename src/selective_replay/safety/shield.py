@@ -14,7 +14,7 @@ from selective_replay.scene.footprints import Boxes, ego_along_path, ego_box, pe
 from selective_replay.scene.launch import Launch, arrival_times
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.prediction import Predictor, Slices, constant_rates, constant_velocity
-from selective_replay.scene.scene import Scene
+from selective_replay.scene.scene import MAX_CROSSING_LENGTH, Scene
 from selective_replay.scene.tracks import Tracks
 from selective_replay.sections import Vehicle
 
@@ -25,9 +25,20 @@ VULNERABLE_GAP = 0.5
 """Seconds that people, riders and animals get on top of the gap."""
 CELL_METRES = 0.5
 REACTION_SECONDS = 0.2
-CROSSING_SPEED = 3.0
-"""What is ahead and moves sideways more slowly than this is an obstacle, and not cross traffic."""
+OBSTACLE_SPEED = 3.0
+"""What is slower than this is an obstacle, and not cross traffic."""
+UNDER_WAY = 0.4
+"""The share of its room that a crossing must keep. With all of it, noise would end many."""
 SLICES_AT_ONCE = 128
+
+
+class Room(NamedTuple):
+    share: float
+    """Of the margins, and of the gap that vulnerable road users get on top."""
+    gap: float
+
+
+NO_ROOM = Room(0.0, 0.0)
 
 
 class Cells(NamedTuple):
@@ -44,42 +55,63 @@ class Shield:
 
     def vetoes(self, scene: Scene, tracks: Tracks) -> bool:
         """Whether setting off now might meet an object. `tracks` end with this scene's."""
-        going = self._going(scene)
+        going, room = self._going(scene), Room(1.0, self._gap)
 
         def meets(objects: Objects, predict: Predictor) -> bool:
-            return next(_hits(going, objects, predict, self._gap), None) is not None
+            return next(_hits(going, objects, predict, room), None) is not None
 
         # The cheaper motion settles most vetoes, and needs no tracks.
-        return meets(scene.objects, constant_velocity) or meets(
-            tracks.completed(scene.objects), constant_rates
+        return (
+            meets(scene.objects, constant_velocity)
+            or meets(tracks.completed(scene.objects), constant_rates)
+            or self._is_exit_blocked(scene, scene.objects, room)
         )
 
     def should_stop(self, scene: Scene) -> bool:
-        """For a crossing under way: whether there is a danger against which braking helps.
-
-        It asks for less room than `vetoes`, or noise would end crossings that it has just allowed.
-        """
+        """For a crossing under way: whether there is a danger against which braking helps."""
         # Braking comes too late for what already overlaps, which is seldom real. And a crossing
         # cannot be given up for each new object whose velocity is a message or two away.
         objects = scene.objects.only(penetration(ego_box(scene.ego), scene.objects) <= 0)
         objects = objects._replace(velocity_known=np.ones(objects.size, bool))
-        going = self._going(scene)
-        if not conflicts(going, objects, self._gap / 2).any():
+        going, room = self._going(scene), Room(UNDER_WAY, UNDER_WAY * self._gap)
+        near = conflicts(going, objects, room)
+        if not (near.any() or self._is_exit_blocked(scene, objects, room)):
             return False
-        stopping = conflicts(self._braking(scene, going.leaves[-1]), objects, 0.0)
-        if not stopping.any():
+        braking = self._braking(scene, going.leaves[-1])
+        if not conflicts(braking, objects, room).any():
             return True
         ahead = scene.in_ego_frame(objects.position).real > scene.ego.length / 2
         sideways = np.abs((objects.velocity / scene.ego.heading).imag)
-        # Even where it cannot stop in time, it runs into an obstacle more slowly.
-        helps = ~stopping | (ahead & (sideways < CROSSING_SPEED))
-        return bool((conflicts(going, objects, 0.0) & helps).any())
+        # Neither keeps its room. Braking may still turn a hit into a near miss, or a slower hit.
+        spared = conflicts(going, objects, NO_ROOM) & ~conflicts(braking, objects, NO_ROOM)
+        return bool((spared | (near & ahead & (sideways < OBSTACLE_SPEED))).any())
+
+    def _plan(self, scene: Scene) -> tuple[float, tuple[Launch, ...], float]:
+        length = scene.crossing_length or self._vehicle.crossing_length
+        return length, scene.launches or self._vehicle.launches, max(0.0, scene.ego.speed)
 
     def _going(self, scene: Scene) -> Cells:
-        distances = _cut(scene.crossing_length or self._vehicle.crossing_length)
-        launches = scene.launches or self._vehicle.launches
-        earliest, latest = arrival_times(launches, distances, max(0.0, scene.ego.speed))
+        length, launches, speed = self._plan(scene)
+        earliest, latest = arrival_times(launches, distances := _cut(length), speed)
         return Cells(self._swept(scene, distances), earliest[:-1], latest[1:])
+
+    def _is_exit_blocked(self, scene: Scene, objects: Objects, room: Room) -> bool:
+        """The crossing ends at speed, so whoever takes over needs the room to stop."""
+        obstacles = objects.only(np.abs(objects.velocity) < OBSTACLE_SPEED)
+        if not obstacles.size:
+            return False
+        length, launches, start = self._plan(scene)
+        speed = max(
+            start,
+            *(min(e.speed, math.sqrt(start**2 + 2 * e.acceleration * length)) for e in launches),
+        )
+        braking = min(MAX_CROSSING_LENGTH, speed**2 / (2 * self._vehicle.deceleration))
+        distances = np.append(0, length + _cut(braking))
+        earliest, latest = arrival_times(launches, distances, start)
+        cells = Cells(
+            self._swept(scene, distances).only(slice(1, None)), earliest[1:-1], latest[2:]
+        )
+        return next(_hits(cells, obstacles, constant_velocity, room), None) is not None
 
     def _braking(self, scene: Scene, horizon: float) -> Cells:
         speed, deceleration = max(scene.ego.speed, 0.1), self._vehicle.deceleration
@@ -87,7 +119,8 @@ class Shield:
         # Played backwards, a stop is a launch.
         back = Launch(deceleration, speed).times(distances[-1] - distances)
         times = back[0] - back
-        leaves = np.append(times[1:-1], max(horizon, times[-1]))
+        # Brakes that bite sooner leave it in another's way for longer.
+        leaves = np.append(times[1:-1], max(horizon, times[-1])) + REACTION_SECONDS
         return Cells(self._swept(scene, distances), times[:-1], leaves)
 
     def _swept(self, scene: Scene, distances: np.ndarray) -> Boxes:
@@ -105,21 +138,21 @@ def stopping_distance(speed: float, deceleration: float) -> float:
     return speed * REACTION_SECONDS + speed**2 / (2 * deceleration)
 
 
-def conflicts(cells: Cells, objects: Objects, gap: float) -> np.ndarray:
+def conflicts(cells: Cells, objects: Objects, room: Room) -> np.ndarray:
     """Return which objects conflict with the cells under either motion."""
     found = np.zeros(objects.size, bool)
     for predict in (constant_velocity, constant_rates):
-        for owners in _hits(cells, objects, predict, gap):
+        for owners in _hits(cells, objects, predict, room):
             found[owners] = True
     return found
 
 
-def _hits(cells: Cells, objects: Objects, predict: Predictor, gap: float) -> Iterator[np.ndarray]:
-    """Yield the objects that come within their margin of a cell, within `gap` of its time."""
+def _hits(cells: Cells, objects: Objects, predict: Predictor, room: Room) -> Iterator[np.ndarray]:
+    """Yield the objects that come within their margin of a cell, within their gap of its time."""
     vulnerable, centres = objects.vulnerable, cells.boxes.centre
-    margins = np.where(vulnerable, VULNERABLE_MARGIN, MARGIN)
-    gaps = gap + VULNERABLE_GAP * vulnerable
-    future = predict(objects, cells.leaves.max() + gaps.max(initial=gap))
+    margins = room.share * np.where(vulnerable, VULNERABLE_MARGIN, MARGIN)
+    gaps = room.gap + room.share * VULNERABLE_GAP * vulnerable
+    future = predict(objects, cells.leaves.max() + gaps.max(initial=0))
     # Bounding circles sort out most slices, and then most pairs of a slice and a cell.
     reach = objects.reach + margins + (np.abs(cells.boxes.half) + cells.boxes.radius).max()
     hub, seconds = centres[len(centres) // 2], future.ends - future.begins

@@ -15,8 +15,11 @@ SPACING = 0.04
 SHORTEST_SPAN = 0.15
 """Over less time, the noise of positions swamps a velocity."""
 LEAST_NOISE = 0.1
-SIGNIFICANCE = 3.0
+SIGNIFICANCE = 4.0
 """Standard errors by which a change must stand out. Noise would set every parked car in motion."""
+SETTLED = 6
+NOISE_SPEED = 0.8
+"""No faster object is ever taken to stand."""
 TURNING_SPEED = 0.3
 MAX_ACCELERATION = 15.0
 SLACK = 1.0
@@ -30,7 +33,9 @@ class Motion(NamedTuple):
     acceleration: np.ndarray
     """A vector, like the velocity."""
     error: np.ndarray
-    """The velocity's standard error."""
+    """The velocity's standard error, with no less noise than any sensor has."""
+    standing: np.ndarray
+    """Whether the track is long, and noise explains all of its motion."""
 
 
 class _Sample(NamedTuple):
@@ -60,7 +65,7 @@ class Tracks:
 
     def from_positions(self) -> Motion:
         """Fit a line to each of the newest objects' tracks, or a parabola if that is clear."""
-        ages, positions, _ = self._aligned(POSITION_SECONDS)
+        ages, positions, velocities = self._aligned(POSITION_SECONDS)
         seen = ~np.isnan(positions)
         count, places = seen.sum(axis=0), np.where(seen, positions - positions[-1], 0)
         places, linear, square = (_centred(each, seen) for each in (places, ages, ages**2))
@@ -74,7 +79,10 @@ class Tracks:
         spreads = np.maximum((_squares(linear), _squares(square)), 1e-12)
         error = np.sqrt((noise + LEAST_NOISE**2) * (1 / spreads[0] + curved * lean**2 / spreads[1]))
         velocity = slope - lean * curve
-        return Motion(*(np.where(known, each, np.nan) for each in (velocity, 2 * curve, error)))
+        fitted = (np.where(known, each, np.nan) for each in (velocity, 2 * curve, error))
+        still = ~curved & (np.abs(slope) ** 2 * spreads[0] <= SIGNIFICANCE**2 * noise)
+        still &= (count >= SETTLED) & (np.abs(slope) < NOISE_SPEED) & _is_noise(velocities)
+        return Motion._make((*fitted, still))
 
     def completed(self, objects: Objects) -> Objects:
         """Fill in the newest objects' unknown accelerations and turn rates, from velocities."""
@@ -119,9 +127,19 @@ def _trend(ages: np.ndarray, values: np.ndarray, used: np.ndarray) -> np.ndarray
     return np.where(clear, slope, 0)
 
 
+def _is_noise(velocities: np.ndarray) -> np.ndarray:
+    """Whether stated velocities only scatter about 0. The newest is judged by those before it."""
+    earlier, newest = velocities[:-1], np.abs(np.nan_to_num(velocities[-1]))
+    used = ~np.isnan(earlier)
+    count = np.maximum(used.sum(axis=0), 1)
+    scatter = SIGNIFICANCE * np.sqrt(_squares(_centred(earlier, used)) / count)
+    mean = np.abs(np.nansum(earlier, axis=0)) / count
+    return (newest <= np.minimum(scatter, NOISE_SPEED)) & (mean <= scatter / np.sqrt(count))
+
+
 def _threshold(count: np.ndarray) -> np.ndarray:
     """For a vector, and higher where few samples say little about the noise."""
-    return SIGNIFICANCE**2 * (1.25 + 4 / np.maximum(count - 3, 1))
+    return SIGNIFICANCE**2 * (0.7 + 2.25 / np.maximum(count - 3, 1))
 
 
 def _centred(values: np.ndarray, used: np.ndarray) -> np.ndarray:

@@ -22,15 +22,12 @@ from selective_replay.driving.actions import (
 )
 from selective_replay.errors import InputError
 from selective_replay.policy.recorder import Report
-from selective_replay.safety.shield import Shield
-from selective_replay.scene.footprints import ego_box
 from selective_replay.scene.scene import Scene
 from selective_replay.settings import Settings
-from selective_replay.vehicle.contact import Contact
-from selective_replay.vehicle.crossing import ROLL_BACK, CrossingMachine, Phase
+from selective_replay.vehicle.crossing import LONGEST_GAP, ROLL_BACK, CrossingMachine, Phase
 from selective_replay.vehicle.detections import Detections
-from selective_replay.vehicle.launches import MeasuredLaunches
 from selective_replay.vehicle.moments import Moment, moments_of
+from selective_replay.vehicle.monitor import Monitor
 from selective_replay.vehicle.odometry import Odometry
 from selective_replay.vehicle.passage import Passage
 from selective_replay.vehicle.queues import gap_to_leader
@@ -38,11 +35,8 @@ from selective_replay.vehicle.surroundings import Surroundings
 from selective_replay.vehicle.tracking import View
 
 JITTER = 0.01
-CYCLE_SECONDS = 0.1
 OBJECT_DELAY = 1.0
 """How long after a passage's end its last objects may still arrive."""
-IMPACT_SECONDS = 0.5
-"""An overlap this shortly before the vehicle is stopped was no false one."""
 
 
 class Chooser(IntEnum):
@@ -79,16 +73,15 @@ class Approach:
         self._vehicle = vehicle = settings.vehicle
         self._surroundings, self._ask, self._tell = surroundings, ask, tell
         self._active = vehicle.mode == "active"
-        self._shield = settings.driver.shield and Shield(vehicle, settings.driver.shield_gap)
-        self.machine, self.launches = CrossingMachine(vehicle), MeasuredLaunches(vehicle)
-        self._contact = Contact()
+        self.counts: Counter[str] = Counter()
+        self.machine = CrossingMachine(vehicle)
+        self.monitor = Monitor(settings, self.machine, surroundings, self.counts)
         self._open: _Action | None = None
         self._passages: deque[tuple[Passage, deque[View]]] = deque()
         self._last_id = time.time_ns()
-        self._now = self._began = self._checked_at = 0.0
+        self._now = self._began = 0.0
         self.lacking = ""
         """Why no scene could be built when one was last needed."""
-        self.counts: Counter[str] = Counter()
 
     @property
     def speed(self) -> float | None:
@@ -112,32 +105,27 @@ class Approach:
             open_.action, open_.chooser = action, Chooser(shielded)
             if action == GO:
                 self.machine.go()
-                self._check_again()
+                self.monitor.begin(open_.question.scene)
 
     def follow(self, odometry: Odometry, requested: bool) -> None:
-        machine, views, self._now = self.machine, self._surroundings.views, odometry.time
-        was_crossing = machine.is_commanded_crossing
+        machine, views = self.machine, self._surroundings.views
+        if not 0 < odometry.time - self._now <= LONGEST_GAP:
+            self._open = None  # Nobody knows how long its action took.
+        self._now, was_crossing = odometry.time, machine.is_commanded_crossing
         if passage := machine.update(odometry, requested):
-            self.launches.add(passage)
+            self.monitor.launches.add(passage)
             self._passages.append((passage, views))
         self._surroundings.add_odometry(odometry)
-        if not odometry.follows:
-            self._contact = Contact()
-        stopped = machine.phase not in (Phase.CROSSING, Phase.LEAVING)
-        if was_crossing and stopped and self._now - self._contact.touched_at < IMPACT_SECONDS:
-            self._collide()
-        elif self._now - self._checked_at >= CYCLE_SECONDS:
-            self._check_again()
+        self.monitor.on_odometry(odometry, was_crossing)
         self.lacking = odometry.fault
         self._go_on(odometry.follows)
 
     def see(self, detections: Detections) -> None:
         self.counts["spoilt_objects"] += detections.spoilt
         if view := self._surroundings.add_objects(detections):
-            collides = self._contact.collides(view, ego_box(self._surroundings.ego(view.time)))
-            if collides and self.machine.phase in (Phase.WAITING, Phase.CROSSING, Phase.STOPPING):
-                self._collide()
-            self._check_again()
+            self.monitor.on_view(view)
+            if self.machine.phase is Phase.COLLIDED:
+                self._go_on(follows=True)
 
     def finished(self) -> Iterator[tuple[Passage, list[Moment]]]:
         """Yield the passages whose objects have all arrived, with their moments."""
@@ -145,28 +133,6 @@ class Approach:
             passage, views = self._passages.popleft()
             own = [view for view in views if view.time > passage.stopped_at - OBJECT_DELAY]
             yield passage, moments_of(passage, own, self._vehicle, self.counts)
-
-    def _collide(self) -> None:
-        self.counts["collisions"] += 1
-        self.machine.collide()
-        self._go_on(follows=True)
-        if not self._active:  # There is nothing to hold.
-            self.machine.clear()
-
-    def _check_again(self) -> None:
-        machine, open_ = self.machine, self._open
-        if not (machine.is_commanded_crossing and open_):
-            return
-        self._checked_at = self._now
-        try:
-            scene = self._scene_under_way(open_)
-            stop = self._shield and self._shield.should_stop(scene)
-        except InputError:
-            stop = machine.is_short_of_junction  # It does not drive into a junction blind.
-        if stop:
-            machine.withdraw()
-            open_.chooser = Chooser.SHIELD
-            self.counts["withdrawals"] += 1
 
     def _go_on(self, follows: bool) -> None:
         """Bring the episode up to date with the machine."""
@@ -180,17 +146,18 @@ class Approach:
             else:
                 self._open = None
                 if waiting:
-                    self._began, self._open = (
-                        self._now,
-                        _Action(self._question(self._scene(), None)),
-                    )
+                    self._began = self._now
+                    self._open = _Action(self._question(self._scene(), None))
         except InputError as error:
             self.lacking, self._open = str(error), None
+        if not self._active:  # In shadow mode, there is nothing to hold after a collision.
+            machine.clear()
 
     def _go_on_waiting(self, open_: _Action) -> None:
         due = open_.question.scene.time + WAIT_STEPS[open_.action] * STEP_SECONDS
         if self.machine.phase is Phase.CROSSING:
-            after = self._end(open_, Result.ONGOING, self._scene_under_way(open_))
+            self.monitor.begin(open_.question.scene)
+            after = self._end(open_, Result.ONGOING, self.monitor.scene())
             self._open = _Action(after._replace(recorded=False), GO, answered=True)
         elif self._now >= due - JITTER:
             self.counts["missed_decisions"] += not open_.answered
@@ -209,12 +176,12 @@ class Approach:
             return
         self._open = None
         if machine.phase in results:
-            self._end(open_, results[machine.phase], self._scene_under_way(open_))
+            self._end(open_, results[machine.phase], self.monitor.scene())
         elif machine.commanded and self._has_hardly_moved(open_):
             # It was a wait in all but name. One that got further is neither that nor a crossing.
             steps = (self._now - open_.question.scene.time) / STEP_SECONDS
             open_.action = 1 + int(np.abs(np.array(WAIT_STEPS[1:]) - steps).argmin())
-            open_.chooser = Chooser.SHIELD if open_.chooser is Chooser.SHIELD else Chooser.PERSON
+            open_.chooser = Chooser.SHIELD if self.monitor.withdrew else Chooser.PERSON
             self._open = _Action(self._end(open_, Result.ONGOING, self._scene()))
 
     def _has_hardly_moved(self, open_: _Action) -> bool:
@@ -224,14 +191,7 @@ class Approach:
 
     def _scene(self) -> Scene:
         scene = self._surroundings.scene(self._vehicle.crossing_length)
-        return replace(scene, launches=self.launches.expected)
-
-    def _scene_under_way(self, open_: _Action) -> Scene:
-        machine = self.machine
-        left = max(0.0, self._vehicle.crossing_length - machine.travelled)
-        scene = self._surroundings.scene(left, open_.question.scene.line)
-        launches = (each.after(self._now - machine.left_at) for each in self.launches.expected)
-        return replace(scene, launches=tuple(launches))
+        return replace(scene, launches=self.monitor.launches.expected)
 
     def _is_recorded(self, scene: Scene) -> bool:
         return self._active and gap_to_leader(scene) is None

@@ -2,6 +2,7 @@
 
 DRIVING -> WAITING -> CROSSING -> LEAVING -> DRIVING      a whole passage
                       CROSSING -> STOPPING -> WAITING     a `go` that is withdrawn
+                      CROSSING -> STOPPING -> CROSSING    a false alarm in the junction
 any -> COLLIDED -> DRIVING                                a collision, and its clearing
 """
 
@@ -14,7 +15,7 @@ import numpy as np
 from selective_replay.driving.conflicts import PATH_DISTANCES
 from selective_replay.safety.shield import stopping_distance
 from selective_replay.sections import Vehicle
-from selective_replay.vehicle.odometry import Odometry
+from selective_replay.vehicle.odometry import MAX_GAP, Odometry
 from selective_replay.vehicle.passage import Passage, set_off_time
 
 MAX_WAIT = 60.0
@@ -59,6 +60,8 @@ class CrossingMachine:
         self.now: Odometry | None = None
         self.requested = self.commanded = False
         self.left_at = self.travelled = 0.0
+        self._unfinished, self._advanced = False, 0.0
+        """Whether a `go` was withdrawn at this junction, and how far earlier ones had got."""
         self.stops = 0
 
     @property
@@ -66,16 +69,27 @@ class CrossingMachine:
         return self.phase is Phase.CROSSING and self.commanded
 
     @property
-    def is_short_of_junction(self) -> bool:
-        """Whether the vehicle can still stop before it is in the junction."""
+    def is_at_junction(self) -> bool:
+        return self.phase is not Phase.COLLIDED and (
+            self.phase is not Phase.DRIVING or self._unfinished
+        )
+
+    @property
+    def is_braking_in_junction(self) -> bool:
+        return self.phase is Phase.STOPPING and not self.can_stop_short()
+
+    def can_stop_short(self, later: float = 0.0) -> bool:
+        """Whether the vehicle can stop before the junction, after going on for some seconds."""
         assert self.now
-        braking = stopping_distance(max(0.0, self.now.speed), self._vehicle.deceleration)
-        return self.travelled + braking <= ENTRY
+        now, launch = max(0.0, self.now.speed), self._vehicle.launch()
+        speed = max(now, min(launch.speed, now + launch.acceleration * later))
+        metres = self._advanced + self.travelled + later * (now + speed) / 2
+        return metres + stopping_distance(speed, self._vehicle.deceleration) <= ENTRY
 
     def update(self, now: Odometry, requested: bool) -> Passage | None:
         """Take the next odometry. Return a passage once it is whole."""
         last, passage = self.now or now, None
-        elapsed = now.time - last.time
+        elapsed = self._elapsed(last, now)
         if not now.follows or now.fault:
             passage = self._interrupt(elapsed)
         self.now, self.requested = now, requested
@@ -89,10 +103,8 @@ class CrossingMachine:
         stopped = abs(now.speed) <= self._vehicle.stop_speed or now.time > self._stops_by
         if self.phase is Phase.STOPPING and stopped:
             self.phase = Phase.DRIVING
-        slow = abs(now.speed) <= self.creep_speed
-        if self.phase is Phase.DRIVING and requested and slow and not now.fault:
-            self.phase, self._log, self.travelled = Phase.WAITING, deque([now]), 0.0
-            self.stops += 1
+        if self.phase is Phase.DRIVING:
+            self._drive(now)
         if requested:
             self._requested_at = now.time
         return passage
@@ -107,6 +119,13 @@ class CrossingMachine:
         assert self.now
         braking = abs(self.now.speed) / self._vehicle.deceleration
         self.phase, self._stops_by = Phase.STOPPING, self.now.time + 2 * braking + STOPPING_GRACE
+        self._unfinished = True
+
+    def resume(self) -> None:
+        """Take up a withdrawn crossing again. It is no longer one to learn from."""
+        assert self.now
+        self.phase, self.left_at = Phase.CROSSING, self.now.time
+        self._log.clear()
 
     def collide(self) -> None:
         self.phase = Phase.COLLIDED
@@ -118,7 +137,18 @@ class CrossingMachine:
     def finish(self) -> Passage | None:
         """End the drive. What was under way counts only if the vehicle got across."""
         whole, self.phase = self.phase is Phase.LEAVING and self._log, Phase.DRIVING
+        self._unfinished = False
         return Passage(self._log, self.left_at, self.commanded, self._vehicle) if whole else None
+
+    def _elapsed(self, last: Odometry, now: Odometry) -> float:
+        """If the clock steps while the vehicle moves on smoothly, go by its positions."""
+        elapsed, speed = now.time - last.time, min(last.speed, now.speed)
+        metres = abs(now.position - last.position)
+        if 0 <= elapsed <= LONGEST_GAP or not metres < speed * MAX_GAP:
+            return elapsed
+        self.left_at += elapsed - metres / speed
+        self._stops_by += elapsed - metres / speed
+        return metres / speed
 
     def _interrupt(self, elapsed: float) -> Passage | None:
         if self.phase is Phase.COLLIDED or (self.phase is Phase.STOPPING and elapsed > 0):
@@ -127,6 +157,14 @@ class CrossingMachine:
             self._log.clear()  # To stop in the middle of the junction would be the greater danger.
             return None
         return self.finish()
+
+    def _drive(self, now: Odometry) -> None:
+        if abs(now.speed) > self.creep_speed:
+            self._unfinished = False
+        elif self.requested and not now.fault:
+            self._advanced = max(0.0, self._advanced + self.travelled) if self._unfinished else 0.0
+            self.phase, self._log, self.travelled = Phase.WAITING, deque([now]), 0.0
+            self.stops += 1
 
     def _wait(self, now: Odometry) -> None:
         self._log.append(now)
@@ -152,12 +190,12 @@ class CrossingMachine:
             self._log.append(now)
         overdue = now.time - self.left_at > self.longest_crossing
         if self.travelled >= self._vehicle.crossing_length:
-            self.phase = Phase.LEAVING
+            self.phase, self._unfinished = Phase.LEAVING, False
         elif not self.commanded:
             if overdue or now.speed <= self.creep_speed:
                 self.phase = Phase.DRIVING
         else:
-            unwanted = (now.fault or not self.requested) and self.is_short_of_junction
+            unwanted = (now.fault or not self.requested) and self.can_stop_short()
             if overdue or unwanted or self._is_held_back(now):
                 self.withdraw()
 

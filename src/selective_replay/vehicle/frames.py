@@ -55,14 +55,14 @@ class Frames:
     def between(self, source: str, target: str, times: np.ndarray) -> np.ndarray:
         """Return what takes points from `source` to `target` at each time; NaN where unknown."""
         result = np.tile(np.eye(4), (len(times), 1, 1))
-        for before, after in self._route(source, target):
+        for before, after in self.route(source, target):
             if (after, before) in self._links:
                 result = self._at((after, before), times) @ result
             else:
                 result = inverted(self._at((before, after), times)) @ result
         return result
 
-    def _route(self, source: str, target: str) -> list[Link]:
+    def route(self, source: str, target: str) -> list[Link]:
         """The shortest, since odometry may join two frames that tf joins through a third."""
         routes: dict[str, list[Link]] = {source: []}
         queue = deque([source])

@@ -82,9 +82,9 @@ def _scene(passage: Passage, views: Sequence[View], time: float) -> Scene | None
     return Scene(*passage.ego_and_path(time), objects, time)
 
 
-def objects_at(view: View, time: float) -> Objects | None:
+def objects_at(view: View, time: float, oldest: float = MAX_VIEW_AGE) -> Objects | None:
     """Return the objects moved on to a time, unless the view is too old for that."""
-    if abs(time - view.time) > MAX_VIEW_AGE:
+    if abs(time - view.time) > oldest:
         return None
     return moved_on(view.objects, time - view.time)
 

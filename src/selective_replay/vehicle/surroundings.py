@@ -1,6 +1,7 @@
 """The present scene of a live vehicle, from its newest odometry, path, objects and transforms."""
 
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,16 @@ from selective_replay.sections import Vehicle
 from selective_replay.vehicle.crossing import MAX_CROSSING, MAX_WAIT
 from selective_replay.vehicle.detections import Detections
 from selective_replay.vehicle.frames import Frames
-from selective_replay.vehicle.moments import objects_at
+from selective_replay.vehicle.moments import MAX_VIEW_AGE, objects_at
 from selective_replay.vehicle.odometry import MAX_GAP, Odometry
 from selective_replay.vehicle.passage import prolonged
-from selective_replay.vehicle.poses import frame_name, matrices
+from selective_replay.vehicle.poses import frame_name, matrices, seconds
 from selective_replay.vehicle.tracking import Tracker, View
 
 RECENT_SECONDS = 2.0
 MAX_RECENT = 2000
 MAX_VIEWS, MAX_VIEWED_OBJECTS = 5000, 500_000
+MAX_AGE_UNDER_WAY = 1.0
 MAX_OFF_PATH = 3.0
 JOINING = 6.0
 """A vehicle that is a metre beside its path is taken to reach it after so many metres."""
@@ -73,6 +75,8 @@ class Surroundings:
             raise InputError("it holds NaN, an infinity or a value beyond 1e9")
         if len(points) > 1:
             self._path = frame_name(message.header.frame_id), points
+            with suppress(InputError):  # The next scene tries again, and says what is wrong.
+                self._pin_path(seconds(message.header.stamp))
 
     def ego(self, time: float) -> Ego:
         odometry, vehicle = self._nearest(time), self._vehicle
@@ -88,7 +92,8 @@ class Surroundings:
         A crossing that is under way gives the line that it set off along, for if there is no path.
         """
         now = self._recent[-1].time
-        if not self.views or (objects := objects_at(self.views[-1], now)) is None:
+        oldest = MAX_VIEW_AGE if otherwise is None else MAX_AGE_UNDER_WAY
+        if not self.views or (objects := objects_at(self.views[-1], now, oldest)) is None:
             raise InputError("no recent objects")
         ego = self.ego(now)
         try:
@@ -123,9 +128,19 @@ class Surroundings:
             raise InputError(f"the transform from '{frame}' is not known for that time")
         return transform
 
+    def _pin_path(self, time: float) -> None:
+        """A path in one of the vehicle's own frames must not move on with it."""
+        if self._path and self._recent:
+            (frame, points), link = self._path, self._recent[-1].link
+            if frame != link[0]:
+                transform = self._from(frame, time)
+                if link[::-1] in self.frames.route(frame, link[0]):
+                    self._path = link[0], points @ transform.T
+
     def _planned_line(self, time: float) -> np.ndarray:
         if self._path is None:
             raise InputError("no path")
+        self._pin_path(time)
         frame, points = self._path
         x, y, *_ = self._from(frame, time) @ points.T
         return x + 1j * y

@@ -1,5 +1,6 @@
 """From one message's detections after another to tracked objects, in the odometry's frame."""
 
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import count
 from typing import NamedTuple
@@ -22,7 +23,7 @@ GATE = 2.5
 TOP_SPEED = 45.0
 FAST, SLOW = 3.0, 0.3
 ERRORS = 5
-OWN_RADIUS, OWN_SLACK = 1.0, 0.3
+OWN_RADIUS, OWN_SLACK, BIRTH_SLACK = 1.0, 0.3, 0.8
 HEADROOM, GRADE, HIGHEST = 4.0, 0.04, 10.0
 """An underside between these heights is overhead. A higher one speaks of frames that disagree."""
 
@@ -36,15 +37,21 @@ class View(NamedTuple):
     """How many of them, from the first, were in the message. The rest are coasting."""
 
 
+class _Named(NamedTuple):
+    id: int
+    time: float
+    place: complex
+
+
 class Tracker:
     """It looks only at the past, as a driver must."""
 
     def __init__(self, vehicle: Vehicle, twist_frame: str) -> None:
         self._vehicle, self._twist_frame = vehicle, twist_frame
         self._tracks, self._numbers = Tracks(), count()
-        self._named: dict[Hashable, tuple[int, float]] = {}
+        self._named: dict[Hashable, _Named] = {}
         self._last = Objects.of([], [])
-        self._seen_at, self._real = np.empty(0), np.empty(0, bool)
+        self._seen_at, self._confirmed = np.empty(0), np.empty(0, bool)
         self._born_inside = np.empty(0, np.uint64)
         self.moving = self.at_odds = 0
         """Detections of fast objects, and those whose velocity disagrees with their positions."""
@@ -60,37 +67,45 @@ class Tracker:
 
         ages = time - self._seen_at
         missing = ~np.isin(self._last.id, objects.id) & (ages <= FORGET_SECONDS)
-        coasts = missing & self._real & self._last.velocity_known & (ages <= COAST_SECONDS)
+        coasts = missing & self._confirmed & self._last.velocity_known & (ages <= COAST_SECONDS)
         shown = objects.only(real)
         if coasts.any():
             shown = _within_limits(shown, moved_on(self._last.only(coasts), ages[coasts]))
+        confirmed = real & np.isin(objects.id, self._last.id)
         self._last = Objects.joined((objects, self._last.only(missing)))
         self._seen_at = np.append(np.full(objects.size, time), self._seen_at[missing])
-        self._real = np.append(real, self._real[missing])
+        self._confirmed = np.append(confirmed, self._confirmed[missing])
         return View(time, shown, int(real.sum()))
 
     def _identify(self, time: float, places: np.ndarray, names: Sequence[Hashable]) -> np.ndarray:
-        if not all(names) or len(set(names)) < len(names):
-            return np.array(self._nearest(time, places), np.uint64)
-        named = {n: kept for n, kept in self._named.items() if time - kept[1] <= NAME_SECONDS}
-        for name in names:
-            named[name] = named[name][0] if name in named else next(self._numbers), time
-        self._named = named
-        return np.array([named[name][0] for name in names], np.uint64)
+        """Go by a name where its track can have got here, and by distance for the rest."""
+        named = {n: kept for n, kept in self._named.items() if time - kept.time <= NAME_SECONDS}
+        given, points = Counter(names), places.tolist()
+        usable = {row: name for row, name in enumerate(names) if name and given[name] == 1}
+        ids = {
+            row: kept.id
+            for row, name in usable.items()
+            if (kept := named.get(name))
+            and abs(points[row] - kept.place) < GATE + TOP_SPEED * (time - kept.time)
+        }
+        if len(ids) < len(names):
+            self._pair_nearest(time, places, ids)
+        taken = set(ids.values())
+        self._named = {name: kept for name, kept in named.items() if kept.id not in taken}
+        self._named |= {name: _Named(ids[row], time, points[row]) for row, name in usable.items()}
+        return np.array([ids[row] for row in range(len(names))], np.uint64)
 
-    def _nearest(self, time: float, places: np.ndarray) -> list[int]:
-        """Pair each place with a track, the closest pairs first."""
+    def _pair_nearest(self, time: float, places: np.ndarray, ids: dict[int, int]) -> None:
+        """Give each place that has no id a free track, the closest pairs first, or a new one."""
         last, ages = self._last, time - self._seen_at
         distances = np.abs(places[:, None] - (last.position + ages * last.velocity))
         gates = (GATE + TOP_SPEED * ages * ~last.velocity_known) * (ages <= FORGET_SECONDS)
-        pairs = np.argwhere(distances < gates)
-        paired: dict[int, int] = {}
-        taken = set()
-        for place, track in pairs[np.argsort(distances[tuple(pairs.T)], kind="stable")].tolist():
-            if place not in paired and track not in taken:
-                paired[place] = int(last.id[track])
-                taken.add(track)
-        return [paired[n] if n in paired else next(self._numbers) for n in range(len(places))]
+        pairs, taken = np.argwhere(distances < gates), set(ids.values())
+        for row, track in pairs[np.argsort(distances[tuple(pairs.T)], kind="stable")].tolist():
+            if row not in ids and (own := int(last.id[track])) not in taken:
+                ids[row] = own
+                taken.add(own)
+        ids |= {row: next(self._numbers) for row in range(len(places)) if row not in ids}
 
     def _with_motion(self, objects: Objects, track: Motion) -> Objects:
         """Believe a stated velocity, unless there is none or the positions clearly disagree."""
@@ -103,13 +118,15 @@ class Tracker:
         borne_out = (stated != 0) & (error < np.maximum(SLOW, ERRORS * track.error))
         velocity = np.where(believed | borne_out, stated, np.nan_to_num(track.velocity))
 
-        objects = self._tracks.completed(objects).with_velocity(velocity)
+        moves = ~track.standing
+        objects = self._tracks.completed(objects).with_velocity(velocity * moves)
         change = np.nan_to_num(track.acceleration) * np.exp(-1j * objects.course)
         turn_rate = change.imag / np.maximum(np.abs(velocity), STANDING_SPEED)
         return objects._replace(
             velocity_known=believed | ~np.isnan(speed),
             acceleration=np.where(believed, objects.acceleration, change.real),
-            turn_rate=np.where(believed, objects.turn_rate, turn_rate * (speed > TURNING_SPEED)),
+            turn_rate=np.where(believed, objects.turn_rate, turn_rate * (speed > TURNING_SPEED))
+            * moves,
         )
 
     def _is_own(self, objects: Objects, base: np.ndarray) -> np.ndarray:
@@ -123,17 +140,14 @@ class Tracker:
         cos, sin = np.abs(turn.real), np.abs(turn.imag)
         ahead = np.abs(offset.real) + (objects.length * cos + objects.width * sin) / 2
         aside = np.abs(offset.imag) + (objects.length * sin + objects.width * cos) / 2
-        inside = np.maximum(ahead - vehicle.length / 2, aside - vehicle.width / 2) < OWN_SLACK
-        inside |= np.minimum(np.abs(offset), np.abs(from_base)) < OWN_RADIUS
-        if not inside.any():
-            return inside
-        own = inside & (
-            ~np.isin(objects.id, self._last.id) | np.isin(objects.id, self._born_inside)
-        )
-        self._born_inside = np.union1d(
-            objects.id[own], np.intersect1d(self._born_inside, self._last.id)
-        )
-        return own
+        protrudes = np.maximum(ahead - vehicle.length / 2, aside - vehicle.width / 2)
+        centred = np.minimum(np.abs(offset), np.abs(from_base)) < OWN_RADIUS
+        centred &= (abs(offset.real) < vehicle.length / 2) & (abs(offset.imag) < vehicle.width / 2)
+        if not (near := centred | (protrudes < BIRTH_SLACK)).any():
+            return near
+        born = objects.id[near & ~np.isin(objects.id, self._last.id)]
+        self._born_inside = np.union1d(born, np.intersect1d(self._born_inside, self._last.id))
+        return (centred | (protrudes < OWN_SLACK)) & np.isin(objects.id, self._born_inside)
 
 
 def _is_overhead(objects: Objects, bottom: np.ndarray, base: np.ndarray) -> np.ndarray:
