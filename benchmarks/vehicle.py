@@ -11,17 +11,18 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from commands import PAPER, summaries
+from commands import summaries
+from crossings import NO_TESTS
 from measuring import print_table
 from onboard_graph import ONBOARD_NODES, Onboard, stop
 
 from selective_replay.settings import Settings
 from selective_replay.share import SHARE
 
-SMALL = "--config", SHARE / "config" / "small.yaml", PAPER, "driver.shield_gap=0"
+SMALL = "--config", SHARE / "config" / "small.yaml"
 TASK, DRIVES, SPEED = "left", 150, 4
 SOAK_MINUTES, SAMPLES, CROSSINGS = 30, 6, 100
-EARLIER = Path("runs/retention/train-0")
+EARLIER = Path("runs/crossings/trained")
 
 
 def shadow() -> None:
@@ -44,7 +45,7 @@ def shadow() -> None:
 
 def soak() -> None:
     """In active mode and real time, starting from the default run."""
-    summaries([["train", PAPER, "--out", EARLIER]])
+    summaries([["train", "gate.enabled=true", *NO_TESTS, "--out", EARLIER]])
     with tempfile.TemporaryDirectory() as name, Onboard(Path(name)) as graph:
         graph.boot("active", *SMALL, "vehicle.mode=active", f"init_from={EARLIER}")
         graph.drive("commands", *Settings().curriculum.tasks)
@@ -72,6 +73,8 @@ def soak() -> None:
             "Scenes": graph.value("vehicle_adapter", "scenes"),
             "Missed decisions": graph.value("vehicle_adapter", "missed_decisions"),
             "The shield's vetoes": graph.value("driver", "vetoes"),
+            "Withdrawals": graph.value("vehicle_adapter", "withdrawals"),
+            "The launch": graph.statuses["vehicle_adapter"]["launch"],
             "Updates": graph.value("learner", "updates"),
             "Policies accepted": graph.value("gate", "accepted_policies"),
             "Policies refused": graph.value("gate", "refused_policies"),

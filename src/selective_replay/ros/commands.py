@@ -5,6 +5,7 @@ import time
 
 from geometry_msgs.msg import TwistStamped
 from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
 
 from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import time_message
@@ -15,6 +16,7 @@ from selective_replay.vehicle.monitor import CYCLE_SECONDS
 from selective_replay.vehicle.odometry import MAX_GAP
 
 COMMAND = topics.Topic("command", TwistStamped, topics.STATUS)
+ACK_SECONDS = 0.5
 
 
 class Commands:
@@ -26,7 +28,7 @@ class Commands:
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         timer = node.create_timer(CYCLE_SECONDS / 4, self._bridge_gap, clock=steady)
         node.while_active.callback(node.destroy_timer, timer)
-        node.while_active.callback(self._fall_silent)
+        node.while_active.callback(self._close)
 
     def on_odometry(self) -> None:
         self._heard_at = time.monotonic()
@@ -58,6 +60,11 @@ class Commands:
             self._speed = None  # It must be through by now.
         elif silence >= CYCLE_SECONDS:
             self._send(self._approach.speed or 0.0, silence)
+
+    def _close(self) -> None:
+        self._fall_silent()
+        # A publisher that is destroyed does not repeat what was lost.
+        self._publisher.wait_for_all_acked(Duration(seconds=ACK_SECONDS))
 
     def _fall_silent(self) -> None:
         """A controller that keeps its last command must not be left with a `go`."""
