@@ -8,7 +8,7 @@ from selective_replay.vehicle.passage import Passage
 
 KNOWN_AFTER = 3
 REMEMBERED = 10
-ACCELERATION_SPREAD, SPEED_SPREAD = 0.1, 0.05
+SPREAD = 0.05
 """By what share the next launch may lie outside those that were measured."""
 
 
@@ -30,13 +30,9 @@ class MeasuredLaunches:
     def expected(self) -> tuple[Launch, ...]:
         """The launches between which the next one should lie."""
         measured = tuple(
-            Launch(
-                launch.acceleration * (1 + way * ACCELERATION_SPREAD),
-                launch.speed * (1 + way * SPEED_SPREAD),
-                launch.delay,
-            )
+            Launch(launch.acceleration * factor, launch.speed * factor, launch.delay)
             for bounds in self._bounds
-            for way, launch in zip((1, -1), bounds, strict=True)
+            for factor, launch in zip((1 + SPREAD, 1 - SPREAD), bounds, strict=True)
         )
         return measured if self.known else (*self._vehicle.launches, *measured)
 
