@@ -26,11 +26,12 @@ from selective_replay.driving.actions import ACTIONS
 from selective_replay.driving.encoders import ENCODERS
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
-from selective_replay.policy.onnx_policy import MAX_BYTES, policy_metadata
+from selective_replay.policy.onnx_policy import policy_metadata
 from selective_replay.ros import topics
 from selective_replay.ros.driving_messages import policy_message
 from selective_replay.ros.experience_messages import transitions_message
 from selective_replay.run.lives import open_memory
+from selective_replay.settings import MAX_POLICY_BYTES
 from selective_replay.space import driving_space
 
 SHAPE = ENCODERS["path_time"].shape
@@ -88,7 +89,7 @@ def policies() -> Iterator[Fault]:
         "garbled": garbled,
         "NaN": policy_message(constant([np.nan] * 5, 103), 103),
         "wrong-shape": policy_message(constant(waits[:4], 104), 104),
-        "oversized": policy_message(constant(waits, 105).ljust(MAX_BYTES + 1), 105),
+        "oversized": policy_message(constant(waits, 105).ljust(MAX_POLICY_BYTES + 1), 105),
         "always-go": policy_message(constant([1.0, 0, 0, 0, 0], 106), 106),
     }
     with driving("learner.updates_per_transition=0", "gate.share=0.5") as graph:

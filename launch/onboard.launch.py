@@ -3,23 +3,18 @@
 It only advises unless `vehicle.mode:=active` is given. Any other setting may be given too.
 """
 
-from pathlib import Path
-
 from launch.actions import OpaqueFunction
 
 from launch import Action, LaunchContext, LaunchDescription
-from selective_replay.ros.graph import nodes_for
-from selective_replay.ros.launching import assignments, declared, graph
-from selective_replay.settings import ONBOARD_PRESET, load_settings
+from selective_replay.ros.launching import declared, graph
+from selective_replay.settings import ONBOARD_PRESET
 from selective_replay.share import SHARE
 
 ARGUMENTS = {"params_file": (str(SHARE / "config" / "small.yaml"), "A YAML file of settings.")}
 
 
 def start(context: LaunchContext) -> list[Action]:
-    config = Path(context.launch_configurations["params_file"])
-    settings = load_settings(config, assignments(context), preset=ONBOARD_PRESET)
-    return graph(context, settings, nodes_for(settings), "onboard")
+    return graph(context, "onboard", ONBOARD_PRESET)
 
 
 def generate_launch_description() -> LaunchDescription:

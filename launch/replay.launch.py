@@ -4,14 +4,11 @@ Without `bag`, they take what `ros2 bag play` sends, until Ctrl-C. With it, our 
 for the learner, and the graph ends by itself. Any setting may be given, such as `seed:=1`.
 """
 
-from pathlib import Path
-
 from launch.actions import OpaqueFunction
 
 from launch import Action, LaunchContext, LaunchDescription
-from selective_replay.ros.graph import nodes_for
-from selective_replay.ros.launching import assignments, declared, graph
-from selective_replay.settings import REPLAY_PRESET, load_settings
+from selective_replay.ros.launching import declared, graph
+from selective_replay.settings import REPLAY_PRESET
 
 ARGUMENTS = {
     "params_file": (str(REPLAY_PRESET), "A YAML file of settings."),
@@ -20,10 +17,7 @@ ARGUMENTS = {
 
 
 def start(context: LaunchContext) -> list[Action]:
-    given = context.launch_configurations
-    bags = [Path(given["bag"])] if given["bag"] else []
-    settings = load_settings(Path(given["params_file"]), assignments(context), bags, REPLAY_PRESET)
-    return graph(context, settings, nodes_for(settings, played=True), "replay")
+    return graph(context, "replay", REPLAY_PRESET, played=True)
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,11 +1,14 @@
 """Bags for tests. Those of `foreign_bag` are written by rosbags, not by our own writer."""
 
 import hashlib
+from collections import Counter
 from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from drive_bags import AUTOWARE, VEHICLE, Sensors, recording, write_bag
-from helpers import episode_steps
+from helpers import TINY_RUN, episode_steps
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from sumo_drives import Drive
 
@@ -16,11 +19,14 @@ from selective_replay.bags.plan import TRANSITIONS
 from selective_replay.bags.writer import BagWriter
 from selective_replay.memory.steps import joined
 from selective_replay.messages import transitions_fields
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.lives import open_memory
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Ego, Scene
 from selective_replay.settings import load_settings
 
 STORAGES = ("mcap", "sqlite3")
+KEEPING_ALL = [*TINY_RUN, "memory.strategy=distribution", "memory.episodic=2000"]
 TEXT = "std_msgs/msg/String"
 WAITED = 40
 """Steps for which the ego of `drive_past` waits."""
@@ -60,6 +66,30 @@ def transitions_bag(folder, messages, **options):
     return own_bag(folder, messages, kind=TRANSITIONS, name="/transitions", **options)
 
 
+def day_file(path, day, episodes=10):
+    """A bare file of one day's recording. Observations tell the day, episode and step."""
+    steps = (episode_steps(6, 100 * day + episode) for episode in range(episodes))
+    fields = (transitions_fields("car", i, each, 5) for i, each in enumerate(steps))
+    topic = described("/transitions", TRANSITIONS)
+    with TemporaryDirectory() as name:
+        with closing(
+            BagWriter(Path(name), [topic], path.suffix[1:].replace("db", "sqlite"), 2**30)
+        ) as writer:
+            for second, each in enumerate(fields, 86_400 * day):
+                writer.write(topic, second * 10**9, encode(TRANSITIONS, each))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(next(Path(name).glob(f"*{path.suffix}")).read_bytes())
+    return path
+
+
+def days_learned(run):
+    """Count the memory's rows by their day. It must have had room for all, and none twice."""
+    memory = open_memory(RunFolder(run))[0]
+    rows = memory.episodic.contents().observation[:, 0]
+    assert len(set(rows.tolist())) == len(rows) == memory.offered
+    return Counter((rows // 100).astype(int).tolist())
+
+
 def only_bag(path):
     (bag,) = find_bags(path)
     return bag
@@ -95,4 +125,4 @@ def drive_bag(folder, drives, kind=AUTOWARE, noise=0.0, change=lambda recorded: 
 def experience_of(path, *assignments):
     """Return all of a bag's rows, and the tally."""
     experience = Experience(only_bag(path), load_settings(None, [VEHICLE, *assignments]))
-    return joined(piece for piece in experience.pieces() if piece is not None), experience.tally
+    return joined(piece.steps for piece in experience.pieces() if piece), experience.tally

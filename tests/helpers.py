@@ -1,20 +1,24 @@
 """Data and processes that several test modules need."""
 
+import io
 import json
+import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
 import numpy as np
 import psutil
 import torch
 
+from selective_replay.cli.main import main
 from selective_replay.driving.encoders import ENCODERS
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
 from selective_replay.memory.steps import steps_from_rows
 from selective_replay.policy.onnx_policy import policy_metadata
+from selective_replay.run.stop import STOP_SIGNALS
 from selective_replay.scene.objects import BOX_FIELDS, Objects
 from selective_replay.scene.scene import Ego, Scene
 from selective_replay.space import driving_space
@@ -31,6 +35,19 @@ SHORT_RUN = [
     "evaluation.every=20",
     "evaluation.interim_episodes=2",
     "run.report=false",
+]
+TINY_RUN = [
+    *SHORT_RUN,
+    "curriculum.tasks=left",
+    "learner.hidden=8",
+    "evaluation.interim_episodes=0",
+]
+LENIENT_GATE = [
+    "gate.enabled=true",
+    "gate.share=0.5",
+    "gate.tolerance=1",
+    "gate.keep=50",
+    "curriculum.episodes=120",
 ]
 
 
@@ -91,6 +108,41 @@ def constant_policy(values, version=1, encoder="path_time"):
 def run_command(*arguments, **options):
     command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=180, **options)
+
+
+def call(*arguments):
+    """Run a command in this process, where the process is not the point."""
+    out, err, argv, code = io.StringIO(), io.StringIO(), sys.argv, 0
+    handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
+    sys.argv = ["selective-replay", *map(str, arguments)]
+    try:
+        with redirect_stdout(out), redirect_stderr(err):
+            main()
+    except SystemExit as end:
+        code = end.code
+    finally:
+        sys.argv = argv
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    return subprocess.CompletedProcess(arguments, code, out.getvalue(), err.getvalue())
+
+
+def call_json(*arguments):
+    done = call(*arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def files_in(folder):
+    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def refusal(folder, *arguments):
+    """Return the one line with which a command refuses, having changed nothing in `folder`."""
+    before, done = files_in(folder), call(*arguments)
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+    assert files_in(folder) == before
+    return done.stderr
 
 
 def run_json(*arguments, **options):

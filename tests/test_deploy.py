@@ -21,7 +21,8 @@ def names(lines):
         (
             ["driver", "onboard"],
             "ros.replay_memory ros.learner ros.gate ros.vehicle_adapter ros.supervisor "
-            "run.preflight run.trainer run.fleet run.steering run.display cli.main cli.output",
+            "run.preflight run.trainer run.fleet run.steering run.display "
+            "run.resuming cli.app cli.output",
         ),
     ],
     ids=["driver", "onboard"],

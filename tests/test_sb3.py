@@ -34,3 +34,13 @@ def test_dqn_trains_on_it_and_the_store_remembers_the_start():
 def test_a_strategy_that_needs_more_than_sb3_gives_is_refused():
     with pytest.raises(InputError, match="gives no td_error"):
         SelectiveReplayBuffer(10, *SPACES, strategy="surprise")
+
+
+def test_sb3_saves_and_loads_it(tmp_path):
+    options = {"replay_buffer_class": SelectiveReplayBuffer, "buffer_size": 100, "device": "cpu"}
+    DQN("MlpPolicy", ENV, **options).learn(150).save_replay_buffer(tmp_path / "buffer")
+    model = DQN("MlpPolicy", ENV, **options)
+    model.load_replay_buffer(tmp_path / "buffer")
+    memory = model.learn(100).replay_buffer.memory
+    assert memory.offered > 250
+    assert memory.sample(60).id.max() > 200

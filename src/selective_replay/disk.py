@@ -21,13 +21,13 @@ def is_saved(path: Path) -> bool:
     return path.exists() or copy_before(path).exists()
 
 
-def look_at(path: Path, read: Callable[[Path], T | None]) -> T | None:
+def look_at(path: Path, read: Callable[[Path], T | None], quiet: bool = False) -> T | None:
     """Read another run's file, or else its copy before, and change nothing."""
     damage = []
     found = _first(path, read, lambda file, error: damage.append(error))
     if damage and found is None:
         raise damage[0]
-    for error in damage:
+    for error in () if quiet else damage:
         _warn(f"{error}, so the copy before it is used")
     return found
 
@@ -62,14 +62,19 @@ class Disk:
     def __init__(
         self, root: Path = Path(), limit: int = 0, say: Callable[[str], object] = _warn
     ) -> None:
-        self._root, self._limit, self._say = root, limit, say
-        self._set_aside: dict[Path, str] = {}
+        self._root, self._limit, self.say = root, limit, say
+        self._notes: dict[Path, str] = {}
         self.faults: dict[Path, str] = {}
         """For each file whose last save failed, why."""
 
+    def note(self, path: Path, text: str) -> None:
+        """Say what became of a file, and keep saying so in `warnings` while it is there."""
+        self._notes[path] = text
+        self.say(text)
+
     def warnings(self) -> list[str]:
         """A damaged file is named until someone takes it away."""
-        named = [note for file, note in list(self._set_aside.items()) if file.exists()]
+        named = [note for file, note in list(self._notes.items()) if file.exists()]
         return [*self.faults.copy().values(), *named]
 
     def load(self, path: Path, read: Callable[[Path], T | None]) -> T | None:
@@ -85,8 +90,7 @@ class Disk:
                 Path(f"{path}-journal").rename(f"{aside}-journal")
         except OSError as error:
             raise Unavailable(f"{damage}, and cannot be set aside: {error.strerror}") from None
-        self._set_aside[aside] = note = f"{damage}, and was set aside as {aside.name}"
-        self._say(note)
+        self.note(aside, f"{damage}, and was set aside as {aside.name}")
 
     def save(self, path: Path, write: Callable[[], object]) -> bool:
         """Call `write`, and return whether it worked."""
@@ -96,7 +100,7 @@ class Disk:
         except (OSError, Unavailable) as error:
             fault = f"cannot save {path}: {getattr(error, 'strerror', None) or error}"
             if self.faults.get(path) != fault:
-                self._say(fault)
+                self.say(fault)
             self.faults[path] = fault
             return False
         self.faults.pop(path, None)

@@ -14,6 +14,9 @@ from selective_replay.errors import InputError, unknown
 from selective_replay.storage import Damaged, check_format
 
 MAX_BYTES = 64 * 1024
+MAX_DEPTH = 20
+MAX_ALIASED = 64 * 1024
+"""The characters and items that a document's aliases may stand for, in all."""
 
 
 def _number(value: Any) -> Any:
@@ -58,6 +61,27 @@ S = TypeVar("S", bound=Section)
 
 class _TextLoader(yaml.BaseLoader):
     """Leaves scalars as text for the model to type: YAML itself reads 010 as 8, 1e-3 as text."""
+
+    def __init__(self, stream: str | bytes) -> None:
+        super().__init__(stream)
+        self._depth = self._aliased = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
+        is_alias = self.check_event(yaml.AliasEvent)
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise yaml.YAMLError(f"it is nested deeper than the limit of {MAX_DEPTH}")
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        pending = [node] if is_alias else []
+        while pending:
+            value = pending.pop().value
+            self._aliased += 1 + len(value)
+            if self._aliased > MAX_ALIASED:
+                raise yaml.YAMLError(f"its aliases pass the limit of {MAX_ALIASED // 1024} KiB")
+            for item in () if isinstance(value, str) else value:
+                pending += item if isinstance(item, tuple) else [item]
+        return node
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         mapping = super().construct_mapping(node, deep)

@@ -25,6 +25,8 @@ class SelectiveReplayBuffer(ReplayBuffer):
     `replay_buffer_kwargs` go to `ReplayMemory`, which is then the attribute `memory`.
     """
 
+    handle_timeout_termination = True  # SB3 takes a loaded buffer without it for one of its own.
+
     def __init__(
         self,
         buffer_size: int,
@@ -33,6 +35,7 @@ class SelectiveReplayBuffer(ReplayBuffer):
         device: Any = "auto",
         n_envs: int = 1,
         optimize_memory_usage: bool = False,
+        handle_timeout_termination: bool = True,
         **options: Any,
     ) -> None:
         if not isinstance(action_space, spaces.Discrete) or observation_space.shape is None:
@@ -47,6 +50,7 @@ class SelectiveReplayBuffer(ReplayBuffer):
         # SB3 seeds only the global generator.
         options.setdefault("seed", int(np.random.randint(2**31)))  # noqa: NPY002
         self._options = options
+        self.handle_timeout_termination = handle_timeout_termination
         self.reset()
         for name in self.memory.needs:
             raise InputError(f"Stable-Baselines3 gives no {name}: use a strategy that needs none")
@@ -66,7 +70,10 @@ class SelectiveReplayBuffer(ReplayBuffer):
         done: np.ndarray,
         infos: list[dict[str, Any]],
     ) -> None:
-        cut_off = [info.get("TimeLimit.truncated", False) for info in infos]
+        cut_off = [
+            self.handle_timeout_termination and info.get("TimeLimit.truncated", False)
+            for info in infos
+        ]
         self.memory.add(
             observation=np.reshape(obs, (self.n_envs, *self.obs_shape)),
             action=np.ravel(action),

@@ -21,6 +21,8 @@ from selective_replay.scene.launch import Launch
 MAX_BATCH_SIZE = 4096
 MAX_OBSERVATION_VALUES = 100_000
 USUAL_LAUNCH = Launch(acceleration=2.6, speed=8.0)
+EGO_SETTINGS = ("vehicle.length", "vehicle.width", "vehicle.acceleration", "vehicle.go_speed")
+"""Those of a vehicle's settings that decide how an episode goes."""
 
 
 def _strategy(given: Any) -> str:

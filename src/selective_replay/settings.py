@@ -1,5 +1,6 @@
 """A run's settings, and loading them. YAML, KEY=VALUE and ROS use the same names."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
@@ -40,6 +41,8 @@ from selective_replay.space import Space, driving_space, plain_space
 REPLAY_PRESET = SHARE / "config" / "replay.yaml"
 PAPER_PRESET = SHARE / "config" / "paper.yaml"
 ONBOARD_PRESET = SHARE / "config" / "onboard.yaml"
+MAX_POLICY_BYTES = 64 * 2**20
+MAX_BATCH_VALUES = 20_000_000
 
 
 class Settings(Section):
@@ -73,6 +76,21 @@ class Settings(Section):
             raise ValueError("vehicle.mode, the gate, the shield and bags are for driving only")
         if self.curriculum.transitions and self.init_from:
             raise ValueError("with init_from, transitions count on: use curriculum.episodes")
+        return self
+
+    @model_validator(mode="after")
+    def _learner_fits(self) -> "Settings":
+        space, own = self.space, self.learner
+        if (size := 4 * space.weights(own.hidden)) > MAX_POLICY_BYTES - 2**16:
+            raise ValueError(
+                f"learner.hidden={list(own.hidden)} makes a policy of {size / 2**20:,.0f} MiB, "
+                f"and the limit is {MAX_POLICY_BYTES >> 20} MiB: use fewer or narrower layers"
+            )
+        if own.batch_size * math.prod(space.shape) > MAX_BATCH_VALUES:
+            raise ValueError(
+                f"a batch's observations may have {MAX_BATCH_VALUES:,} values: "
+                "lower learner.batch_size"
+            )
         return self
 
     @property
@@ -115,21 +133,25 @@ def load_settings(
 
     Before the file come the presets that the values call for, and `preset`.
     """
-    values = given_values(config, assignments)
-    if bags:
-        values["bag.paths"] = [str(path.expanduser().absolute()) for path in bags]
+    values = given_values(config, assignments, bags=bags)
     return validate(Settings, preset_for(values, preset) | values)
 
 
 def given_values(
-    config: Path | None, assignments: Iterable[str], model: type[Settings] = Settings
+    config: Path | None,
+    assignments: Iterable[str],
+    model: type[Settings] = Settings,
+    bags: Sequence[Path] = (),
 ) -> dict[str, Any]:
     values = _read_config(config, model) if config else {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"'{assignment}' is not of the form KEY=VALUE, such as seed=1")
-        values |= flatten(model, {key.removesuffix(":"): parse_value(key, text)})
+        named = flatten(model, {key.removesuffix(":"): text})
+        values |= {name: parse_value(name, text, model) for name in named}
+    if bags:
+        values["bag.paths"] = [str(path.expanduser().absolute()) for path in bags]
     return values
 
 
@@ -148,15 +170,36 @@ def strategy_preset(strategy: Any) -> dict[str, Any]:
     return {} if str(strategy).strip().lower() == Memory().strategy else _read_config(PAPER_PRESET)
 
 
-def parse_value(key: str, text: str) -> Any:
-    """Return a list for `[a,b]`, and any other text as it is."""
-    return parse_yaml(text, f"the value of {key}") if text.lstrip().startswith("[") else text
+def parse_value(name: str, text: str, model: type[Settings] = Settings) -> Any:
+    """Return a list for `[a,b]` if the setting takes one, and any other text as it is."""
+    field = text.lstrip().startswith("[") and dotted_fields(model).get(name)
+    is_list = field and isinstance(field.default, tuple)
+    return parse_yaml(text, f"the value of {name}") if is_list else text
+
+
+class _Text(str):
+    """ROS reads more as a number than YAML does, such as 0815 and 123E5, unless it is quoted."""
+
+
+class _Dumper(yaml.SafeDumper):
+    pass
+
+
+_Dumper.add_representer(
+    _Text, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"')
+)
+
+
+def _quoted(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_quoted(each) for each in value]
+    return _Text(value) if isinstance(value, str) else value
 
 
 def parameter_file(values: Mapping[str, Any]) -> str:
     """Return a ROS parameter file that gives `values` to every node."""
-    document = {"/**": {"ros__parameters": dict(values)}}
-    return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
+    document = {"/**": {"ros__parameters": {k: _quoted(v) for k, v in values.items()}}}
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
 def _read_config(path: Path, model: type[Settings] = Settings) -> dict[str, Any]:
@@ -175,9 +218,11 @@ def _read_config(path: Path, model: type[Settings] = Settings) -> dict[str, Any]
 
 
 def _migrated(values: dict[str, Any]) -> dict[str, Any]:
-    """A run of release 0.1.0 saved two defaults that SUMO ignored. They must not count as set."""
+    """Release 0.1.0 saved defaults that it ignored, or that are unsafe on a real road."""
     saved = {"run.stall_timeout", "vehicle.go_within", "learner.max_backlog", "bag.split_size"}
     if not saved <= values.keys() or "vehicle.deceleration" in values:
         return values
     defaults = {"vehicle.go_speed": "8.0", "vehicle.acceleration": "2.6"}
-    return values | {name: AUTO for name, text in defaults.items() if values.get(name) == text}
+    if values.get("vehicle.mode") in ("shadow", "active"):
+        defaults |= {"vehicle.margin": "0.0", "vehicle.merge_seconds": "0.25"}
+    return {name: value for name, value in values.items() if defaults.get(name) != value}

@@ -1,5 +1,8 @@
 """What a policy sees and does. Memory, learner and policy files must agree on it."""
 
+import math
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from selective_replay.driving.actions import ACTIONS
@@ -12,6 +15,16 @@ class Space(NamedTuple):
     encoder: str
     shape: tuple[int, ...]
     actions: tuple[str, ...]
+
+    def weights(self, hidden: Sequence[int]) -> int:
+        """Return the size of `q_network` with these layers, without loading torch to build it."""
+        inputs, convolutions = math.prod(self.shape), 0
+        if len(self.shape) == 3:
+            channels, *sides = self.shape
+            inputs = 32 * math.prod((side // 2 + 1) // 2 for side in sides)
+            convolutions = 16 * (16 * channels + 1) + 32 * (9 * 16 + 1)
+        widths = pairwise((inputs, *hidden, len(self.actions)))
+        return convolutions + sum((before + 1) * after for before, after in widths)
 
     def __str__(self) -> str:
         if self.encoder == NO_ENCODER:

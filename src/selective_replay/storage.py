@@ -30,15 +30,6 @@ def write_atomically(path: Path, data: bytes, keep_as: Path | None = None) -> No
         partial.write_bytes(data)
 
 
-def write_output(path: Path, data: bytes) -> None:
-    """Write a file that a user has named."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, data)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-
-
 @contextmanager
 def replacing(path: Path, keep_as: Path | None = None) -> Iterator[Path]:
     """Yield a file to write. Whenever the power fails, the old one or the new one is left whole."""

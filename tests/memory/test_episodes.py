@@ -23,7 +23,7 @@ def naive_return(episode, start, n_step, gamma):
 def runs_in(parts):
     return [
         part.rows(start, stop)
-        for part in parts
+        for _, part in parts
         for start, stop in pairwise([0, *np.flatnonzero(part.run_ends()) + 1])
     ]
 
@@ -66,7 +66,7 @@ def test_no_run_of_rows_reaches_over_a_missing_step_or_into_the_next_episode():
 def test_unfinished_episodes_are_bounded_in_size_and_age_and_lose_nothing():
     joiner, unfinished = EpisodeJoiner(max_rows=5, max_age=10), episode_steps(3, ending=None)
     assert not list(joiner.add("a", unfinished, now=0))
-    assert [run.size for run in joiner.add("b", unfinished.rows(0, 3), now=1)] == [3]
+    assert [(s, run.size) for s, run in joiner.add("b", unfinished, now=1)] == [("a", 3)]
     assert not list(joiner.expire(now=11))
-    assert [run.size for run in joiner.expire(now=12)] == [3]
+    assert [(s, run.size) for s, run in joiner.expire(now=12)] == [("b", 3)]
     assert joiner.held_rows == 0

@@ -102,7 +102,7 @@ def test_without_evidence_the_policy_in_force_stays(tmp_path):
 
 def test_a_rollback_pins_and_outlives_a_restart(tmp_path, gate):
     gate.save()
-    listed = run_json("policy", "rollback", tmp_path)
+    listed = run_json("policy", "rollback", tmp_path, "--to", 1)
     assert (listed["in_force"], listed["pinned"]) == (1, True)
     assert OnnxPolicy.read(tmp_path / "policy.onnx").version == 1
     gate = open_gate(tmp_path)
@@ -117,6 +117,8 @@ def test_a_rollback_pins_and_outlives_a_restart(tmp_path, gate):
 def test_a_garbled_policy_on_the_shelf_gives_way_to_the_one_before(tmp_path, gate):
     gate.save()
     (tmp_path / "gate" / f"{gate.shelf.record.in_force}.onnx").write_bytes(b"garbled")
+    assert open_gate(tmp_path).policy.version == 2  # From policy.onnx.
+    (tmp_path / "policy.onnx").unlink()
     assert open_gate(tmp_path).policy.version == 1
 
 

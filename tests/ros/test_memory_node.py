@@ -60,10 +60,10 @@ def test_a_lone_node_goes_on_with_the_strategy_in_its_default_folder(graph, monk
     folder = RunFolder(graph.folder / "runs" / "nodes")
     settings = load_settings(None, ["memory.strategy=distribution"])
     folder.memory.parent.mkdir(parents=True)
+    folder.adopt(settings, Disk())
     earlier = Intake(settings, folder.memory)
     earlier.add("a", episode_steps(3))
     earlier.save()
-    folder.adopt(settings, Disk())
     graph.run("replay_memory", [sys.executable, "-m", "selective_replay.ros", "replay_memory"])
     graph.expect("replay_memory", state="active", transitions=3)
 

@@ -105,7 +105,7 @@ def test_a_growing_archive_adds_only_what_is_new(bags, tmp_path):
     shutil.copytree(bags[0], archive / "day_1")
     own_bag(archive / "day_3", texts(2))
     summary = learn(out, [archive])[2]
-    assert summary["transitions"] == 6 * (40 + 30)
+    assert summary["transitions"] == 6 * 40  # The copy of the first 30 adds nothing.
     assert "neither" in summary["bags"][2]["warnings"][0]
 
 

@@ -125,7 +125,7 @@ def test_a_mistake_gets_one_line_and_leaves_nothing_behind(tmp_path, arguments, 
 
 
 def test_the_package_and_its_help_load_nothing_heavy():
-    code = "import sys, selective_replay.cli.main; print(*sys.modules)"
+    code = "import sys, selective_replay.cli.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60).split()
     assert "typer" in loaded
     assert not {"torch", "libsumo", "traci", "rclpy", "onnxruntime"} & set(loaded)

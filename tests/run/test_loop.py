@@ -5,8 +5,9 @@ import pytest
 from helpers import SHORT_RUN
 
 from selective_replay import InputError
-from selective_replay.run.folder import RunFolder, default_folder
+from selective_replay.run.folder import RunFolder
 from selective_replay.run.loop import Loop
+from selective_replay.run.resuming import default_folder
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings import load_settings
 

@@ -10,16 +10,18 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import run_command, run_json
+from bag_helpers import day_file
+from helpers import call_json, refusal, run_command, run_json
 
 from selective_replay.run.folder import RunFolder
+from selective_replay.run.resuming import locate
 from selective_replay.settings import Settings, load_settings, strategy_preset
 from selective_replay.storage import pack, unpack
 
-SAVED = sorted((Path(__file__).parents[1] / "saved").iterdir())
+SAVED = Path(__file__).parents[1] / "saved"
 
 
-@pytest.fixture(params=SAVED, ids=lambda path: path.name)
+@pytest.fixture(params=sorted(SAVED.glob("format_*")), ids=lambda path: path.name)
 def run(request, tmp_path):
     return shutil.copytree(request.param, tmp_path / "run")
 
@@ -43,16 +45,12 @@ def test_a_saved_run_opens_whole_and_goes_on(run):
 def test_a_command_that_names_no_strategy_goes_on_with_the_saved_one(run, tmp_path):
     saved, implied = RunFolder(run).saved_settings(), strategy_preset("distribution")
     defaults = Settings().flat()
-    given = [
-        f"{name}={value}"
-        for name, value in saved.flat().items()
-        if value != defaults[name] and name not in implied
-    ]
-    assert RunFolder(run).with_own_strategy(load_settings(None, given)) == saved
-    heir = load_settings(None, [*given, f"init_from={run}"])
-    assert RunFolder(tmp_path).with_own_strategy(heir).learner == saved.learner
-    other = load_settings(None, [*given, "memory.strategy=reward"])
-    assert RunFolder(run).with_own_strategy(other) == other
+    given = {
+        n: value for n, value in saved.flat().items() if value != defaults[n] and n not in implied
+    }
+    given.pop("memory.strategy", None)
+    assert locate("train", given, run)[0] == locate("train", {}, run)[0] == saved
+    assert locate("train", given | {"init_from": str(run)}, tmp_path)[0].learner == saved.learner
 
 
 @pytest.mark.parametrize("name", ["memory.db", "checkpoint.safetensors", "gate.safetensors"])
@@ -73,3 +71,27 @@ def test_the_saved_defaults_of_the_launch_do_not_count_as_set(run, tmp_path):
     assert not RunFolder(run).saved_settings().vehicle.declares_launch
     (own := tmp_path / "car.yaml").write_text("vehicle.go_speed: 8.0")
     assert load_settings(own).vehicle.go_speed == 8
+
+
+@pytest.fixture
+def from_bags(tmp_path):
+    """The run read this archive at another path, up to the middle of its last bag.
+
+    It also missed day_2.mcap, whose messages are numbered like those of day_1.mcap.
+    """
+    shutil.copytree(SAVED / "bags_format_1", tmp_path, dirs_exist_ok=True)
+    return "train", "--bag", tmp_path / "archive", "--out", tmp_path / "run"
+
+
+def test_a_saved_run_from_bags_learns_only_what_it_had_not(from_bags, tmp_path):
+    offered = call_json("memory", "info", tmp_path / "run")["offered"]
+    summary = call_json(*from_bags)
+    assert summary["transitions"] == offered + 30 + 60
+    assert call_json(*from_bags) == summary
+    day_file(tmp_path / "archive" / "days" / "day_3.mcap", 3)
+    shutil.copytree(tmp_path / "archive" / "drive", tmp_path / "archive" / "copy")
+    assert call_json(*from_bags)["transitions"] == summary["transitions"] + 60
+
+
+def test_a_saved_run_from_drives_refuses_another_vehicle(from_bags, tmp_path):
+    assert "vehicle.length=5" in refusal(tmp_path, *from_bags, "vehicle.length=4")

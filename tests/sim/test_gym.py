@@ -3,6 +3,7 @@ from contextlib import closing
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.utils.env_checker import check_env
 from helpers import run_json
 
@@ -40,6 +41,20 @@ def test_a_time_limit_truncates_and_a_fall_terminates():
     steps, verdict = play("CartPole-v1", lambda *_: 0)
     assert (steps.truncated.any(), steps.terminated[-1]) == (False, True)
     assert verdict.result is Result.COLLISION
+
+
+class CountingPole(CartPoleEnv):
+    steps = 0
+
+    def step(self, action):
+        self.steps += 1
+        return *super().step(action)[:4], {"steps": self.steps}
+
+
+def test_only_our_own_environments_say_how_long_an_action_took():
+    gymnasium.register("CountingPole-v0", CountingPole, max_episode_steps=20)
+    assert play("CountingPole-v0", balance)[0].duration.tolist() == [1] * 20
+    assert play("selective_replay/Intersection-v0", lambda *_: 0)[0].duration[0] > 5
 
 
 def test_a_task_file_sets_arguments_and_attributes_however_its_numbers_are_spelled(tmp_path):

@@ -1,8 +1,10 @@
 import gzip
+from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree
 
 import numpy as np
 import pytest
+import sumo
 from helpers import boxes_of, run_json
 
 from selective_replay import InputError
@@ -93,6 +95,30 @@ def test_a_file_that_is_no_network_is_named(tmp_path, content):
     (file := tmp_path / "x.net.xml").write_bytes(content)
     with pytest.raises(InputError, match="not a SUMO network"):
         read_network(file)
+
+
+def test_a_sharp_turn_stays_a_turn_in_the_cut(tmp_path):
+    """The turn into the side road is sharper than that into the main road's other carriageway."""
+    nodes, edges = Element("nodes"), Element("edges")
+    for name, (x, y) in {"c": (0, 0), "e": (92, 0), "w": (-57, 0), "side": (65, 17)}.items():
+        add(nodes, "node", {"id": name, "x": x, "y": y, "type": "priority"})
+    shapes = {"e-c": "92,0 54,5 0,0", "c-e": "0,0 49,-1 92,0", "c-side": "0,0 14,1.6 65,17"}
+    for name, shape in (shapes | {"w-c": "-57,0 0,0", "c-w": "0,0 -57,0"}).items():
+        start, end = name.split("-")
+        kind = {"priority": 2 - (end == "side"), "shape": shape}
+        add(edges, "edge", {"id": name, "from": start, "to": end, **kind})
+    ElementTree(nodes).write(tmp_path / "nodes.xml")
+    ElementTree(edges).write(tmp_path / "edges.xml")
+    netconvert(tmp_path, "-n", "nodes.xml", "-e", "edges.xml")
+    routes = routes_at(read_network(source := tmp_path / "net.net.xml"), "c")
+    draft = write_task(source, matching(routes, exit="c-side"), tmp_path / "c.yaml", any_way=True)
+    assert load_task(str(tmp_path / "c.yaml")).exit == "c-side"
+    assert 0.2 < draft.go < 0.9
+
+
+def test_oncoming_traffic_beside_tram_lines_is_no_conflict():
+    town = read_network(Path(sumo.SUMO_HOME) / "tools" / "game" / "bs3d" / "bs.net.xml")
+    assert "266777507" not in fitting(town)
 
 
 def test_a_task_file_is_never_written_over(network, tmp_path):

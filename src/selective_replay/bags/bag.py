@@ -19,6 +19,19 @@ class Bag:
         self._gaps, self._stated, self._counted = gaps, stated, False
 
     @property
+    def is_described(self) -> bool:
+        """Whether its metadata lists just these files."""
+        return self._stated is not None and not self._counted
+
+    def part(self, splits: list[Split]) -> "Bag":
+        """Return some of its splits as a bag of their own."""
+        if splits == self.splits:
+            return self
+        part = Bag(splits[0].path, [], self._gaps if splits[0] is self.splits[0] else [])
+        part.splits = splits
+        return part
+
+    @property
     def losses(self) -> list[str]:
         """What is known to be missing, after a reading."""
         found = (f"{split.path.name}: {loss}" for split in self.splits for loss in split.losses)
@@ -34,7 +47,7 @@ class Bag:
             raise InputError(f"{self.path} is no MCAP or sqlite3 bag: it begins with other bytes")
         self._stated, self._counted = Contents(), True
         for split in self.splits:
-            self._stated.merge(split.contents())
+            self._stated.merge(split.contents)
         return self._stated
 
     def overview(self, types: Container[str]) -> Contents:

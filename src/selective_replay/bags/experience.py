@@ -2,7 +2,9 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
+from hashlib import blake2b
 from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from selective_replay.bags.contents import Message
 from selective_replay.bags.drive_reader import DriveReader
 from selective_replay.bags.plan import TYPES, Plan, holdings, plan_for
 from selective_replay.bags.tally import Tally
-from selective_replay.driving.actions import ACTIONS
+from selective_replay.driving.actions import ACTIONS, GO
 from selective_replay.errors import InputError
 from selective_replay.memory.episodes import EpisodeJoiner
 from selective_replay.memory.sources import Sources
@@ -31,6 +33,24 @@ FIRST_LOOK = 40
 """How many breaths of a bag are read to find mistakes before a run begins."""
 
 
+Named = tuple[bytes, Steps]
+
+
+class Piece(NamedTuple):
+    episode: bytes
+    """Names a wait, or a source's run of transitions, alike in every file that holds it."""
+    start: int
+    """How many of that episode's rows come before these."""
+    steps: Steps
+
+
+def _name(origin: object, *columns: np.ndarray) -> bytes:
+    digest = blake2b(repr(origin).encode(), digest_size=16)
+    for column in columns:
+        digest.update(column.tobytes())
+    return digest.digest()
+
+
 class Experience:
     def __init__(self, bag: Bag, settings: Settings, explains: bool = True) -> None:
         """With `explains`, errors name the bag and list what it holds."""
@@ -42,28 +62,34 @@ class Experience:
         counts = self._contents.counts.items()
         self._messages = sum(n for topic, n in counts if topic.name in self.plan.topics)
         self._read = 0
+        self.read_to_its_end = False
 
     @property
     def share(self) -> float:
         """How much of the bag has been read, from 0 to 1."""
         return min(1.0, self._read / self._messages)
 
-    def pieces(self) -> Generator[Steps | None, None, None]:
+    def pieces(self) -> Generator[Piece | None, None, None]:
         """The pieces depend on the bag and the settings alone, never on a clock."""
         kind = _Recorded if self.plan.transitions else _Driven
         reader = kind(self.plan, self._settings, self.tally)
         with self._explained():
             for message in self._bag.messages(self.plan.topics):
                 self._read += 1
-                for steps in reader.add(message):
-                    yield from self._cut(steps)
+                for named in reader.add(message):
+                    yield from self._cut(*named)
                 if self._read % BREATH == 0:
                     yield None
-            for steps in reader.finish():
-                yield from self._cut(steps)
+            for named in reader.finish():
+                yield from self._cut(*named)
+            self.read_to_its_end = True
             if not self.tally.counts["rows"]:
                 causes = [reader.why_empty(), *self.tally.warnings(), *self._bag.losses]
                 raise InputError("; ".join(causes))
+
+    def report(self) -> dict[str, Any]:
+        """Return the counts and the warnings, after a reading."""
+        return {**self.tally.counts, "warnings": [*self._bag.losses, *self.tally.warnings()]}
 
     def look(self) -> None:
         """Read up to the first experience, so as to raise the errors that training would."""
@@ -79,7 +105,7 @@ class Experience:
                 raise
             raise InputError(f"{self._bag.path}: {error}. {holdings(self._contents)}") from None
 
-    def _cut(self, steps: Steps) -> Iterator[Steps]:
+    def _cut(self, episode: bytes, steps: Steps) -> Iterator[Piece]:
         collided = self._settings.reward.is_collision(steps.reward, steps.duration)
         self.tally.counts.update(
             rows=steps.size,
@@ -92,8 +118,8 @@ class Experience:
             piece = steps.rows(start, int(within[-1]) if len(within) else start + PIECE_ROWS)
             if not (piece.terminated[-1] or piece.truncated[-1]):
                 piece = piece._replace(truncated=np.append(piece.truncated[:-1], True))
+            yield Piece(episode, start, piece)
             start += piece.size
-            yield piece
 
 
 class _Recorded:
@@ -102,8 +128,10 @@ class _Recorded:
         self._shape = settings.space.shape
         self._sources = Sources()
         self._joiner = EpisodeJoiner(settings.memory.unfinished_rows, 0)
+        self._names: dict[str, bytes] = {}
+        """For each source with an unfinished run, the name of the message that began it."""
 
-    def add(self, recorded: Message) -> Iterable[Steps]:
+    def add(self, recorded: Message) -> Iterable[Named]:
         topic, _, data = recorded
         try:
             message = decode(topic, data)
@@ -123,11 +151,20 @@ class _Recorded:
             return ()
         if not self._sources.admit(message.source, message.sequence):
             return ()
-        return self._joiner.add(message.source, steps, 0)
+        return self._joined(message.source, message.sequence, steps)
 
-    def finish(self) -> Iterable[Steps]:
+    def _joined(self, source: str, sequence: int, steps: Steps) -> Iterator[Named]:
+        name = _name((source, sequence), *steps)
+        self._names.setdefault(source, name)
+        for own, rows in self._joiner.add(source, steps, 0):
+            yield self._names.pop(own), rows
+            self._names.setdefault(source, _name(("rest", name)))
+        if not self._joiner.holds(source):
+            del self._names[source]
+
+    def finish(self) -> Iterable[Named]:
         self._tally.counts["lost_messages"] = self._sources.gaps_after_first
-        return self._joiner.expire(1)
+        return ((self._names.pop(source), rows) for source, rows in self._joiner.expire(1))
 
     def why_empty(self) -> str:
         return "none of its transitions can be used"
@@ -139,10 +176,10 @@ class _Driven:
         self._tally, self._vehicle, self._request = tally, settings.vehicle, plan.request
         self._driver, self._derive = Driver(settings), settings.bag.derive
 
-    def add(self, message: Message) -> Iterable[Steps]:
+    def add(self, message: Message) -> Iterable[Named]:
         return self._steps(self._reader.add(message))
 
-    def finish(self) -> Iterable[Steps]:
+    def finish(self) -> Iterable[Named]:
         return self._steps(self._reader.finish())
 
     def why_empty(self) -> str:
@@ -166,7 +203,11 @@ class _Driven:
             "vehicle.crossing_length)"
         )
 
-    def _steps(self, waits: Iterable[list[Moment]]) -> Iterator[Steps]:
+    def _steps(self, waits: Iterable[list[Moment]]) -> Iterator[Named]:
         for moments in waits:
             if rows := list(rows_of(moments, self._driver, self._derive)):
-                yield steps_from_rows(rows)
+                steps = steps_from_rows(rows)
+                # By its waits alone, since a file that was cut off shows less of the future.
+                waits = steps.observation[steps.action != GO]
+                named = waits if len(waits) else steps.observation
+                yield _name(float(moments[-1].time), named), steps

@@ -18,6 +18,7 @@ from rosbags.rosbag2 import Reader
 from selective_replay.bags.contents import Contents, Message, Topic
 
 MAGIC = b"\x89MCAP0\r\n"
+MAX_CHUNK_BYTES = 512 * 2**20
 _RECORD = struct.Struct("<BQ")
 
 
@@ -33,6 +34,10 @@ def index(path: Path) -> Contents:
 
 def read(path: Path, names: Container[str]) -> Generator[Message, None, None]:
     """Yield messages in the order of time, and never unpack a chunk that holds none of them."""
+    with path.open("rb") as file:
+        summary = SeekingReader(file, record_size_limit=path.stat().st_size).get_summary()
+    for chunk in summary.chunk_indexes if summary else ():
+        _check_size(chunk.uncompressed_size)
     with Reader(path) as reader:
         wanted = [each for each in reader.connections if each.topic in names]
         topics = {each.id: _topic(each) for each in wanted}
@@ -68,6 +73,11 @@ def salvage(path: Path, seen: Contents, losses: list[str]) -> Generator[Message,
         losses.append(f"{nameless:,} messages are lost with the names of their topics")
 
 
+def _check_size(chunk_bytes: int) -> None:
+    if chunk_bytes > MAX_CHUNK_BYTES:
+        raise ValueError("a chunk is unpacked in RAM")
+
+
 def _topic(connection: Connection) -> Topic:
     return Topic(connection.topic, connection.msgtype, connection.msgdef.data)
 
@@ -91,7 +101,10 @@ def _records(file: BinaryIO, size: int, losses: list[str]) -> Iterator[records.M
             damaged += 1
         whole = file.seek(end)
     if damaged:
-        losses.append(f"{damaged:,} of its chunks are damaged, and are left out")
+        losses.append(
+            f"{damaged:,} of its chunks are damaged or past the limit of "
+            f"{MAX_CHUNK_BYTES >> 20} MiB, and are left out"
+        )
     if whole >= 0:
         losses.append(
             f"it was cut off: its last {size - whole:,} bytes are no whole chunk, "
@@ -104,7 +117,9 @@ def _parse(file: BinaryIO, opcode: int, length: int) -> list[records.McapRecord]
         return []
     body = ReadDataStream(BytesIO(file.read(length)))
     if opcode == Opcode.CHUNK:
-        return breakup_chunk(records.Chunk.read(body), validate_crc=True)
+        chunk = records.Chunk.read(body)
+        _check_size(chunk.uncompressed_size)
+        return breakup_chunk(chunk, validate_crc=True)
     if opcode == Opcode.MESSAGE:
         return [records.Message.read(body, length)]
     return [records.Schema.read(body) if opcode == Opcode.SCHEMA else records.Channel.read(body)]

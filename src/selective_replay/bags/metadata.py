@@ -7,6 +7,7 @@ from typing import NamedTuple
 import yaml
 
 from selective_replay.bags.contents import Contents, Topic
+from selective_replay.documents import parse_yaml
 from selective_replay.storage import write_atomically
 
 NAME = "metadata.yaml"
@@ -25,14 +26,14 @@ def read_metadata(folder: Path) -> Metadata | None:
     """Return None for a file that is missing or of no use."""
     try:
         with (folder / NAME).open("rb") as file:
-            stated = yaml.load(file.read(MAX_BYTES), yaml.BaseLoader)[ROOT]
+            stated = parse_yaml(file.read(MAX_BYTES), NAME)[ROOT]
         contents = Contents()
         for each in stated["topics_with_message_count"]:
             topic = each["topic_metadata"]
             contents.add(Topic(topic["name"], topic["type"]), int(each["message_count"]))
         # Old versions put the folder in front, with either kind of slash.
         files = [PureWindowsPath(name).name for name in stated["relative_file_paths"]]
-    except (OSError, yaml.YAMLError, RecursionError, KeyError, TypeError, ValueError):
+    except (OSError, KeyError, TypeError, ValueError):
         return None
     return Metadata(files, contents)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from selective_replay.bags.codec import described, encode
+from selective_replay.bags.split import Split, storage_suffix
 from selective_replay.bags.writer import BagWriter
 from selective_replay.driving.actions import ACTIONS, Outcome
 from selective_replay.memory.steps import Steps
@@ -24,14 +25,20 @@ from selective_replay.scene.scene import Scene
 from selective_replay.sections import Bag
 
 TOPICS = ("scene", "decision", "outcome", "transitions")
+_PACKAGE = "selective_replay_msgs/"
+
+
+def is_a_runs_bag(folder: Path) -> bool:
+    """Its first split holds just our topics, or was cut off before it held any."""
+    splits = (Split(file) for file in sorted(folder.iterdir()) if storage_suffix(file))
+    first = next(splits, None)
+    return bool(first and all(_PACKAGE in topic.type for topic in first.contents.counts))
 
 
 class RunBag:
     def __init__(self, folder: Path, settings: Bag, namespace: str = "") -> None:
         self._topics = {
-            name: described(
-                f"{namespace.rstrip('/')}/{name}", f"selective_replay_msgs/msg/{name.title()}"
-            )
+            name: described(f"{namespace.rstrip('/')}/{name}", f"{_PACKAGE}msg/{name.title()}")
             for name in TOPICS
         }
         self._writer = BagWriter(

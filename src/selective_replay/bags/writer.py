@@ -85,7 +85,7 @@ class BagWriter:
         earlier = sorted(
             folder.glob(f"*{_SPLITS[storage].suffix}"), key=lambda f: by_number(f.name)
         )
-        self._splits = {file.name: Split(file).contents() for file in earlier}
+        self._splits = {file.name: Split(file).contents for file in earlier}
         self.last_time = max((c.span[1] for c in self._splits.values() if c.span), default=0)
         self._open: _McapSplit | _SqliteSplit | None = None
 

@@ -22,6 +22,7 @@ def evaluate(
 ) -> None:
     """Score a policy on traffic that no run trains on."""
     from selective_replay.cli.output import print_summary
+    from selective_replay.outputs import FAILURES
     from selective_replay.run.evaluate import failures_of, load_policy, scores_of, verdicts_of
     from selective_replay.settings import load_settings
     from selective_replay.sim.tasks import load_tasks
@@ -29,6 +30,8 @@ def evaluate(
     options = {"evaluation.episodes": episodes, "seed": seed}
     given = [f"{name}={value}" for name, value in options.items() if value is not None]
     settings = load_settings(config, [*(assignments or ()), *given])
+    if failures:
+        FAILURES.check(failures)
     names = task or settings.curriculum.tasks
     if verdicts := verdicts_of(load_policy(policy, settings), load_tasks(names), settings):
         print_summary(scores_of(verdicts), as_json)

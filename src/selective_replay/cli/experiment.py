@@ -40,8 +40,9 @@ def _run(
     from selective_replay.cli.output import print_methods
     from selective_replay.experiments.experiment import run_experiment
     from selective_replay.experiments.protocol import load_protocol
-    from selective_replay.report.exports import export
-    from selective_replay.run.folder import RunFolder, default_folder
+    from selective_replay.report.exports import check_folder, export
+    from selective_replay.run.folder import RunFolder
+    from selective_replay.run.resuming import default_folder
 
     protocol = load_protocol(name, config, assignments, quick)
     changed = assignments or config or quick
@@ -50,6 +51,7 @@ def _run(
     )
     if folder.holds_state():
         raise InputError(f"{folder.root} holds a run, not an experiment: use another folder")
+    check_folder(folder.root)
     runs = protocol.settings.experiment.runs or (folder.root if out else Path("runs")) / "finished"
     folder.lock(folder.summary)
     try:

@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +29,8 @@ def info(folder: Folder, as_json: Json = False) -> None:
         "           {actions}; {episodic_derived:,} derived\n"
         "RAM:       {bytes:,} bytes when full".format(**found, actions=actions)
     )
+    if "unfinished_merge" in found:
+        print("Its merge was stopped, so it has no policy yet: repeat `memory merge`")
 
 
 @memory.command()
@@ -54,5 +57,7 @@ def merge(
     assignments = [each for each in arguments if "=" in each and not Path(each).is_dir()]
     folders = [RunFolder(Path(each)) for each in arguments if each not in assignments]
     settings = fleet.merge_settings(folders, config, assignments)
-    fleet.merge(folders, RunFolder(out), settings, updates, stop)
-    info(out, as_json)
+    if fleet.merge(folders, RunFolder(out), settings, updates, stop):
+        info(out, as_json)
+    else:
+        print(f"Stopped. The same command goes on from {out}.", file=sys.stderr)

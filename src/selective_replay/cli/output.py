@@ -18,12 +18,14 @@ def print_summary(summary: Summary, as_json: bool) -> None:
         print(json.dumps(summary, indent=2))
         return
     if "bags" in summary:
-        rows, derived = (
-            sum(b.get(n, 0) for b in summary["bags"]) for n in ("rows", "derived_rows")
+        bags = [bag for bag in summary["bags"] if "copy_of" not in bag]
+        rows, derived, known = (
+            sum(bag.get(name, 0) for bag in bags) for name in ("rows", "derived_rows", "known_rows")
         )
+        repeats = f" {known:,} were also in other files, and were learned once." if known else ""
         print(
-            f"Read {rows:,} transitions, {derived:,} of them derived, from {len(summary['bags'])} "
-            f"bag(s). The policy has had {summary['updates']:,} updates."
+            f"Read {rows:,} transitions, {derived:,} of them derived, from {len(bags)} "
+            f"bag(s).{repeats} The policy has had {summary['updates']:,} updates."
         )
     if summary["tasks"]:
         print_table(summary)

@@ -17,15 +17,15 @@ def report(
 ) -> None:
     """Write one page for a folder, or one that compares several."""
     from selective_replay.cli.output import print_methods
+    from selective_replay.outputs import REPORT
     from selective_replay.report.measures import summary_of
     from selective_replay.report.page import page
     from selective_replay.report.runs import read_folders
-    from selective_replay.storage import write_output
 
     results = read_folders(folders)
     file = out or (folders[0] if len(folders) == 1 else Path()) / "report.html"
-    if file.is_dir() or not file.suffix:
+    if file.is_dir() or not (file.suffix or file.exists()):
         file /= "report.html"
-    write_output(file, page(results))
+    REPORT.write(file, page(results))
     print_methods(summary_of(results), as_json)
     print(f"The report is {file}", file=sys.stderr)

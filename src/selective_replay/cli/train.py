@@ -15,16 +15,13 @@ def train(
     """Learn in one process, without ROS. Ctrl-C saves; run it again to go on."""
     stop = StopRequest()
     from selective_replay.cli.output import print_ending
-    from selective_replay.run.folder import RunFolder, default_folder
-    from selective_replay.run.preflight import preflight, with_environment
-    from selective_replay.settings import load_settings
+    from selective_replay.run.preflight import preflight
+    from selective_replay.run.resuming import locate
+    from selective_replay.settings import given_values
 
-    settings = load_settings(config, assignments or (), bag or ())
+    settings, folder = locate("train", given_values(config, assignments or (), bags=bag or ()), out)
     if settings.onboard:
         raise InputError("a vehicle needs the ROS nodes: use `up`, or leave vehicle.mode out")
-    settings = with_environment(settings)
-    folder = RunFolder(out or default_folder("train", settings))
-    settings = folder.with_own_strategy(settings)
     preflight(settings, folder)  # Before torch, so that a mistake is reported at once.
     if settings.bag.paths:
         from selective_replay.run.offline import Offline

@@ -20,13 +20,11 @@ def up(
     stop = StopRequest()
     from selective_replay.cli.output import print_ending
     from selective_replay.ros.supervisor import run_graph
-    from selective_replay.run.folder import RunFolder, default_folder
     from selective_replay.run.preflight import preflight
-    from selective_replay.settings import load_settings
+    from selective_replay.run.resuming import locate
+    from selective_replay.settings import given_values
 
-    settings = load_settings(config, assignments or (), bag or ())
-    folder = RunFolder(out or default_folder("up", settings))
-    settings = folder.with_own_strategy(settings)
+    settings, folder = locate("up", given_values(config, assignments or (), bags=bag or ()), out)
     preflight(settings, folder)
     failures = run_graph(settings, folder, stop, use_sim_time)
     if 2 in failures.values():  # The node has already named the mistake.

@@ -30,11 +30,11 @@ def watch(
     """Show what a policy does. Without a screen, it writes watch.gif."""
     from traci import FatalTraCIError
 
+    from selective_replay.outputs import ANIMATION
     from selective_replay.run.evaluate import load_policy
     from selective_replay.run.failures import Failures
     from selective_replay.settings import load_settings
     from selective_replay.sim.world import World
-    from selective_replay.storage import write_output
     from selective_replay.watching.episodes import failed_episodes, first_tests, watch_episode
     from selective_replay.watching.film import Film
     from selective_replay.watching.window import Window
@@ -51,6 +51,8 @@ def watch(
         shown = first_tests(task or settings.curriculum.tasks, episodes, settings.seed)
     if out and (len(shown) > MOST_FILMED or out.suffix.lower() != ".gif"):
         raise InputError(f"--out takes a .gif file, for at most {MOST_FILMED} episodes in all")
+    if out:
+        ANIMATION.check(out)
     loaded = load_policy(policy, settings)
     # TraCI fails when the user closes the window.
     with suppress(FatalTraCIError), closing(World.of(settings)) as world:
@@ -60,5 +62,5 @@ def watch(
             result, seconds, _ = watch_episode(world, loaded, settings, episode, show)
             print(f"{episode.task}: {result.name.lower()} after {seconds:.1f} s")
     if out:
-        write_output(out, film.gif())
+        ANIMATION.write(out, film.gif())
         print(f"The animation is {out}", file=sys.stderr)

@@ -14,8 +14,8 @@ from selective_replay.documents import read_json, validate
 from selective_replay.experiments.protocol import PLAIN, ExperimentSettings, Job, Values, pinned
 from selective_replay.memory.plugins import strategy_files
 from selective_replay.report.results import Record
+from selective_replay.sections import EGO_SETTINGS
 from selective_replay.sim.tasks import task_contents, task_name
-from selective_replay.sim.world import EGO_SETTINGS
 from selective_replay.storage import pack, read_state, write_atomically
 
 FORMAT = 1

@@ -22,10 +22,11 @@ from selective_replay.memory.steps import Steps, steps_from_rows
 from selective_replay.policy.driver import Driver
 from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.run.coordinator import Trial
+from selective_replay.sections import EGO_SETTINGS
 from selective_replay.settings import Settings
 from selective_replay.sim.task_files import Junction
 from selective_replay.sim.tasks import task_contents, task_name
-from selective_replay.sim.world import EGO_SETTINGS, World
+from selective_replay.sim.world import World
 
 SCHEMA = """
 PRAGMA journal_mode = WAL;

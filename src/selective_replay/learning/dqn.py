@@ -75,6 +75,12 @@ class DoubleDqn:
         self.updates = state["updates"]
         self._rng.bit_generator.state = state["rng"]
 
+    def take_weights(self, weights: np.ndarray, updates: int) -> None:
+        """Go on from a policy alone. The optimiser starts afresh."""
+        for name, vector in self._vectors().items():
+            vector.copy_(torch.tensor(weights) * (name in ("online", "target")))
+        self.updates = updates
+
     def _guard_slope(self, values: Tensor, action: Tensor, batch: Batch) -> Tensor:
         """Conservative Q-learning: lower the actions that look best, and raise the recorded one.
 

@@ -6,6 +6,7 @@ hundreds of policies.
 
 from collections.abc import Mapping
 
+import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 from torch import nn
@@ -46,6 +47,14 @@ def export_onnx(
     )
     helper.set_model_props(model, dict(metadata))
     return model.SerializeToString()
+
+
+def weights_in(model: bytes) -> np.ndarray:
+    """Return an exported network's parameters as one vector, in the order of its layers."""
+    tensors = onnx.load_from_string(model).graph.initializer
+    return np.concatenate(
+        [np.zeros(0, np.float32), *(numpy_helper.to_array(t).ravel() for t in tensors)]
+    )
 
 
 def _batch_of(name: str, shape: tuple[int, ...]) -> onnx.ValueInfoProto:

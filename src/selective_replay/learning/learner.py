@@ -1,6 +1,7 @@
 """The learner: updates at its pace, exports versioned policies, and keeps a checkpoint."""
 
 import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,11 +11,12 @@ import torch
 from selective_replay.disk import Disk, copy_before, look_at
 from selective_replay.errors import InputError
 from selective_replay.learning.dqn import DoubleDqn
-from selective_replay.learning.export import export_onnx
+from selective_replay.learning.export import export_onnx, weights_in
 from selective_replay.learning.networks import q_network
-from selective_replay.learning.pace import Pace
+from selective_replay.learning.pace import UNKNOWN, Counts, Pace
 from selective_replay.memory.batch import Batch
-from selective_replay.policy.onnx_policy import policy_metadata
+from selective_replay.policy.onnx_policy import OnnxPolicy, policy_metadata
+from selective_replay.policy.policy_file import name_of, replace_policy
 from selective_replay.settings import Settings
 from selective_replay.storage import State, pack, read_state, write_atomically
 
@@ -27,10 +29,10 @@ class Learner:
     def __init__(
         self, settings: Settings, checkpoint: Path, policy_file: Path, disk: Disk | None = None
     ) -> None:
-        """Start from the checkpoint if there is one, and otherwise from that of `init_from`."""
+        """Start from the checkpoint, or that of `init_from`, or else from the policy itself."""
         self._settings = own = settings.learner
         self._disk = disk or Disk()
-        self._gated = settings.gate.enabled
+        self.writes_policy = not settings.gate.enabled
         self._checkpoint, self._policy_file = checkpoint, policy_file
         self.space = space = settings.space
         torch.set_num_threads(own.threads)
@@ -42,7 +44,8 @@ class Learner:
         self.pace = Pace(own)
         self.batch_size = own.batch_size
         self.td_error = 0.0
-        self.policy_version = 0
+        self.policy, self.policy_version = b"", 0
+        self._named = b"", ""
         read = partial(read_state, known_format=FORMAT)
         saved = self._disk.load(checkpoint, read)
         earlier = Path(settings.init_from).expanduser() / checkpoint.parent.name / checkpoint.name
@@ -50,13 +53,40 @@ class Learner:
             self._restore(state)
         else:
             self.export()
+        self._known = self.policy_name
+        if not checkpoint.exists() and self._recover_from_policy():
+            saved = None
         self._saved = self._marks() if saved else None
         self._saved_at, self._saved_updates = time.monotonic(), self.updates
         self._exported = 0
 
+    def _recover_from_policy(self) -> bool:
+        """If the policy file is ahead of what is left of the checkpoints, take its weights."""
+        try:
+            policy = OnnxPolicy.read(self._policy_file)
+            policy.check_fits(self.space)
+        except InputError:
+            return False
+        weights = weights_in(policy.model)
+        fits = len(weights) == self.space.weights(self._settings.hidden)
+        if not fits or policy.version <= self.policy_version:
+            return False
+        self._dqn.take_weights(weights, (policy.version - 1) * self._settings.export_every)
+        self.pace.counts = Counts(UNKNOWN, skipped=self.pace.counts.skipped)
+        self.policy, self.policy_version = policy.model, policy.version
+        self._known = self.policy_name
+        self._disk.say(f"{self._checkpoint} is lost, so learning goes on from {self._policy_file}")
+        return True
+
     @property
     def updates(self) -> int:
         return self._dqn.updates
+
+    @property
+    def policy_name(self) -> str:
+        if self._named[0] is not self.policy:
+            self._named = self.policy, name_of(self.policy)
+        return self._named[1]
 
     def update(self, batch: Batch) -> None:
         """Pay one of the updates that are owed."""
@@ -76,9 +106,21 @@ class Learner:
                 return
             self._saved, self._saved_updates = self._marks(), self.updates
         self._saved_at = time.monotonic()
-        if not self._gated and self._exported != self.policy_version:
-            export = partial(write_atomically, self._policy_file, self.policy)
-            self._exported = self.policy_version * self._disk.save(self._policy_file, export)
+        if self.writes_policy and self._exported != self.policy_version:
+            saved = self._disk.save(self._policy_file, self._write_policy)
+            self._exported = self.policy_version * saved
+
+    def _write_policy(self) -> None:
+        replace_policy(self._policy_file, self.policy, self._follows_from, self._disk)
+        self._known = self.policy_name
+
+    def _follows_from(self, model: bytes) -> bool:
+        """A kill between the checkpoint and the policy leaves the one of the checkpoint before."""
+        if name_of(model) == self._known:
+            return True
+        with suppress(InputError, OSError):
+            return read_state(copy_before(self._checkpoint), FORMAT)["policy"].tobytes() == model
+        return False
 
     def _marks(self) -> tuple[object, ...]:
         return self.updates, self.policy_version, self.pace.state()
@@ -98,7 +140,7 @@ class Learner:
         self._dqn.restore(state["dqn"])
         self.pace.restore(state["pace"])
         self.td_error = state["td_error"]
-        self.policy: bytes = state["policy"].tobytes()
+        self.policy = state["policy"].tobytes()
         self.policy_version = state["policy_version"]
 
     def export(self) -> None:

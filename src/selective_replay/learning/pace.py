@@ -5,6 +5,9 @@ from dataclasses import asdict, dataclass
 from selective_replay.sections import Learner
 from selective_replay.storage import State
 
+UNKNOWN = -1
+"""For transitions: all that the memory has been offered so far counts as learned."""
+
 
 @dataclass
 class Counts:
@@ -21,6 +24,8 @@ class Pace:
     def observe(self, transitions: int) -> None:
         """Take note that the memory has been offered this many rows in its life."""
         counts = self.counts
+        if counts.transitions == UNKNOWN:
+            counts.transitions = transitions
         # The count falls if the memory restarted from an earlier save. Nothing is owed for that.
         counts.owed += max(0, self._earned(transitions) - self._earned(counts.transitions))
         counts.transitions = transitions

@@ -26,8 +26,11 @@ class EpisodeJoiner:
     def held_rows(self) -> int:
         return sum(steps.size for steps, _ in self._open.values())
 
-    def add(self, source: str, steps: Steps, now: float) -> Iterator[Steps]:
-        """Yield the rows whose runs are now complete, many runs at a time."""
+    def holds(self, source: str) -> bool:
+        return source in self._open
+
+    def add(self, source: str, steps: Steps, now: float) -> Iterator[tuple[str, Steps]]:
+        """Yield the rows whose runs are now complete, many runs at a time, with their source."""
         if not steps.size:
             return
         if source in self._open:
@@ -37,19 +40,20 @@ class EpisodeJoiner:
             earlier_ends = np.flatnonzero(steps.run_ends()[:-1])
             start = int(earlier_ends[-1]) + 1 if len(earlier_ends) else 0
         if start:
-            yield steps if start == steps.size else steps.rows(0, start)
+            yield source, steps if start == steps.size else steps.rows(0, start)
         if start < steps.size:
             # A copy, or a few held rows would keep their whole message alive.
             self._open[source] = joined([steps.rows(start, steps.size)]), now
             while self.held_rows > self._max_rows:
-                yield self._open.pop(next(iter(self._open)))[0]
+                silent = next(iter(self._open))
+                yield silent, self._open.pop(silent)[0]
 
-    def expire(self, now: float) -> Iterator[Steps]:
+    def expire(self, now: float) -> Iterator[tuple[str, Steps]]:
         """Yield the rows of sources that have been silent for too long."""
         for source, (steps, heard) in list(self._open.items()):
             if now - heard > self._max_age:
                 del self._open[source]
-                yield steps
+                yield source, steps
 
     def state(self) -> State:
         return {source: steps._asdict() for source, (steps, _) in self._open.items()}

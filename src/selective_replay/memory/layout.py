@@ -1,7 +1,7 @@
 """The columns of a memory, and the checks that rows pass before they are stored."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -42,13 +42,16 @@ def column_like(name: str, values: ArrayLike) -> Column:
     if name == "id":
         raise InputError("'id' is given by the memory: use another name for the column")
     array = _numbers(name, values)
-    return Column(FLOAT if array.dtype.kind == "f" else INTEGER, array.shape[1:])
+    return Column(array.dtype, array.shape[1:])
 
 
 def checked_rows(
-    layout: Layout, given: Mapping[str, ArrayLike], num_actions: int | None
+    layout: Layout, given: Mapping[str, ArrayLike], num_actions: int | None, rounded: Container[str]
 ) -> Columns:
-    """Return `given` as arrays of the layout's types, or refuse all of it."""
+    """Return `given` as arrays of the layout's types, or refuse all of it.
+
+    Only the columns in `rounded` may lose precision.
+    """
     if given.keys() != layout.keys():
         raise InputError(
             f"rows need the columns of the first ones ({', '.join(layout)}), not {', '.join(given)}"
@@ -58,14 +61,14 @@ def checked_rows(
     for name, (dtype, shape) in layout.items():
         array = given[name]
         if type(array) is not np.ndarray or array.dtype is not dtype:
-            array = _converted(name, _numbers(name, array), dtype)
+            array = _converted(name, _numbers(name, array), dtype, name in rounded)
         if count < 0 and array.ndim == len(shape) + 1:
             count = len(array)
         if array.shape != (count, *shape):
             expected = ", ".join(map(str, ("n" if count < 0 else count, *shape)))
             raise InputError(f"{name} has shape {array.shape}, but should have ({expected})")
         if dtype.kind == "f" and not all_finite(array):
-            raise InputError(f"{name} holds NaN, an infinity or a value beyond float32")
+            raise InputError(f"{name} holds NaN, an infinity or a value beyond {dtype}")
         rows[name] = array
     if count:
         check_range("action", rows["action"], math.inf if num_actions is None else num_actions - 1)
@@ -95,11 +98,17 @@ def _numbers(name: str, values: ArrayLike) -> np.ndarray:
     return array
 
 
-def _converted(name: str, array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def _converted(name: str, array: np.ndarray, dtype: np.dtype, may_round: bool) -> np.ndarray:
     if array.dtype == dtype:
         return array
     with np.errstate(over="ignore", invalid="ignore"):
         converted = array.astype(dtype)
-    if dtype.kind != "f" and not (converted == array).all():
+        if may_round and dtype.kind == "f":
+            return converted
+        # Both ways, since NumPy compares large integers with floats as floats.
+        exact = (converted == array).all() and (converted.astype(array.dtype) == array).all()
+    if not exact and dtype.kind != "f":
         raise InputError(f"{name} should hold whole numbers that fit {dtype}")
+    if not exact and all_finite(converted):
+        raise InputError(f"{name} would be rounded to {dtype}, the type of its first rows")
     return converted

@@ -22,11 +22,19 @@ class Neighbours:
     def __init__(self, stored: Columns, distance: float, precision: Precision) -> None:
         self.distance = distance
         self._precision = precision
-        self._actions = stored["action"]
-        self._points = stored["observation"].reshape(len(self._actions), -1)
+        self._stored = stored
         self._squares = np.zeros(len(self._actions), np.float32)
         self._rounding = (self._points.shape[1] + 8) * float(np.finfo(np.float32).eps)
         self._block = max(1, BLOCK_VALUES // self._points.shape[1])
+
+    # Looked up each time, since a copy of the memory puts new arrays in `stored`.
+    @property
+    def _actions(self) -> np.ndarray:
+        return self._stored["action"]
+
+    @property
+    def _points(self) -> np.ndarray:
+        return self._stored["observation"].reshape(len(self._stored["action"]), -1)
 
     def refresh(self, slot: int) -> None:
         """Call after a row was stored in `slot`."""

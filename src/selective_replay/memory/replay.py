@@ -91,6 +91,18 @@ class ReplayMemory:
         """The slots in use. A row that is in both stores counts twice."""
         return len(self.fifo) + len(self.episodic)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the columns, since the stores hold every part of them."""
+        return {name: value for name, value in vars(self).items() if name != "_columns"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy of a view is no view, so make the stores windows on shared columns again."""
+        vars(self).update(state)
+        recent, kept, edge = self.fifo._columns, self.episodic._columns, self.fifo.capacity
+        self._columns = {name: np.concatenate((recent[name], kept[name])) for name in recent}
+        for name, column in self._columns.items():
+            recent[name], kept[name] = column[:edge], column[edge:]
+
     @property
     def offered(self) -> int:
         """How many rows were ever added."""
@@ -117,7 +129,7 @@ class ReplayMemory:
         """Offer n rows to both stores, or raise `InputError` and change nothing.
 
         `discount` multiplies the next state's value, and is 0 where the episode terminated.
-        Further columns are stored too, and the first rows settle which there are.
+        Further columns are stored exactly. The first rows settle which there are, and their types.
         `surprise` needs `td_error`, and `reward` needs `returns`.
         """
         given = {
@@ -129,7 +141,7 @@ class ReplayMemory:
             **columns,
         }
         layout = self._layout if self._offered else self._layout_for(given)
-        rows = checked_rows(layout, given, self._num_actions)
+        rows = checked_rows(layout, given, self._num_actions, self._required)
         count = len(rows["action"])
         if not count:
             return
@@ -188,9 +200,12 @@ class ReplayMemory:
             if episodic
             else None
         )
-        self._layout, self._columns = layout, columns
-        self.fifo = FifoStore({n: column[:fifo] for n, column in columns.items()}, self._precision)
-        self.episodic = EpisodicStore(long_term, self._precision, strategy)
+        self._layout: Layout = layout
+        self._columns = columns
+        self.fifo: FifoStore = FifoStore(
+            {n: column[:fifo] for n, column in columns.items()}, self._precision
+        )
+        self.episodic: EpisodicStore = EpisodicStore(long_term, self._precision, strategy)
 
 
 @lru_cache(maxsize=8)

@@ -10,7 +10,8 @@ from selective_replay.disk import Disk
 from selective_replay.errors import InputError
 from selective_replay.policy.held_out import Figures, HeldOut
 from selective_replay.policy.onnx_policy import OnnxPolicy
-from selective_replay.policy.shelf import Shelf, name_of
+from selective_replay.policy.policy_file import name_of
+from selective_replay.policy.shelf import Shelf
 from selective_replay.safety.active_mode import UNTRAINED_VERSION
 from selective_replay.settings import Settings
 from selective_replay.storage import State
@@ -49,10 +50,10 @@ class Gate:
         return self._note("accepted", version, reason, figures)
 
     def pin(self, pinned: bool) -> None:
-        if self.policy is None:
+        if self.policy is None and not self.shelf.record.pinned:
             raise InputError("no policy is in force")
         self.shelf.record.pinned = pinned
-        self._note("pinned" if pinned else "unpinned", self.policy.version)
+        self._note("pinned" if pinned else "unpinned", self.policy.version if self.policy else 0)
 
     def roll_back(self, version: int = 0) -> None:
         """Go back to a kept version or the one before, and pin it against the next candidate."""
@@ -61,15 +62,21 @@ class Gate:
         if version:
             fitting = [name for name in names if record.versions[name] == version]
         else:
-            fitting = names[: names.index(record.in_force)] if names else []
+            fitting = names[: names.index(record.in_force)] if record.in_force else []
         if not fitting:
             kept = ", ".join(map(str, record.versions.values())) or "none"
             wanted = f"policy {version}" if version else "earlier policy"
             raise InputError(f"no {wanted} is kept: the kept versions are {kept}")
-        if self._settings.vehicle.mode == "active":
+        active = self._settings.vehicle.mode == "active"
+        if active or not version:
             fitting = [name for name in fitting if record.versions[name] != UNTRAINED_VERSION]
-            if not fitting:
-                raise InputError("that is the untrained policy, which active mode does not run")
+        if not fitting and active:
+            raise InputError("that is the untrained policy, which active mode does not run")
+        if not fitting:
+            raise InputError(
+                "the only earlier policy is the untrained one: if you mean that, name version "
+                f"{UNTRAINED_VERSION}"
+            )
         # Whoever rolls back distrusts the newer ones, so they no longer set the bar.
         self._put_in_force(self.shelf.policy(fitting[-1]), best=True)
         record.pinned = True

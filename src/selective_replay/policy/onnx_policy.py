@@ -11,11 +11,11 @@ from selective_replay.driving.encoders import ENCODERS
 from selective_replay.errors import InputError
 from selective_replay.scene.scene import Scene
 from selective_replay.sections import Environment
+from selective_replay.settings import MAX_POLICY_BYTES
 from selective_replay.space import NO_ENCODER, Space, driving_space, plain_space
 from selective_replay.storage import check_format
 
 FORMAT = 1
-MAX_BYTES = 64 * 2**20
 INPUT = "observation"
 OUTPUT = "q_values"
 
@@ -39,8 +39,8 @@ class OnnxPolicy:
     """A policy that is known to load, to fit our encoder and actions, and to give finite values."""
 
     def __init__(self, model: bytes, origin: str = "the policy") -> None:
-        if len(model) > MAX_BYTES:
-            raise InputError(f"{origin} is larger than the limit of {MAX_BYTES >> 20} MiB")
+        if len(model) > MAX_POLICY_BYTES:
+            raise InputError(f"{origin} is larger than the limit of {MAX_POLICY_BYTES >> 20} MiB")
         self.model, self._origin = model, origin
         try:
             self._session = _session(model)
@@ -53,7 +53,7 @@ class OnnxPolicy:
     def read(cls, path: Path) -> "OnnxPolicy":
         try:
             with path.open("rb") as file:
-                return cls(file.read(MAX_BYTES + 1), str(path))
+                return cls(file.read(MAX_POLICY_BYTES + 1), str(path))
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tensorboardX import SummaryWriter
 
+from selective_replay.outputs import REPORT, RESULTS, check_free
 from selective_replay.report import plots
 from selective_replay.report.measures import summary_of
 from selective_replay.report.page import page
@@ -13,6 +14,18 @@ from selective_replay.report.results import RESULTS_FILE, Results
 from selective_replay.run.history import RATES, as_csv
 from selective_replay.run.scores import Summary
 from selective_replay.storage import write_atomically
+
+FILES = (
+    *(RESULTS_FILE, "summary.json", "metrics.csv", "final.csv", "report.html", "tensorboard"),
+    *("curves.png", "make_up.png", "embedding.png"),
+)
+
+
+def check_folder(folder: Path) -> None:
+    """The results are written first, so they tell whether the rest is an experiment's."""
+    if not RESULTS.fits(folder / RESULTS_FILE):
+        check_free((folder / name for name in FILES), "an experiment")
+    REPORT.check(folder / "report.html")
 
 
 def export(results: Results, folder: Path) -> Summary:

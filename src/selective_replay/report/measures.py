@@ -21,7 +21,7 @@ def forgetting(record: Record) -> float | None:
     for task, end in dict(record.stages).items():
         later_ends = [other for _, other in record.stages if other > end]
         tests = [(at, success) for at, success in record.curves.get(task, ()) if at >= end]
-        if not tests or (later_ends and tests[0][0] >= later_ends[0]):
+        if not (tests and record.final) or (later_ends and tests[0][0] >= later_ends[0]):
             return None
         falls.append(tests[0][1] - record.final[task]["success"])
     return _mean(falls)
@@ -71,7 +71,8 @@ def _method(seeds: Mapping[int, Record], references: Sequence[Record]) -> Summar
     columns = {key: [each[key] for each in figures.values()] for key in figures[str(min(seeds))]}
     return {
         "tasks": {
-            task: _averaged([each.final[task] for each in records]) for task in records[0].final
+            task: _averaged([each.final[task] for each in records if task in each.final])
+            for task in dict.fromkeys(task for each in records for task in each.final)
         },
         **{key: _mean(values) for key, values in columns.items()},
         "intervals": {key: half_width(values) for key, values in columns.items()},
@@ -99,7 +100,7 @@ def _averaged(scores: Sequence[Score]) -> Score:
 
 def _shares(records: Sequence[Record]) -> Figures:
     kept = [record.make_up[-1][1] for record in records if record.make_up]
-    tasks = records[0].final if kept else ()
+    tasks = dict.fromkeys(task for each in records for task in each.final) if kept else {}
     return {task: _mean(rows.get(task, 0) / sum(rows.values()) for rows in kept) for task in tasks}
 
 

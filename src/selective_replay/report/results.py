@@ -53,7 +53,8 @@ class Results(BaseModel):
         return [record for seeds in self.methods.values() for record in seeds.values()]
 
     def tasks(self) -> list[str]:
-        return list(dict.fromkeys(task for record in self.records() for task in record.final))
+        records = self.records()
+        return list(dict.fromkeys(task for each in records for task in (*each.final, *each.curves)))
 
 
 def record_of(

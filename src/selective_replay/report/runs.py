@@ -8,11 +8,13 @@ from pathlib import Path
 from selective_replay.disk import Disk, look_at
 from selective_replay.errors import InputError
 from selective_replay.memory.records import read_owner
+from selective_replay.outputs import REPORT
+from selective_replay.policy.onnx_policy import OnnxPolicy
 from selective_replay.report.results import RESULTS_FILE, Results, record_of
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.history import read_tests
 from selective_replay.sim.tasks import task_name
-from selective_replay.storage import write_atomically
+from selective_replay.storage import State
 
 
 def read_run(folder: RunFolder) -> Results:
@@ -23,24 +25,42 @@ def read_run(folder: RunFolder) -> Results:
     record = record_of(
         curriculum.unit,
         [(task_name(task), length) for task, length in curriculum.stages()],
-        look_at(folder.tests, read_tests) or [],
+        tests := look_at(folder.tests, read_tests) or [],
         (owner or {}).get("census", {}).get("counts", []),
     )
+    measured = tests[-1]["progress"] if tests else {}
     if settings.bag.paths and folder.summary.exists():
-        record.stages, record.final = [], json.loads(folder.summary.read_bytes())["tasks"]
+        with suppress(ValueError):
+            measured = json.loads(folder.summary.read_bytes())
+            record.stages, record.final = [], measured["tasks"]
+    if record.final and not _is_of_the_policy(measured, folder):
+        record.final = {}
     methods = {name: {settings.seed: record}}
     return Results(title=name, settings={name: settings.flat()}, methods=methods)
+
+
+def _is_of_the_policy(progress: State, folder: RunFolder) -> bool:
+    """Release 0.1.0 noted only the version of the policy that it tested."""
+    if "policy_name" in progress:
+        return progress["policy_name"] == folder.policy_name()
+    with suppress(InputError):
+        return progress["policy_version"] == OnnxPolicy.read(folder.policy).version
+    return False
 
 
 def write_run_report(folder: RunFolder) -> None:
     """Bring the page up to date with the summary. A page that cannot be written is a warning."""
     if not folder.saved_settings().run.report or (
-        folder.report.exists() and folder.report.stat().st_mtime >= folder.summary.stat().st_mtime
+        REPORT.fits(folder.report)
+        and folder.report.stat().st_mtime >= folder.summary.stat().st_mtime
     ):
         return
     from selective_replay.report.page import page  # Matplotlib is slow to load.
 
-    Disk().save(folder.report, lambda: write_atomically(folder.report, page(read_run(folder))))
+    try:
+        REPORT.write(folder.report, page(read_run(folder)))
+    except InputError as error:
+        Disk().say(str(error))
 
 
 def read_folders(folders: Sequence[Path]) -> Results:

@@ -11,7 +11,8 @@ from selective_replay.report.runs import write_run_report
 from selective_replay.ros import topics
 from selective_replay.ros.experience_messages import read_progress, transitions_message
 from selective_replay.ros.managed import TICK_SECONDS, ManagedNode
-from selective_replay.run.feed import Feed, check_bags
+from selective_replay.run.bag_checks import check_bags
+from selective_replay.run.feed import Feed
 from selective_replay.run.progress import Progress
 from selective_replay_msgs import msg
 
@@ -24,7 +25,7 @@ class Node(ManagedNode):
     def set_up(self) -> None:
         if not self.settings.bag.paths:
             raise InputError("there is nothing to play: set bag.paths")
-        check_bags(self.settings)
+        check_bags(self.settings, self.folder)
         self.claim(self.folder.ledger)
         self._feed = self.while_configured.enter_context(closing(Feed(self.settings, self.folder)))
         self._source = self.new_source()

@@ -44,7 +44,7 @@ def read_sample(
     check_spaces(reply.observation_shape, actions, shape, actions)
     layout, rows = standard_layout(shape), reply.batches * size
     given = {name: from_field(reply, name, (rows, *c.shape), c.dtype) for name, c in layout.items()}
-    columns = checked_rows(layout, given, actions)
+    columns = checked_rows(layout, given, actions, rounded=())
     columns[DERIVED] = read_derived(reply, rows).astype(np.float32)
     return [
         Batch({name: column[start : start + size] for name, column in columns.items()})
@@ -54,4 +54,4 @@ def read_sample(
 
 def read_progress(message: msg.Progress) -> Progress:
     memory = MemoryStatus(*(getattr(message.memory, name) for name in MemoryStatus._fields))
-    return Progress(memory, message.updates, message.skipped_updates, message.policy_version)
+    return Progress(memory, *(getattr(message, name) for name in Progress._fields[1:]))

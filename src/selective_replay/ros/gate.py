@@ -103,4 +103,5 @@ class Node(ManagedNode):
             self._published = policy
         if policy and progress and progress.policy_version == self._judged_version:
             progress.policy_version, self._learner = policy.version, None
+            progress.policy_name = self._gate.shelf.record.in_force
             self._progress.publish(progress)

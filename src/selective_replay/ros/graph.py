@@ -10,6 +10,7 @@ from selective_replay.settings import Settings
 from selective_replay.vehicle.messages import KIND_NAMED
 
 RESPAWN_SECONDS = 0.5
+MISTAKE = 2
 UNSAVED = 3
 """The exit code of a node that stopped as it should, but could not save."""
 LEARNING_NODES = ("replay_memory", "learner")
@@ -37,12 +38,8 @@ def check_object_messages(settings: Settings) -> None:
 
 
 def starts_again(settings: Settings, exit_code: int) -> bool:
-    """A node that was told to stop ends the graph. In simulation, so does a user's mistake."""
-    return (
-        settings.run.respawn
-        and exit_code not in (0, UNSAVED)
-        and (settings.onboard or exit_code != 2)
-    )
+    """A node that was told to stop ends the graph. So does a mistake, which no restart mends."""
+    return settings.run.respawn and exit_code not in (0, MISTAKE, UNSAVED)
 
 
 def node_parameters(settings: Settings, folder: RunFolder) -> dict[str, Any]:

@@ -1,7 +1,10 @@
 """What the launch files share. Only they import it, since it needs upstream `launch`."""
 
+import atexit
 import os
-from collections.abc import Iterable, Mapping
+import shutil
+import tempfile
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -23,11 +26,12 @@ from selective_replay.ros.graph import (
     UNSAVED,
     graph_environment,
     node_parameters,
+    nodes_for,
     starts_again,
 )
-from selective_replay.run.folder import RunFolder, default_folder
 from selective_replay.run.preflight import preflight
-from selective_replay.settings import Settings
+from selective_replay.run.resuming import locate
+from selective_replay.settings import Settings, given_values, parameter_file
 
 Arguments = Mapping[str, tuple[str, str]]
 
@@ -48,24 +52,24 @@ def declared(own: Arguments) -> list[Action]:
     ]
 
 
-def assignments(context: LaunchContext) -> list[str]:
-    """Return the launch arguments that are settings, as KEY=VALUE."""
-    given = context.launch_configurations.items()
-    return [
-        f"{key}={value}" for key, value in given if "." in key or key in dotted_fields(Settings)
-    ]
-
-
 def graph(
-    context: LaunchContext, settings: Settings, names: Iterable[str], command: str
+    context: LaunchContext, command: str, preset: Path | None = None, played: bool = False
 ) -> list[Action]:
+    """Return the nodes for the launch arguments. With `played`, the player may be another's."""
     given = context.launch_configurations
-    folder = RunFolder(Path(given["out"] or default_folder(command, settings)))
-    settings = folder.with_own_strategy(settings)
+    assignments = [f"{k}={v}" for k, v in given.items() if "." in k or k in dotted_fields(Settings)]
+    bags = [Path(given["bag"])] if played and given["bag"] else []
+    values = given_values(Path(given["params_file"]), assignments, bags=bags)
+    settings, folder = locate(command, values, Path(given["out"]) if given["out"] else None, preset)
+    names = nodes_for(settings, played)
     preflight(settings, folder)
 
     switches = {name: IfCondition(given[name]).evaluate(context) for name in SWITCHES}
-    parameters = node_parameters(settings, folder) | switches
+    # A file of our own, since launch_ros would let text such as 123E5 become a number.
+    scratch = tempfile.mkdtemp(prefix="selective_replay_")
+    atexit.register(shutil.rmtree, scratch, ignore_errors=True)
+    parameters = Path(scratch, "parameters.yaml")
+    parameters.write_text(parameter_file(node_parameters(settings, folder) | switches), "utf-8")
     # Set for launch's own process too, which joins the graph to follow the lifecycles.
     environment = [
         UnsetEnvironmentVariable(name) if value is None else SetEnvironmentVariable(name, value)

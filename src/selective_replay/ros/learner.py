@@ -21,6 +21,7 @@ RETRY_SECONDS = 1.0
 
 class Node(ManagedNode):
     def set_up(self) -> None:
+        self.folder.check_finished_merge()
         self.claim(self.folder.checkpoint)
         self.folder.check_earlier(self.settings)
         self._learner = Learner(
@@ -86,6 +87,7 @@ class Node(ManagedNode):
                 updates=learner.updates,
                 skipped_updates=learner.pace.counts.skipped,
                 policy_version=learner.policy_version,
+                policy_name=learner.policy_name,
             )
             self._progress.publish(self.stamped(progress))
         elif self._call is None and self._client.service_is_ready():

@@ -8,6 +8,7 @@ import sys
 from typing import NoReturn
 
 from selective_replay.ros.parent import Parent
+from selective_replay.ros.shared_memory import mark_own_segments, reclaim_segments
 from selective_replay.run.stop import StopRequest
 
 M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8
@@ -42,7 +43,9 @@ def main(name: str) -> NoReturn:
     gc.collect()
     gc.freeze()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    reclaim_segments()
     node = node_class(name)
+    mark_own_segments()
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     try:
@@ -56,4 +59,5 @@ def main(name: str) -> NoReturn:
         executor.shutdown()
         node.destroy_node()
         rclpy.shutdown()
+        reclaim_segments()
     sys.exit(node.exit_code or (UNSAVED if node.disk.faults else 0))

@@ -19,6 +19,7 @@ from selective_replay.ros.health import Health
 from selective_replay.ros.parameters import declare_settings, is_setting, read_folder, read_settings
 from selective_replay.ros.topics import LATCHED, SHARED_LATCH, Topic, run_of
 from selective_replay.storage import Unavailable
+from selective_replay.vehicle.topic_names import check_topics
 
 TICK_SECONDS = 0.25
 DIAGNOSTICS_SECONDS = 1.0
@@ -162,6 +163,7 @@ class ManagedNode(LifecycleNode):
         self.folder = read_folder(self, self.settings)
         self.run = self.folder.run
         self.disk = Disk(self.folder.root, self.settings.run.disk_limit, self._warn)
+        check_topics(self.settings.vehicle)
         self.set_up()
 
     def _warn(self, text: str) -> None:

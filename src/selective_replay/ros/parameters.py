@@ -11,7 +11,8 @@ from rclpy.parameter import Parameter
 
 from selective_replay.documents import dotted_fields, validate
 from selective_replay.errors import InputError
-from selective_replay.run.folder import RunFolder, default_folder
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.resuming import default_folder, locate
 from selective_replay.settings import Settings, parse_value, preset_for
 
 OWN = {
@@ -23,18 +24,14 @@ OWN = {
 def declare_settings(node: Node) -> None:
     """Describe every setting. The node has already declared those that it was given."""
     fields = dotted_fields(Settings)
-    given = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
-    # A node that is started alone on a vehicle gets the careful values too.
-    defaults = validate(
-        Settings, preset_for(given) | {"init_from": str(given.get("init_from", ""))}
-    )
-    own = OWN
-    if "memory.strategy" not in given:
-        with suppress(InputError):  # Configuring the node says what is wrong.
-            out = given.get("out") or default_folder("nodes", read_settings(node, base=defaults))
-            if (kept := RunFolder(Path(str(out))).with_own_strategy(defaults)) != defaults:
-                # Another strategy would otherwise mean another default folder.
-                defaults, own = kept, OWN | {"out": (str(out), OWN["out"][1])}
+    defaults, own = Settings(), OWN
+    with suppress(InputError):  # Configuring the node says what is wrong.
+        given = _given(node.get_parameters_by_prefix("").values())
+        defaults = validate(Settings, preset_for(given))
+        defaults, folder = locate("nodes", given, _out(node))
+        if defaults != validate(Settings, preset_for(given) | given):
+            # What it took from the folder would otherwise mean another default folder.
+            own = OWN | {"out": (str(folder.root), OWN["out"][1])}
     described = {name: (value, fields[name].description) for name, value in defaults.flat().items()}
     for name, (default, description) in (described | own).items():
         # The model does the typing, so that 1 is a fine double and 1e6 a fine integer.
@@ -50,18 +47,32 @@ def is_setting(name: str) -> bool:
     return not (belongs_to_ros or name in OWN or name.startswith("qos_overrides."))
 
 
-def read_settings(
-    node: Node, changes: Iterable[Parameter] = (), base: Settings | None = None
-) -> Settings:
+def read_settings(node: Node, changes: Iterable[Parameter] = ()) -> Settings:
     parameters = node.get_parameters_by_prefix("") | {each.name: each for each in changes}
-    values = {name: _plain(each) for name, each in parameters.items() if is_setting(name)}
-    return validate(Settings, (base.flat() if base else {}) | values)
+    return validate(Settings, _given(parameters.values()))
 
 
 def read_folder(node: Node, settings: Settings) -> RunFolder:
-    return RunFolder(
-        Path(str(node.get_parameter("out").value) or default_folder("nodes", settings))
-    )
+    return RunFolder(_out(node) or default_folder("nodes", settings))
+
+
+def _out(node: Node) -> Path | None:
+    out = node.get_parameter_or("out").value
+    if not isinstance(out, str | None):
+        raise _not_text("out", out)
+    return Path(out) if out else None
+
+
+def _given(parameters: Iterable[Parameter]) -> dict[str, Any]:
+    values = {each.name: _plain(each) for each in parameters if is_setting(each.name)}
+    for name, field in dotted_fields(Settings).items():
+        if field.annotation is str and not isinstance(values.get(name, ""), str):
+            raise _not_text(name, values[name])
+    return values
+
+
+def _not_text(name: str, value: object) -> InputError:
+    return InputError(f"{name} is text, but ROS has read it as {value}: quote it, as in \"'0815'\"")
 
 
 def _plain(parameter: Parameter) -> Any:

@@ -21,6 +21,7 @@ from selective_replay.ros.graph import (
     nodes_for,
     starts_again,
 )
+from selective_replay.ros.shared_memory import reclaim_segments
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.stop import STOP_SIGNALS, StopRequest
 from selective_replay.settings import Settings, parameter_file
@@ -35,6 +36,7 @@ def run_graph(
     check_ros()
     names = nodes_for(settings)
     with ExitStack() as held:
+        held.callback(reclaim_segments)
         parameters = Path(held.enter_context(tempfile.TemporaryDirectory())) / "parameters.yaml"
         values = node_parameters(settings, folder) | {"use_sim_time": use_sim_time}
         parameters.write_text(parameter_file(values), "utf-8")

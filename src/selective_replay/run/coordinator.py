@@ -1,7 +1,8 @@
 """Steps through the curriculum, tests the policy along the way, and writes the summary."""
 
+import hashlib
+import json
 from bisect import bisect_right
-from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -12,10 +13,14 @@ from selective_replay.run.folder import RunFolder
 from selective_replay.run.history import History
 from selective_replay.run.progress import Progress
 from selective_replay.run.scores import Summary, score, summarise
+from selective_replay.sections import EGO_SETTINGS
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings import Settings
 from selective_replay.sim.task_files import AnyTask
-from selective_replay.sim.tasks import load_tasks, task_name
+from selective_replay.sim.tasks import load_tasks, task_contents, task_name
+
+DECISIVE_SETTINGS = ("driver.shield", "driver.shield_gap", "vehicle.deceleration", *EGO_SETTINGS)
+"""Those that may change when a run goes on, and that change its scores."""
 
 
 class Trial(NamedTuple):
@@ -32,6 +37,12 @@ class Trial(NamedTuple):
         return "testing" if self.test else f"training on {self.name}"
 
 
+def _conditions(task: str, settings: Settings) -> str:
+    values = settings.flat()
+    decisive = [task_contents(task), *(values[name] for name in DECISIVE_SETTINGS)]
+    return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:16]
+
+
 class Coordinator:
     """It keeps no position of its own: the next episode is the first that the memory lacks.
 
@@ -45,7 +56,14 @@ class Coordinator:
         self._stage_names = [task_name(task) for task, _ in stages]
         self._stage_ends = list(accumulate(length for _, length in stages))
         self.unit, self.total = settings.curriculum.unit, self._stage_ends[-1]
-        self.history = History(folder, disk)
+        conditions = {task_name(t): _conditions(t, settings) for t in settings.curriculum.tasks}
+        self.history = History(folder, disk, conditions)
+        if changed := self.history.changed_tasks():
+            disk.say(
+                f"the task, the vehicle or the shield has changed for {', '.join(changed)}. What was "
+                "learned before stays: to learn from the start, use another folder"
+            )
+        self._has_results = True
         self._verdicts: list[Verdict] = []
         self._testing_each = 0
         self.summary: Summary | None = None
@@ -61,12 +79,14 @@ class Coordinator:
         """Return what to drive now that the learner has caught up, or None at the run's end."""
         episodes, position = progress.memory.episodes, self.position(progress)
         self.history.forget_after(episodes)
-        if trial := self._next_test(progress):
+        trial = self._next_test(progress)
+        if trial is None and position < self.total:
+            trial = self._trial(self._stage_name(position), episodes, test=False)
+        if trial:
+            if self._has_results:
+                self._folder.forget_results()
+                self._has_results = False
             return trial
-        if position < self.total:
-            with suppress(OSError):
-                self._folder.summary.unlink()  # Left by a run that is now extended.
-            return self._trial(self._stage_name(position), episodes, test=False)
         self.summary = self._folder.write_summary(
             summarise(self.history.scores_at(progress)) | progress.flat()
         )

@@ -15,11 +15,12 @@ from selective_replay.run.display import ProgressBar
 from selective_replay.run.failures import Episode, Failures
 from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.run.stop import StopRequest
+from selective_replay.sections import EGO_SETTINGS
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings import Settings
 from selective_replay.sim.task_files import AnyTask, GymTask, Junction
 from selective_replay.sim.tasks import gym_tasks, task_name, task_place
-from selective_replay.sim.world import EGO_SETTINGS, World
+from selective_replay.sim.world import World
 from selective_replay.space import NO_ENCODER
 
 Policy = OnnxPolicy | Decide

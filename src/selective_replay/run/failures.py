@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from selective_replay.documents import read_json
-from selective_replay.storage import write_output
+from selective_replay.outputs import FAILURES
 
 FORMAT = 1
 
@@ -29,4 +29,4 @@ class Failures(BaseModel):
         return read_json(path, cls, FORMAT)
 
     def write(self, path: Path) -> None:
-        write_output(path, self.model_dump_json(indent=1).encode() + b"\n")
+        FAILURES.write(path, self.model_dump_json(indent=1).encode() + b"\n")

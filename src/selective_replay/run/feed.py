@@ -1,80 +1,50 @@
 """All the bags of a run as one stream, which goes on from wherever the memory has got to."""
 
-import os
-from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from selective_replay.bags.bag import Bag
 from selective_replay.bags.experience import Experience
 from selective_replay.bags.finding import find_bags
+from selective_replay.bags.recordings import recordings_in
 from selective_replay.errors import InputError
 from selective_replay.memory.steps import Steps
+from selective_replay.run.bag_checks import nothing_usable
 from selective_replay.run.display import ProgressBar
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.ledger import Ledger, Report
+from selective_replay.run.ledger_migration import migrate
 from selective_replay.run.progress import Progress
 from selective_replay.run.scores import Summary, summarise
 from selective_replay.settings import Settings
 
 MEGABYTE = 10**6
-
-
-def check_bags(settings: Settings) -> None:
-    """Refuse a path at once if none of its bags could be of use."""
-    for path in settings.bag.paths:
-        causes = []
-        for bag in find_bags(Path(path)):
-            try:
-                Experience(bag, settings).look()
-                break
-            except InputError as error:
-                causes.append(error)
-        else:
-            raise _nothing_usable(path, causes)
-
-
-def _nothing_usable(path: str, causes: list[InputError]) -> InputError:
-    if len(causes) == 1:
-        return causes[0]
-    return InputError(f"none of the {len(causes)} bags in {path} is of use. First, {causes[0]}")
+ROWS_A_COMMIT = 1000
 
 
 class Feed:
     def __init__(self, settings: Settings, folder: RunFolder) -> None:
         self._settings, self._folder = settings, folder
         self._given = [(path, find_bags(Path(path))) for path in settings.bag.paths]
-        self._ledger = Ledger(folder.ledger)
+        self._ledger = Ledger(folder.ledger, settings)
         self._reports: list[Report] = []
-        self._bytes_done = self._offered = 0
+        self._seen: dict[bytes, Path] = {}
+        self._uncommitted: list[Steps] = []
+        self._bytes_done = self._offered = self._committed = 0
         total = sum(bag.size for _, bags in self._given for bag in bags)
         self._bar = ProgressBar(-(-total // MEGABYTE), unit="megabyte", line_every=10)
         self.summary: Summary | None = None
 
     def pieces(self, offered: int) -> Generator[Steps | None, None, None]:
         """Yield what follows the memory's first `offered` rows. Each piece must reach it whole."""
-        self._ledger.rewind(offered)
-        self._offered = offered
-        self._folder.summary.unlink(missing_ok=True)
-        times_given: Counter[Path] = Counter()
-        for path, bags in self._given:
-            causes = []
-            for bag in bags:
-                real = bag.path.resolve()
-                times_given[real] += 1
-                try:
-                    report = yield from self._read(
-                        bag, b"%d %b" % (times_given[real], os.fsencode(real))
-                    )
-                except InputError as error:
-                    causes.append(error)
-                    if len(causes) == len(bags):
-                        raise _nothing_usable(path, causes) from None
-                    # One useless bag must not end the reading of an archive.
-                    self._bar.say(f"warning: {error}")
-                    report = {"path": str(bag.path), "warnings": [str(error)]}
-                self._reports.append(report)
-                self._bytes_done += bag.size
+        self._offered = self._committed = offered
+        self._folder.forget_results()
+        with self._ledger.named_errors():
+            self._ledger.rewind(offered)
+            found = [bag for _, bags in self._given for bag in bags]
+            yield from migrate(self._ledger, found, self._settings, offered)
+            for path, bags in self._given:
+                yield from self._read_all(path, bags)
 
     def conclude(self, progress: Progress) -> None:
         if not progress.updates:
@@ -90,30 +60,68 @@ class Feed:
         self._bar.close()
         self._ledger.close()
 
-    def _read(self, bag: Bag, key: bytes) -> Generator[Steps | None, None, Report]:
-        if report := self._ledger.report(key, bag.size):
-            return report
-        work = f"reading {bag.path.name}"
+    def _read_all(self, path: str, bags: list[Bag]) -> Iterator[Steps | None]:
+        causes, first = [], len(self._reports)
+        for bag in (each for found in bags for each in recordings_in(found, self._ledger.extent)):
+            try:
+                report = yield from self._read(bag)
+            except InputError as error:
+                causes.append(error)
+                report = {"warnings": [str(error)]}
+            yield from self._commit()
+            self._reports.append({"path": str(bag.path), **report})
+            self._bytes_done += bag.size
+        if len(causes) == len(self._reports) - first:
+            raise nothing_usable(path, causes)
+        for cause in causes:  # One useless bag must not end the reading of an archive.
+            self._bar.say(f"warning: {cause}")
+
+    def _read(self, bag: Bag) -> Generator[Steps | None, None, Report]:
+        report = self._ledger.report(bag)
+        if report is None:
+            report = yield from self._learn(bag)
+        if "rows" not in report:
+            raise InputError(report["warnings"][0])
+        files = [split.fingerprint for split in bag.splits]
+        if all(each in self._seen for each in files):
+            return {"copy_of": str(self._seen[files[0]]), "warnings": []}
+        self._seen |= dict.fromkeys(files, bag.path)
+        return report
+
+    def _learn(self, bag: Bag) -> Generator[Steps | None, None, Report]:
+        ledger, work, known = self._ledger, f"reading {bag.path.name}", 0
         self._bar.show(work, self._bytes_done // MEGABYTE)
-        experience, taken = Experience(bag, self._settings), self._ledger.rows_taken(key)
-        self._ledger.begin(key, bag.size, self._offered)
+        experience = Experience(bag, self._settings)
+        ledger.begin(bag, experience.plan)
         try:
             for piece in experience.pieces():
-                self._bar.show(
-                    work, int(self._bytes_done + experience.share * bag.size) // MEGABYTE
-                )
-                new = None
-                if piece is not None:
-                    new = piece.rows(taken, piece.size) if taken < piece.size else None
-                    taken = max(0, taken - piece.size)
-                self._offered += new.size if new else 0
-                yield new
-        except InputError:
-            self._ledger.end(self._offered, None)
+                done = int(self._bytes_done + experience.share * bag.size)
+                self._bar.show(work, done // MEGABYTE)
+                if piece:
+                    episode, start, steps = piece
+                    taken, elsewhere = (max(0, n - start) for n in ledger.rows_taken(episode))
+                    known += min(elsewhere, steps.size)
+                    if taken < steps.size:
+                        self._uncommitted.append(steps.rows(taken, steps.size))
+                        self._offered += steps.size - taken
+                        ledger.take(episode, steps.size - taken, self._offered)
+                if self._offered - self._committed >= ROWS_A_COMMIT:
+                    yield from self._commit()
+                yield None
+        except InputError as error:
+            if experience.read_to_its_end:
+                ledger.end(bag, self._offered, {"warnings": [str(error)]})
             raise
-        warnings = [*bag.losses, *experience.tally.warnings()]
-        for warning in warnings:
+        report = experience.report()
+        if known:
+            report["known_rows"] = known
+        for warning in report["warnings"]:
             self._bar.say(f"warning: {bag.path}: {warning}")
-        report = {"path": str(bag.path), **experience.tally.counts, "warnings": warnings}
-        self._ledger.end(self._offered, report)
+        ledger.end(bag, self._offered, report)
         return report
+
+    def _commit(self) -> Iterator[Steps]:
+        """The memory gets no row that a power cut could take from the ledger."""
+        self._ledger.commit()
+        ready, self._uncommitted, self._committed = self._uncommitted, [], self._offered
+        yield from ready

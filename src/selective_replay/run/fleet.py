@@ -5,15 +5,27 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+from pydantic import BaseModel
 
-from selective_replay.documents import validate
+from selective_replay.disk import is_saved
+from selective_replay.documents import read_json, validate
 from selective_replay.errors import InputError
+from selective_replay.learning.pace import Counts
+from selective_replay.memory.replay import ReplayMemory
 from selective_replay.run import lives
 from selective_replay.run.folder import MEANING, RunFolder
 from selective_replay.run.sizing import build_memory
 from selective_replay.run.stop import StopRequest
 from selective_replay.settings import REPLAY_PRESET, Settings, given_values, load_settings
-from selective_replay.storage import State
+from selective_replay.storage import State, write_atomically
+
+FORMAT = 1
+
+
+class _Unfinished(BaseModel):
+    format: int = FORMAT
+    parts: list[str]
+    first_update: int
 
 
 def describe(folder: RunFolder) -> State:
@@ -33,6 +45,7 @@ def describe(folder: RunFolder) -> State:
         "episodic_derived": int(np.sum(vars(kept).get("derived", 0))),
         "episodic_actions": {name: int(np.sum(kept.action == n)) for n, name in actions},
         "bytes": memory.nbytes,
+        **({"unfinished_merge": True} if folder.merge.exists() else {}),
     }
 
 
@@ -56,25 +69,45 @@ def merge(
     settings: Settings,
     updates: int,
     stop: StopRequest,
-) -> None:
-    """Write a run's folder with the joined memory, and a policy that has learned from it alone."""
-    if out.holds_state():
-        raise InputError(f"{out.root} already holds a run: use another folder")
-    for folder in folders:
-        folder.check_alike(settings, MEANING, "merge")
+) -> bool:
+    """Write a run's folder with the joined memory, and a policy that has learned from it alone.
+
+    Return whether it is finished. If not, there is no policy yet, and the same call goes on.
+    """
+    parts = [str(folder.root.resolve()) for folder in folders]
+    begun = read_json(out.merge, _Unfinished, FORMAT) if out.merge.exists() else None
+    if out.holds_run() and not (begun and begun.parts == parts):
+        what = f"an unfinished merge of {' '.join(begun.parts)}" if begun else "a run"
+        raise InputError(f"{out.root} already holds {what}: use another folder")
+    out.check_settings(settings)
     out.check_earlier(settings)
-    memory = build_memory(settings)
-    if not memory.episodic.capacity:
-        raise InputError("a merge fills the long-term store, so memory.episodic must not be 0")
-    joined = lives.merge(memory, folders)
+    joined = None if is_saved(out.memory) else _joined(folders, settings)
 
     from selective_replay.run.trainer import Trainer  # After the checks, as torch is slow to load.
 
-    with closing(Trainer(settings, out, (memory, joined))) as trainer:
-        learner = trainer.learner
-        learner.pace.observe(memory.offered)
-        learner.pace.counts.owed, learner.pace.counts.skipped = updates, 0
-        while learner.pace.counts.owed and not stop.made:
+    with closing(Trainer(settings, out, joined)) as trainer:
+        learner, memory = trainer.learner, trainer.intake.memory
+        learner.writes_policy = False
+        if not (begun and is_saved(out.checkpoint)):
+            begun = _Unfinished(parts=parts, first_update=learner.updates)
+            write_atomically(out.merge, begun.model_dump_json().encode())
+        owed = max(0, begun.first_update + updates - learner.updates)
+        learner.pace.counts = Counts(memory.offered, owed)
+        while learner.pace.counts.owed:
+            if stop.made:
+                return False
             learner.update(memory.sample(learner.batch_size))
-        learner.pace.counts.owed = 0
+            trainer.save_if_due()
         learner.export()
+        learner.writes_policy = True
+    out.merge.unlink()
+    return True
+
+
+def _joined(folders: Sequence[RunFolder], settings: Settings) -> tuple[ReplayMemory, lives.Lives]:
+    for folder in folders:
+        folder.check_alike(settings, MEANING, "merge")
+    memory = build_memory(settings)
+    if not memory.episodic.capacity:
+        raise InputError("a merge fills the long-term store, so memory.episodic must not be 0")
+    return memory, lives.merge(memory, folders)

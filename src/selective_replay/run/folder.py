@@ -4,17 +4,19 @@ import fcntl
 import hashlib
 import json
 import os
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from selective_replay.disk import Disk, is_saved
-from selective_replay.documents import flatten, validate
+from selective_replay.disk import Disk, copy_before, is_saved, look_at
 from selective_replay.errors import InputError
+from selective_replay.outputs import REPORT, check_free, is_taken
+from selective_replay.policy.policy_file import name_of
+from selective_replay.policy.shelf import check_pin, look_at_record
+from selective_replay.run.saved_settings import is_signed, read_settings, signed
 from selective_replay.run.scores import Summary
-from selective_replay.settings import Settings, load_settings, parameter_file, strategy_preset
+from selective_replay.settings import Settings
 from selective_replay.storage import Damaged, Unavailable, write_atomically
 
 # What may differ when a run goes on. The rest shapes the stored state or what it means.
@@ -47,28 +49,6 @@ INHERITED = (*MEANING, "learner.hidden", "gate.rows")
 SUMMARY_FORMAT = 1
 
 
-def default_folder(command: str, settings: Settings) -> Path:
-    """Return a folder that the same command finds again, and that other settings do not."""
-    if settings.onboard:  # A vehicle has one life, whatever is tuned along the way.
-        return Path("runs/onboard")
-    changed = settings.model_dump(mode="json", exclude_defaults=True, exclude={"run"})
-    _drop_implied(changed, settings)
-    digest = hashlib.sha256(json.dumps(changed).encode()).hexdigest()
-    return Path("runs") / (f"{command}-{digest[:6]}" if changed else command)
-
-
-def _drop_implied(changed: dict[str, Any], settings: Settings) -> None:
-    """What follows from the strategy is no change of its own."""
-    implied = strategy_preset(settings.memory.strategy)
-    given, defaults = settings.flat(), validate(Settings, implied).flat()
-    for name in implied.keys() - {"memory.strategy"}:
-        group, key = name.split(".")
-        if given[name] == defaults[name] and group in changed:
-            changed[group].pop(key, None)
-            if not changed[group]:
-                del changed[group]
-
-
 class RunFolder:
     def __init__(self, root: Path) -> None:
         self.root = root = root.expanduser()
@@ -83,6 +63,7 @@ class RunFolder:
         self.ledger = root / "player" / "bags.db"
         self.gate = root / "gate" / "gate.safetensors"
         self.bag = root / "bag"
+        self.merge = root / "learner" / "unfinished_merge.json"
         self.collision = root / "adapter" / "collision"
 
     @property
@@ -97,24 +78,28 @@ class RunFolder:
     def holds_state(self) -> bool:
         return is_saved(self.memory) or is_saved(self.checkpoint)
 
-    def saved_settings(self) -> Settings:
-        if not self.settings.is_file():
-            raise InputError(f"{self.root} is not a run's folder: there is no {self.settings}")
-        return _read_settings(self.settings)
+    def holds_run(self) -> bool:
+        """A policy is worth going on from, even if all other state is lost."""
+        return self.holds_state() or (self.policy.exists() and self._is_ours())
 
-    def with_own_strategy(self, settings: Settings) -> Settings:
-        """Unless a strategy was asked for, keep that of the saved run, or of `init_from`."""
-        if "strategy" in settings.memory.model_fields_set:
-            return settings
-        earlier = RunFolder(Path(settings.init_from or self.root))
-        for folder in filter(RunFolder.holds_state, (self, earlier)):
-            with suppress(InputError):  # The checks that follow say what is wrong with it.
-                strategy = folder.saved_settings().memory.strategy
-                given = flatten(Settings, settings.model_dump(exclude_unset=True))
-                return validate(
-                    Settings, strategy_preset(strategy) | given | {"memory.strategy": strategy}
-                )
-        return settings
+    def _is_ours(self) -> bool:
+        with suppress(OSError):
+            return any(map(is_signed, (self.settings, copy_before(self.settings))))
+        return False
+
+    def saved_settings(self) -> Settings:
+        try:
+            if settings := look_at(self.settings, read_settings, quiet=True):
+                return settings
+            fault = f"there is no {self.settings}"
+        except Damaged as error:
+            fault = str(error)
+        if self.holds_state():
+            raise InputError(
+                f"{fault}, so what the run has stored cannot be trusted: undo any edit, or copy "
+                "the file from a new run of the same command"
+            )
+        raise InputError(f"{self.root} is not a run's folder: {fault}")
 
     def check_alike(self, settings: Settings, names: tuple[str, ...], verb: str) -> None:
         before, given = self.saved_settings().flat(), settings.flat().items()
@@ -123,14 +108,32 @@ class RunFolder:
         ]:
             raise InputError(f"to {verb} {self.root}, repeat its {' '.join(needed)}")
 
+    def check_finished_merge(self) -> None:
+        if self.merge.exists():
+            raise InputError(
+                f"{self.root} holds a merge that was stopped: repeat `memory merge` to finish it"
+            )
+
     def check_earlier(self, settings: Settings) -> None:
         """Refuse an `init_from` that is of no use, unless this run no longer needs it."""
-        if settings.init_from and not (is_saved(self.memory) and is_saved(self.checkpoint)):
+        has_weights = is_saved(self.checkpoint) or self.policy.exists()
+        if settings.init_from and not (is_saved(self.memory) and has_weights):
             earlier = RunFolder(Path(settings.init_from))
             for file in (earlier.memory, earlier.checkpoint):
                 if not is_saved(file):
                     raise InputError(f"init_from should be a run's folder, but there is no {file}")
+            earlier.check_finished_merge()
             earlier.check_alike(settings, INHERITED, "start from")
+
+    def policy_name(self) -> str:
+        return name_of(self.policy.read_bytes()) if self.policy.is_file() else ""
+
+    def forget_results(self) -> None:
+        """Call it before the policy or the tasks change: the final scores are then not theirs."""
+        with suppress(OSError):
+            self.summary.unlink(missing_ok=True)
+            if REPORT.fits(self.report):
+                self.report.unlink()
 
     def write_summary(self, figures: Summary) -> Summary:
         summary = {"format": SUMMARY_FORMAT, **figures}
@@ -152,26 +155,58 @@ class RunFolder:
             raise self._unwritable(error) from None
 
     def check_settings(self, settings: Settings) -> None:
-        """Refuse settings that would give the saved state another meaning."""
-        if not (self.settings.exists() and self.holds_state()):
-            return
-        try:
-            saved = self.saved_settings()
-        except Damaged:
-            return
+        """Refuse a folder that is someone else's, or settings that would misread its state."""
+        if not (self.holds_state() or self._is_ours()):
+            files = self.settings, self.summary, self.metrics, self.report, self.policy
+            check_free((*files, self.tests, self.ledger, self.gate), "a run")
+        saved = self.saved_settings() if self.holds_run() else None
+        if settings.bag.record and not (saved and saved.bag.record):
+            self._check_own_bag()
+        if saved:
+            self._check_beginning(saved, settings)
+            self._check_gate(saved, settings)
+            self._check_meaning(saved, settings)
+
+    def _check_own_bag(self) -> None:
+        from selective_replay.bags.recorder import is_a_runs_bag  # Not every node can read bags.
+
+        if is_taken(self.bag) and not (self._is_ours() and is_a_runs_bag(self.bag)):
+            check_free([self.bag], "a run")
+
+    def _check_beginning(self, saved: Settings, settings: Settings) -> None:
+        before, now = (Path(each.init_from).expanduser().resolve() for each in (saved, settings))
+        if settings.init_from and (not saved.init_from or before != now):
+            began = f"from {saved.init_from}" if saved.init_from else "without init_from"
+            raise InputError(
+                f"{self.root} holds a run that began {began}: leave init_from out to go on, "
+                "or use another folder"
+            )
+
+    def _check_gate(self, saved: Settings, settings: Settings) -> None:
+        if settings.gate.enabled:
+            check_pin(self.gate, self.policy)
+        elif saved.gate.enabled:
+            record = look_at_record(self.gate, self.policy)
+            if record and record.pinned:
+                raise InputError(
+                    f"the policy in {self.root} is pinned, which needs gate.enabled=true: "
+                    "keep the gate on, or use `policy unpin` first"
+                )
+
+    def _check_meaning(self, saved: Settings, settings: Settings) -> None:
         if bool(saved.bag.paths) != bool(settings.bag.paths):
             raise InputError(
                 f"{self.root} holds a run {'from' if saved.bag.paths else 'without'} bags: "
                 f"use another folder, with init_from={self.root} to start from it"
             )
-        if self.bag.exists() and saved.bag.storage != settings.bag.storage:
+        if is_taken(self.bag) and saved.bag.storage != settings.bag.storage:
             raise InputError(f"{self.bag} is {saved.bag.storage}: repeat bag.storage to go on")
         before = saved.flat()
         for name, value in settings.flat().items():
             if value != before[name] and not name.startswith(MAY_CHANGE):
                 raise InputError(
                     f"{self.root} holds a run with {name}={before[name]}, not {value}: "
-                    "repeat its settings to go on, or use another folder"
+                    "leave that setting out to go on, or use another folder"
                 )
         if settings.bag.paths or settings.onboard or saved.onboard:
             return
@@ -186,8 +221,12 @@ class RunFolder:
         release = _lock(self.root)
         try:
             self.check_settings(settings)
-            if disk.load(self.settings, _read_settings) != settings:
-                write_atomically(self.settings, _signed(parameter_file(settings.flat()).encode()))
+            copy, text = copy_before(self.settings), signed(settings)
+            if disk.load(self.settings, read_settings) != settings:
+                write_atomically(self.settings, text)
+            for file in (self.settings, copy):
+                if not file.exists() or (file == copy and copy.read_bytes() != text):
+                    disk.save(file, partial(write_atomically, file, text))
         except OSError as error:
             raise self._unwritable(error) from None
         finally:
@@ -195,18 +234,6 @@ class RunFolder:
 
     def _unwritable(self, error: OSError) -> Unavailable:
         return Unavailable(f"cannot write in {self.root}: {error.strerror}")
-
-
-def _signed(text: bytes) -> bytes:
-    """A file that was cut short would be valid YAML, for other settings."""
-    return text + b"# crc32 %08x: to change anything, make a copy.\n" % zlib.crc32(text)
-
-
-def _read_settings(path: Path) -> Settings:
-    data = path.read_bytes()
-    if _signed(data.rpartition(b"# crc32 ")[0]) != data:
-        raise Damaged(path, "its checksum is wrong")
-    return load_settings(path)
 
 
 def _lock(folder: Path, options: int = 0) -> Callable[[], None]:

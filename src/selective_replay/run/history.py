@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from selective_replay.disk import Disk
@@ -17,16 +17,22 @@ RATES = ("success", "collision", "timeout", "mean_time", "mean_return")
 
 
 class History:
-    def __init__(self, folder: RunFolder, disk: Disk) -> None:
-        self._folder, self._disk = folder, disk
+    def __init__(self, folder: RunFolder, disk: Disk, conditions: Mapping[str, str]) -> None:
+        """`conditions` names, for each task, all but the policy that decides its score."""
+        self._folder, self._disk, self._conditions = folder, disk, conditions
         self.tests = disk.load(folder.tests, read_tests) or []
 
     def scores_at(self, progress: Progress) -> dict[str, Score]:
-        """Return the scores of the policy as it is now, if it has been tested."""
-        last = self.tests[-1] if self.tests else None
-        if last and last["progress"]["episodes"] == progress.memory.episodes:
-            return last["scores"]
-        return {}
+        """Return the scores of the policy as it is now, if it was tested on these tasks."""
+        last = self.tests[-1] if self.tests else {}
+        if last.get("conditions") != self._conditions:
+            return {}
+        tested = last["progress"]["episodes"], last["progress"]["policy_name"]
+        return last["scores"] if tested == (progress.memory.episodes, progress.policy_name) else {}
+
+    def changed_tasks(self) -> list[str]:
+        before = self.tests[-1].get("conditions", {}) if self.tests else {}
+        return [task for task, now in self._conditions.items() if before.get(task, now) != now]
 
     def forget_after(self, episodes: int) -> None:
         """A run that was killed goes on from its last save, which may be before its last test."""
@@ -36,7 +42,7 @@ class History:
     def record(self, progress: Progress, trained_on: str, scores: dict[str, Score]) -> None:
         self.forget_after(progress.memory.episodes - 1)
         test = {"progress": progress.flat(), "trained_on": trained_on, "scores": scores}
-        self.tests.append(test)
+        self.tests.append(test | {"conditions": self._conditions})
         self._disk.save(self._folder.tests, self._write)
 
     def _write(self) -> None:

@@ -83,8 +83,8 @@ class Intake:
         }
         self._file.save(self.memory, state, wait)
 
-    def _store(self, parts: Iterable[Steps]) -> None:
-        for steps in parts:
+    def _store(self, parts: Iterable[tuple[str, Steps]]) -> None:
+        for _, steps in parts:
             self.episodes += int(np.count_nonzero(steps.terminated | steps.truncated))
             if self._settings.gate.enabled:
                 # Before the returns, or the waits before a held-out row would give it away.

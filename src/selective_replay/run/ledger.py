@@ -1,63 +1,152 @@
-"""Which rows of the memory's life came from which bag, so that none is read twice or missed."""
+"""What a run has learned from bags, by content, so that nothing is learned twice or missed.
+
+A file's fingerprint saves reading it again. An episode's name holds wherever it turns up: in a
+converted copy, or in a recording that has grown. `stop` is how many rows the memory has been
+offered once it has that episode or file, so the ledger may safely run ahead of the memory.
+"""
 
 import json
 import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from selective_replay.bags.bag import Bag
+from selective_replay.bags.plan import Plan
+from selective_replay.bags.recordings import Extent, extent_of
+from selective_replay.bags.split import Split
 from selective_replay.errors import InputError
-from selective_replay.storage import Damaged, check_format
+from selective_replay.settings import Settings
+from selective_replay.storage import Damaged, Unavailable, check_format
 
-FORMAT = 1
+FORMAT = 2
+SCHEMA = f"""
+BEGIN;
+CREATE TABLE IF NOT EXISTS passes (id INTEGER PRIMARY KEY, first_file, options, plan);
+CREATE TABLE IF NOT EXISTS episodes (name, rows, stop, pass);
+CREATE INDEX IF NOT EXISTS by_name ON episodes (name);
+CREATE TABLE IF NOT EXISTS files (fingerprint PRIMARY KEY, stop, pass, report);
+CREATE TABLE IF NOT EXISTS extents (fingerprint PRIMARY KEY, first, last, static);
+CREATE TABLE IF NOT EXISTS readings (bag, bytes, start, stop, report); -- All that format 1 had.
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+TOPIC_SETTINGS = (
+    *(f"bag.{name}_topic" for name in ("transitions", "odometry", "objects")),
+    *("bag.tf_topics", "vehicle.request_topic"),
+)
+DRIVE_SETTINGS = (
+    *(f"vehicle.{name}" for name in ("length", "width", "centre_ahead", "crossing_length")),
+    *(f"vehicle.{name}" for name in ("acceleration", "go_speed", "stop_speed", "creep_speed")),
+    *("vehicle.margin", "vehicle.merge_seconds", "bag.twist_frame", "bag.derive"),
+)
 
 Report = dict[str, Any]
 
 
-class Ledger:
-    """A reading brought rows `start` up to `stop`. If it reached the bag's end, it has a report."""
+def options_of(settings: Settings) -> dict[str, Any]:
+    """Return the settings that decide what a bag gives, and that a run does not fix by itself."""
+    values = settings.flat()
+    return {name: values[name] for name in (*TOPIC_SETTINGS, *DRIVE_SETTINGS)}
 
-    def __init__(self, path: Path) -> None:
-        self._database = database = sqlite3.connect(path, isolation_level=None)
-        try:
+
+class Pass(NamedTuple):
+    """How a recording was read."""
+
+    first_file: bytes
+    options: dict[str, Any]
+    plan: Plan
+
+
+class Ledger:
+    """Nothing that is written counts before `commit`."""
+
+    def __init__(self, path: Path, settings: Settings, only_look: bool = False) -> None:
+        self._path, self._options = path, json.dumps(options_of(settings))
+        with self.named_errors():
+            self.database = database = sqlite3.connect(":memory:" if only_look else path)
+            if only_look and path.exists():
+                with closing(sqlite3.connect(path)) as stored:
+                    stored.backup(database)
             (version,) = database.execute("PRAGMA user_version").fetchone()
-            check_format(version or FORMAT, FORMAT, path)
-            database.executescript(
-                "CREATE TABLE IF NOT EXISTS readings (bag, bytes, start, stop, report);"
-                "CREATE INDEX IF NOT EXISTS by_bag ON readings (bag);"
-                f"PRAGMA user_version = {FORMAT}"
-            )
+            check_format(max(version, FORMAT), FORMAT, path)
+            if (found := database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(found)
+            self.is_new = not version
+            if version != FORMAT:
+                database.executescript(SCHEMA)
+
+    @contextmanager
+    def named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            raise Unavailable(f"cannot use {self._path}: {error}") from None
         except sqlite3.DatabaseError as error:
-            # Without it, rows would be read twice.
-            raise InputError(f"{Damaged(path, error)}: restore it, or use another folder") from None
+            damage = Damaged(self._path, " ".join(str(error).split()))
+            raise InputError(f"{damage}: restore it, or use another folder") from None
 
     def rewind(self, offered: int) -> None:
         """Forget what the memory does not have, as after a stop or a kill."""
-        self._database.execute("DELETE FROM readings WHERE start > ?", (offered,))
-        self._database.execute(
-            "UPDATE readings SET stop = :at, report = NULL WHERE stop IS NULL OR stop > :at",
-            {"at": offered},
+        for table in ("episodes", "files"):
+            self.database.execute(f"DELETE FROM {table} WHERE stop > ?", (offered,))
+        self.database.execute(
+            "DELETE FROM passes WHERE id NOT IN (SELECT pass FROM episodes UNION "
+            "SELECT pass FROM files)"
         )
 
-    def rows_taken(self, bag: bytes) -> int:
-        query = "SELECT total(stop - start) FROM readings WHERE bag = ?"
-        return int(self._database.execute(query, (bag,)).fetchone()[0])
+    def extent(self, split: Split) -> Extent:
+        query = "SELECT first, last, static FROM extents WHERE fingerprint = ?"
+        if row := self.database.execute(query, (split.fingerprint,)).fetchone():
+            return Extent(*row)
+        values = split.fingerprint, *(extent := extent_of(split))
+        self.database.execute("INSERT INTO extents VALUES (?, ?, ?, ?)", values)
+        return extent
 
-    def report(self, bag: bytes, size: int) -> Report | None:
-        """Return the report of a bag that was read to its end, unless it has grown since."""
-        query = "SELECT report FROM readings WHERE bag = ? AND bytes = ? AND report NOT NULL"
-        row = self._database.execute(query, (bag, size)).fetchone()
-        return json.loads(row[0]) if row else None
+    def report(self, bag: Bag) -> Report | None:
+        """Return its report if every file was read. What gave nothing may with other settings."""
+        query = "SELECT report, options FROM files JOIN passes ON id = pass WHERE fingerprint = ?"
+        rows = [self.database.execute(query, (s.fingerprint,)).fetchone() for s in bag.splits]
+        if not (rows and all(rows)):
+            return None
+        reports = [(json.loads(report), options) for report, options in rows]
+        known = all("rows" in report or options == self._options for report, options in reports)
+        return reports[0][0] if known else None
 
-    def begin(self, bag: bytes, size: int, start: int) -> None:
-        self._database.execute(
-            "INSERT INTO readings VALUES (?, ?, ?, NULL, NULL)", (bag, size, start)
+    def passes(self) -> Iterator[Pass]:
+        """Yield those that brought rows."""
+        query = (
+            "SELECT first_file, options, plan FROM passes WHERE id IN (SELECT pass FROM episodes)"
         )
+        for first_file, options, plan in self.database.execute(query):
+            yield Pass(first_file, json.loads(options), Plan(*json.loads(plan)))
 
-    def end(self, stop: int, report: Report | None) -> None:
-        values = stop, report and json.dumps(report)
-        self._database.execute(
-            "UPDATE readings SET stop = ?, report = ? WHERE stop IS NULL", values
+    def begin(self, bag: Bag, plan: Plan) -> None:
+        self._first_file = bag.splits[0].fingerprint
+        values = self._first_file, self._options, json.dumps(plan)
+        query = "INSERT INTO passes VALUES (NULL, ?, ?, ?)"
+        self._pass = self.database.execute(query, values).lastrowid
+
+    def rows_taken(self, episode: bytes) -> tuple[int, int]:
+        """Return how many the memory has, and how many of those came from other files."""
+        query = (
+            "SELECT total(rows), total(rows * (first_file != ?)) "
+            "FROM episodes JOIN passes ON id = pass WHERE name = ?"
         )
+        taken, elsewhere = self.database.execute(query, (self._first_file, episode)).fetchone()
+        return int(taken), int(elsewhere)
+
+    def take(self, episode: bytes, rows: int, stop: int) -> None:
+        values = episode, rows, stop, self._pass
+        self.database.execute("INSERT INTO episodes VALUES (?, ?, ?, ?)", values)
+
+    def end(self, bag: Bag, stop: int, report: Report) -> None:
+        rows = [(each.fingerprint, stop, self._pass, json.dumps(report)) for each in bag.splits]
+        self.database.executemany("REPLACE INTO files VALUES (?, ?, ?, ?)", rows)
+
+    def commit(self) -> None:
+        self.database.commit()
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()

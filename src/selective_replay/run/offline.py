@@ -12,6 +12,7 @@ from selective_replay.settings import Settings
 class Offline(Trainer):
     def _set_up(self, settings: Settings, folder: RunFolder, held: ExitStack) -> None:
         held.callback(folder.lock(folder.ledger))
+        folder.adopt(settings, self.disk)  # First, or the new ledger would look like another's.
         self.feed = held.enter_context(closing(Feed(settings, folder)))
 
     def steps(self) -> Iterator[None]:

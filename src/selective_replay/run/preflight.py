@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+from selective_replay.disk import Disk, is_saved
 from selective_replay.documents import validate
 from selective_replay.errors import InputError
 from selective_replay.policy.onnx_policy import OnnxPolicy
@@ -14,6 +15,7 @@ from selective_replay.run.sizing import build_memory, check_disk_limit
 from selective_replay.safety.active_mode import check_request, check_trained
 from selective_replay.settings import Settings
 from selective_replay.sim.tasks import gym_tasks, load_tasks
+from selective_replay.vehicle.topic_names import check_topics
 
 S = TypeVar("S", bound=Settings)
 
@@ -31,9 +33,7 @@ def with_environment(settings: S) -> S:
     if settings.environment.actions and settings.space != space:
         raise InputError(f"the tasks have {space}: leave out environment.shape and .actions")
     found = {"environment.shape": space.shape, "environment.actions": len(space.actions)}
-    checked = validate(type(settings), settings.flat() | found)
-    # A copy still knows which settings were given, and which are only defaults.
-    return settings.model_copy(update={"environment": checked.environment})
+    return validate(type(settings), settings.flat() | found)
 
 
 def check_tasks(settings: Settings) -> None:
@@ -43,7 +43,8 @@ def check_tasks(settings: Settings) -> None:
 
 def _first_version(settings: Settings, folder: RunFolder) -> int:
     """Return the version of the policy that the run would start with, or 0."""
-    if settings.gate.enabled and (record := look_at_record(folder.gate)) and record.in_force:
+    record = look_at_record(folder.gate, folder.policy) if settings.gate.enabled else None
+    if record and record.in_force:
         return record.versions[record.in_force]
     for each in (folder, RunFolder(Path(settings.init_from or folder.root))):
         if each.policy.exists():
@@ -54,9 +55,11 @@ def _first_version(settings: Settings, folder: RunFolder) -> int:
 def preflight(settings: Settings, folder: RunFolder) -> None:
     if not settings.onboard:
         check_tasks(settings)
+    check_topics(settings.vehicle)
     check_request(settings.vehicle)
     check_disk_limit(settings, build_memory(settings))
     folder.check_settings(settings)
+    folder.check_finished_merge()
     folder.check_earlier(settings)
     if settings.vehicle.mode == "active":
         check_trained(settings.vehicle, _first_version(settings, folder))
@@ -67,6 +70,14 @@ def preflight(settings: Settings, folder: RunFolder) -> None:
             if not os.access(file.parent, os.W_OK):
                 raise InputError(f"cannot write in {file.parent}: use another folder")
     if settings.bag.paths:
-        from selective_replay.run.feed import check_bags
+        from selective_replay.run.bag_checks import check_bags
 
-        check_bags(settings)
+        check_bags(settings, folder)
+    _name_losses(folder)
+
+
+def _name_losses(folder: RunFolder) -> None:
+    has_weights = is_saved(folder.checkpoint) or folder.policy.exists()
+    if folder.holds_run() and has_weights != is_saved(folder.memory):
+        lost = "memory" if has_weights else "weights"
+        Disk().say(f"{folder.root} has lost its {lost}, and goes on with what is left")

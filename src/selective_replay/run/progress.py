@@ -1,6 +1,6 @@
 """How far a run has come, over its whole life."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class MemoryStatus(NamedTuple):
@@ -17,7 +17,8 @@ class Progress(NamedTuple):
     updates: int
     skipped_updates: int
     policy_version: int
+    policy_name: str
 
-    def flat(self) -> dict[str, int]:
+    def flat(self) -> dict[str, Any]:
         counts = self._asdict()
         return counts.pop("memory")._asdict() | counts

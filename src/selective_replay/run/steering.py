@@ -11,7 +11,8 @@ from selective_replay.storage import State, Unavailable
 
 
 def describe_gate(folder: RunFolder) -> State:
-    if (record := look_at_record(folder.gate)) is None:
+    record = look_at_record(folder.gate, folder.policy)
+    if record is None or not folder.saved_settings().gate.enabled:
         raise InputError(f"{folder.root} holds no run with gate.enabled=true")
     policies = [
         {
@@ -39,6 +40,8 @@ def steer_gate(folder: RunFolder, order: Callable[[Gate], None], service_call: s
     try:
         disk = Disk()
         order(gate := Gate(folder.saved_settings(), folder.gate, folder.policy, disk))
+        if gate.shelf.record.in_force != folder.policy_name():
+            folder.forget_results()
         gate.save()
         disk.check()
     finally:

@@ -62,10 +62,16 @@ class Trainer:
             learner.update(memory.sample(learner.batch_size))
         if "td_error" in self.intake.memory.needs:
             self.intake.policy = self.policy
-        version = self.policy.version if self.gate else learner.policy_version
+        in_force = learner.policy_version, learner.policy_name
+        if self.gate:
+            in_force = self.policy.version, self.gate.shelf.record.in_force
+        self.save_if_due()
+        counts = learner.updates, learner.pace.counts.skipped
+        return Progress(self.intake.status(), *counts, *in_force)
+
+    def save_if_due(self) -> None:
         if time.monotonic() - self._saved_at > self._save_every:
             self.save(wait=False)
-        return Progress(self.intake.status(), learner.updates, learner.pace.counts.skipped, version)
 
     def save(self, wait: bool = True) -> None:
         for part in (self.intake, self.learner, self.gate):

@@ -5,7 +5,7 @@ junctions and goes straight on where the map ends. So traffic flows freely, and 
 """
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element, ElementTree, parse
@@ -19,6 +19,7 @@ SECONDS_IN_SIGHT = 10
 SHORTEST_ARM = 70.0
 SHARPEST_BEND = np.radians(35)
 PRECEDENCE = 100
+U_TURN = "t"
 
 
 def cut_out(source: Path, route: Route, speed: float, target: Path) -> None:
@@ -54,8 +55,19 @@ def cut_out(source: Path, route: Route, speed: float, target: Path) -> None:
         netconvert(
             folder, *files, "--no-turnarounds", *(f"--lefthand={e.get('value')}" for e in side)
         )
-        # Its first comment has the time, and this machine's paths.
-        parse(folder / "net.xml").write(target, "utf-8")
+        # Parsing drops its first comment, which has the time and this machine's paths.
+        network = parse(folder / "net.xml")
+    _restore_u_turns(network.getroot(), arms)
+    network.write(target, "utf-8")
+
+
+def _restore_u_turns(network: Element, arms: Mapping[str, Any]) -> None:
+    """netconvert knows a U-turn by the far junction, which is cut away, and else by its angle."""
+    for link in network.iterfind("connection"):
+        if (start := arms.get(link.attrib["from"])) and (end := arms.get(link.attrib["to"])):
+            for before in start.getConnections(end):
+                if U_TURN in (before.getDirection().lower(), link.attrib["dir"].lower()):
+                    link.set("dir", before.getDirection())
 
 
 def _stretch(element: Element, edge: Any, inward: bool, length: float, nodes: Element) -> None:

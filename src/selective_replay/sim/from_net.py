@@ -11,13 +11,13 @@ import yaml
 from selective_replay.driving.actions import Result
 from selective_replay.driving.baselines import baseline
 from selective_replay.errors import InputError
+from selective_replay.outputs import NEW
 from selective_replay.sections import Evaluation
 from selective_replay.seeds import traffic_seed
 from selective_replay.sim.cutting import cut_out
-from selective_replay.sim.junctions import Route, read_network, refusal
+from selective_replay.sim.junctions import Route, read_network, refusal, route_of
 from selective_replay.sim.task_files import RealJunction, Traffic
 from selective_replay.sim.world import World
-from selective_replay.storage import write_output
 
 TRIALS = 100
 MOST_BLIND_SUCCESS = 0.72
@@ -60,17 +60,22 @@ def write_task(source: Path, routes: Sequence[Route], out: Path, any_way: bool =
             )
             raise refusal(read_network(source), draft.route.own.getJunction().getID(), reason)
         files = {network: draft.task.network.read_bytes(), out: _task_file(draft, network.name)}
-    for path, data in files.items():
-        if path.is_file() and path.read_bytes() not in (data, b""):
-            raise InputError(f"{path} exists: remove it, or use another --out")
-    for path, data in files.items():
-        write_output(path, data)
+    changed = {p: data for p, data in files.items() if not (p.is_file() and p.read_bytes() == data)}
+    for path in changed:
+        NEW.check(path)
+    for path, data in changed.items():
+        NEW.write(path, data)
     return draft
 
 
 def _with_traffic(world: World, source: Path, route: Route, cut: Path) -> Draft:
     speed = min(40, max(5, *(stream.getFromLane().getSpeed() for stream in route.streams)))
     cut_out(source, route, speed, cut)
+    try:
+        route_of(cut, route.approach, route.exit)
+    except InputError:
+        reason = "has a right of way that netconvert cannot rebuild without its neighbours"
+        raise refusal(read_network(source), route.own.getJunction().getID(), reason) from None
     rate = FIRST_FLOW / max(1.5, route.lanes)
     for _ in range(RATES_TRIED):
         traffic = Traffic(speed_limit=speed, rate=round(min(rate, HIGHEST_RATE), 2))

@@ -52,12 +52,14 @@ class GymWorld:
         env, rows = self._envs[name], list[tuple[object, ...]]()
         before = np.asarray(env.reset(seed=seed)[0], np.float32)
         first_action = int(getattr(env.action_space, "start", 0))
+        # Others use that key as they please, often for the steps so far.
+        timed = getattr(env.unwrapped.spec, "namespace", "") == "selective_replay"
         for step in range(MAX_STEPS):
             action = decide(before, step)
             seen, reward, terminated, truncated, info = env.step(first_action + action)
             after, truncated = np.asarray(seen, np.float32), truncated or step == MAX_STEPS - 1
             ending = terminated, truncated and not terminated
-            duration = info.get("steps", 1)
+            duration = info.get("steps", 1) if timed else 1
             rows.append((episode, step, before, action, reward, duration, after, *ending, False))
             if terminated or truncated:
                 break

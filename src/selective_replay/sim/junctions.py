@@ -1,6 +1,9 @@
 """Finding, in a SUMO network, the ways through a junction that have to give way."""
 
+import gzip
 import math
+import zlib
+from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import lru_cache
 from pathlib import Path
@@ -59,6 +62,9 @@ def read_network(path: Path) -> Any:
 @lru_cache(maxsize=2)
 def _parsed(path: Path, changed_at: int) -> Any:
     """The time is only part of the cache's key."""
+    with suppress(OSError, EOFError, zlib.error), gzip.open(path) as packed:
+        if packed.seek(MAX_BYTES + 1) > MAX_BYTES:
+            raise InputError(f"{path} unpacks past the limit of {MAX_BYTES >> 20} MiB: cut it down")
     try:
         network = sumolib.net.readNet(str(path), withInternal=True, lxml=False)
     except Exception:  # Whatever its parser trips over.
@@ -77,6 +83,7 @@ def routes_through(node: Any) -> list[Route]:
     routes = []
     for own in links:
         foes = [f for f in links if f.getFrom() != own.getFrom() and node.forbids(f, own)]
+        foes = [foe for foe in foes if not _is_oncoming(foe, own)]
         # Those that give way themselves would queue, or drive through one another.
         streams = [foe for foe in foes if foe.getState() == HAS_PRIORITY] or foes
         # A scene shows no indicators, so a turn that only some of a lane take cannot be foreseen.
@@ -84,6 +91,12 @@ def routes_through(node: Any) -> list[Route]:
         if one_a_lane := list({foe.getFromLane(): foe for foe in straightest}.values()):
             routes.append(Route(own, one_a_lane))
     return sorted(routes, key=lambda r: (r.own.getFrom() in major, -r.lanes, r.approach, r.exit))
+
+
+def _is_oncoming(one: Any, other: Any) -> bool:
+    """SUMO may take the two ways along one road for foes, where tram lines shift their lanes."""
+    ends = [(link.getFrom().getFromNode(), link.getTo().getToNode()) for link in (one, other)]
+    return one.getDirection() == other.getDirection() == "s" and ends[0] == ends[1][::-1]
 
 
 def _links_from(edge: Any) -> list[Any]:

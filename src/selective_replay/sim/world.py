@@ -36,8 +36,6 @@ RECKLESS_SPEED_MODE = 0b100110
 CLEARANCE, NOSE_CLEARANCE = 10.0, 15.0
 MAX_CROSSING_STEPS = 150
 GUI_SPEED = 2
-EGO_SETTINGS = ("vehicle.length", "vehicle.width", "vehicle.acceleration", "vehicle.go_speed")
-"""Those of a vehicle's settings that decide how an episode goes."""
 
 
 class World:

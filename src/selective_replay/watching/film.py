@@ -57,7 +57,9 @@ class Film:
     def gif(self) -> bytes:
         first, *others = self._frames
         options = {"append_images": others, "duration": self._milliseconds, "loop": 0}
-        first.save(file := io.BytesIO(), "GIF", save_all=True, **options)
+        first.save(
+            file := io.BytesIO(), "GIF", save_all=True, comment="selective_replay", **options
+        )
         return file.getvalue()
 
     def _pixels(self, points: np.ndarray) -> list[tuple[float, float]]:

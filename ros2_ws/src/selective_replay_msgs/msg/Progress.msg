@@ -6,4 +6,5 @@ uint64 updates
 uint64 skipped_updates  # Dropped because the learner was too far behind.
 uint64 policy_version   # The newest policy that it has published.
 
-string run  # As in Scene.
+string run          # As in Scene.
+string policy_name  # The first 16 digits of that policy's SHA-256.
