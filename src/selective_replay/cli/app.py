@@ -4,6 +4,7 @@ from selective_replay.cli.bag import bag
 from selective_replay.cli.build_messages import build_messages
 from selective_replay.cli.evaluate import evaluate
 from selective_replay.cli.experiment import experiment
+from selective_replay.cli.main import allow_ctrl_c
 from selective_replay.cli.memory import memory
 from selective_replay.cli.policy import policy
 from selective_replay.cli.report import report
@@ -14,6 +15,7 @@ from selective_replay.cli.watch import watch
 
 app = typer.Typer(
     help="Keep learning when to cross intersections, in fixed memory, without forgetting.",
+    callback=allow_ctrl_c,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -16,12 +16,19 @@ def main() -> None:
 
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, interrupt)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Typer's set-up may swallow it.
     try:
         _run()
     except (KeyboardInterrupt, Exception):
         if not interrupted:
             raise
         sys.exit(INTERRUPTED)  # A library that is interrupted as it loads may raise anything.
+    finally:
+        allow_ctrl_c()
+
+
+def allow_ctrl_c() -> None:
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
 
 def _run() -> None:

@@ -60,8 +60,8 @@ class Coordinator:
         self.history = History(folder, disk, conditions)
         if changed := self.history.changed_tasks():
             disk.say(
-                f"the task, the vehicle or the shield has changed for {', '.join(changed)}. What was "
-                "learned before stays: to learn from the start, use another folder"
+                f"the task, the vehicle or the shield has changed for {', '.join(changed)}. What "
+                "was learned before stays: to learn from the start, use another folder"
             )
         self._has_results = True
         self._verdicts: list[Verdict] = []
