@@ -1,15 +1,20 @@
 """What reaches a node as it starts, and what it leaves behind."""
 
+import os
 import re
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
-from helpers import TINY_RUN, call_json, run_command, run_json, wait_until
+from helpers import TINY_RUN, call_json, run_command, run_json, started, wait_until
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from onboard_graph import Onboard
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.expand_topic_name import expand_topic_name
 from rclpy.validate_full_topic_name import validate_full_topic_name
 
+from selective_replay.ros.supervisor import claim_domain
 from selective_replay.run.folder import RunFolder
 from selective_replay.vehicle.topic_names import is_topic_name
 
@@ -36,8 +41,10 @@ def test_a_bad_topic_ends_the_graph_and_the_node(graph, tmp_path):
 
 
 def test_a_mistake_that_only_a_node_finds_is_not_respawned(tmp_path):
-    done = run_command("up", *TINY_RUN, "run.respawn=true", "learner.device=cuda:99", cwd=tmp_path)
-    assert (done.returncode, done.stderr.count("no such GPU")) == (2, 1)
+    with Onboard(tmp_path / "car") as graph, (tmp_path / "log").open("wb") as log:
+        graph.up("vehicle.mode=shadow", "learner.device=cuda:99", log=log)
+        assert graph.supervisor.wait(60) == 2
+    assert (tmp_path / "log").read_text().count("no such GPU") == 1
 
 
 @given(st.lists(st.sampled_from([*"/~_a1- é", "odom", "{node}", "{x}"]), max_size=5).map("".join))
@@ -57,13 +64,16 @@ def segments_of(process):
     return [Path(each[1]) for each in own if each]
 
 
-def test_a_killed_nodes_shared_memory_is_reclaimed_and_no_other(graph):
-    victim, survivor = graph.start("replay_memory"), graph.start("driver")
-    for name in ("replay_memory", "driver"):
-        graph.expect(name, state="active")
-    (lost,), (used,) = segments_of(victim), segments_of(survivor)
-    victim.kill()
-    victim.wait(10)
+def test_a_killed_graphs_shared_memory_is_reclaimed_and_no_other(graph):
+    survivor = graph.start("driver")
+    with ExitStack() as held:
+        # Alone on its domain, since a peer that outlives it would clean up.
+        alone = os.environ | {"ROS_DOMAIN_ID": str(claim_domain(held))}
+        command = [sys.executable, "-m", "selective_replay.ros", "replay_memory"]
+        with started(command, graph.log("victim"), env=alone, cwd=graph.folder) as victim:
+            wait_until((graph.folder / "runs" / "nodes" / "settings.yaml").exists)
+            graph.expect("driver", state="active")
+            (lost,), (used,) = segments_of(victim), segments_of(survivor)
     graph.start("replay_memory")
-    wait_until(lambda: not lost.exists(), 30)
-    assert used.exists()
+    graph.expect("replay_memory", state="active")
+    assert (lost.exists(), used.exists()) == (False, True)

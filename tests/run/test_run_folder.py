@@ -4,6 +4,8 @@ import json
 import shutil
 import signal
 
+import numpy as np
+import onnx
 import pytest
 from helpers import (
     COMMAND,
@@ -15,6 +17,7 @@ from helpers import (
     started,
     wait_until,
 )
+from onnx.numpy_helper import to_array
 
 from selective_replay.policy.onnx_policy import OnnxPolicy
 
@@ -69,6 +72,8 @@ def test_without_its_checkpoints_a_run_keeps_its_policy(run, how):
     assert policy_of(run) == policy
     longer = call_json(*again(run, "curriculum.episodes=80"))
     assert longer["policy_version"] > OnnxPolicy(policy).version
+    before, after = (onnx.load_from_string(m).graph.initializer for m in (policy, policy_of(run)))
+    assert np.corrcoef(to_array(before[2]).ravel(), to_array(after[2]).ravel())[0, 1] > 0.9
 
 
 def test_a_policy_that_the_run_did_not_make_is_kept(run, finished):

@@ -77,8 +77,13 @@ class DoubleDqn:
 
     def take_weights(self, weights: np.ndarray, updates: int) -> None:
         """Go on from a policy alone. The optimiser starts afresh."""
-        for name, vector in self._vectors().items():
-            vector.copy_(torch.tensor(weights) * (name in ("online", "target")))
+        for vector in self._vectors().values():
+            vector.zero_()
+        for network in (self._online.network, self._target.network):
+            parameters = [each.data for each in network.parameters()]
+            parts = torch.tensor(weights).split([each.numel() for each in parameters])
+            for parameter, values in zip(parameters, parts, strict=True):
+                parameter.copy_(values.view(parameter.shape))
         self.updates = updates
 
     def _guard_slope(self, values: Tensor, action: Tensor, batch: Batch) -> Tensor:
