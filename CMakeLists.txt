@@ -24,6 +24,7 @@ endif()
 # Called for its side effect: it puts this prefix on PYTHONPATH.
 ament_python_install_module(src/selective_replay/__init__.py DESTINATION_SUFFIX ${PROJECT_NAME})
 install(DIRECTORY src/selective_replay DESTINATION ${PYTHON_INSTALL_DIR} PATTERN __pycache__ EXCLUDE)
+install(FILES src/selective_replay_cli.py DESTINATION ${PYTHON_INSTALL_DIR})
 install(DIRECTORY config sim DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/share)
 # Bags carry the messages' definitions, so the Python package needs them without ROS.
 install(DIRECTORY ${messages}/msg

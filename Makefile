@@ -31,7 +31,7 @@ lint: .venv/.tools
 	$(ACTIVATE) && python docs/make_settings.py --check
 
 bench: .venv/.peers
-	$(ENTER) && python benchmarks/speed.py $(ARGS)
+	$(ENTER) && python -m benchmarks.speed $(ARGS)
 
 setup: .venv/.messages .venv/.tools
 

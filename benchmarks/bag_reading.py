@@ -1,6 +1,6 @@
 """Reading bags that are mostly camera images, beside bare rosbags. Needs 2.2 GB in TMPDIR.
 
-python benchmarks/bag_reading.py
+python -m benchmarks.bag_reading
 """
 
 import subprocess
@@ -13,17 +13,19 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
-from drive_bags import AUTOWARE, START, VEHICLE, Sensors, recording
-from measuring import HEADER, Row, dearer, in_turn, print_table, seconds_each
 from rosbags.highlevel import AnyReader
-from sumo_drives import Drive, drives
 
-from selective_replay.bags.codec import described, encode
-from selective_replay.bags.experience import Experience
-from selective_replay.bags.finding import find_bags
-from selective_replay.bags.plan import ODOMETRY, TF
-from selective_replay.bags.writer import BagWriter
-from selective_replay.settings import load_settings
+from selective_replay.datasets.rosbag2.codec import described, encode
+from selective_replay.datasets.rosbag2.experience import Experience
+from selective_replay.datasets.rosbag2.finding import find_bags
+from selective_replay.datasets.rosbag2.plan import ODOMETRY, TF
+from selective_replay.datasets.rosbag2.writer import BagWriter
+from selective_replay.settings.loading import load_settings
+
+from benchmarks.measuring import HEADER, Row, dearer, in_turn, seconds_each
+from studies.drive_bags import AUTOWARE, START, VEHICLE, Sensors, recording
+from studies.rigs.sumo_drives import Drive, drives
+from studies.rigs.tables import print_table
 
 TYPES = {"/odom": ODOMETRY, "/objects": AUTOWARE, "/tf_static": TF}
 IMAGE = "sensor_msgs/msg/CompressedImage"
@@ -63,7 +65,11 @@ def experience(folder: Path) -> None:
 
 
 def peak_megabytes(folder: Path) -> float:
-    return float(subprocess.check_output([sys.executable, __file__, folder], timeout=600))
+    return float(
+        subprocess.check_output(
+            [sys.executable, "-m", "benchmarks.bag_reading", folder], timeout=600
+        )
+    )
 
 
 def rows(storage: str, filmed: list[Drive]) -> Iterator[Row]:

@@ -5,18 +5,19 @@ import time
 from collections.abc import Iterator
 
 import psutil
-from measuring import Row
-from probe import MESSAGE_ROWS, Feeder, Probe
 
-from selective_replay.driving.actions import ACTIONS
-from selective_replay.driving.encoders import ENCODERS
+from selective_replay.agent.actions import ACTIONS
+from selective_replay.agent.encoders import ENCODERS
+from selective_replay.agent.onnx_policy import policy_metadata
+from selective_replay.agent.space import driving_space
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
 from selective_replay.memory.strategies import STRATEGIES
-from selective_replay.policy.onnx_policy import policy_metadata
 from selective_replay.ros import topics
-from selective_replay.ros.driving_messages import policy_message
-from selective_replay.space import driving_space
+from selective_replay.ros.conversions import policy_message
+
+from benchmarks.measuring import Row
+from studies.rigs.probe import MESSAGE_ROWS, Feeder, Probe
 
 BUDGET = 32 * 2**20
 SHAPE = ENCODERS["path_time"].shape

@@ -7,20 +7,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from commands import PAPER
-from faults import constant
-from footprint import resident
-from measuring import Row, dearer, faster, in_turn, seconds_each
-from probe import MESSAGE_ROWS, Feeder, Probe
-from scaling import busy_scene
 
 from selective_replay.ros import topics
-from selective_replay.ros.driving_messages import policy_message, scene_message, time_message
+from selective_replay.ros.conversions import policy_message, scene_message, time_message
+
+from benchmarks.footprint import resident
+from benchmarks.measuring import Row, dearer, faster, in_turn, seconds_each
+from benchmarks.scaling import busy_scene
+from studies.faults import constant
+from studies.rigs.commands import PAPER
+from studies.rigs.probe import MESSAGE_ROWS, Feeder, Probe
 
 ROUNDS, TRIPS = 7, 400
 
 
-def intake() -> Iterator[Row]:
+def sending() -> Iterator[Row]:
     with Probe() as probe:
         probe.start_node("replay_memory", PAPER)
         feeder = Feeder(probe, 10 * MESSAGE_ROWS)

@@ -7,19 +7,20 @@ import gymnasium
 import numpy as np
 import onnxruntime
 import torch
-from measuring import Row, dearer, faster, in_turn, seconds_each
-from memory_speed import DRAWN, WIDTH, random_rows
 from stable_baselines3 import DQN
 from stable_baselines3.common.logger import Logger
 
 from selective_replay import ReplayMemory
-from selective_replay.driving.encoders import ENCODERS
+from selective_replay.agent.encoders import ENCODERS
+from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
+from selective_replay.agent.space import driving_space
 from selective_replay.learning.dqn import DoubleDqn
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
-from selective_replay.policy.onnx_policy import OnnxPolicy, policy_metadata
-from selective_replay.settings import load_settings
-from selective_replay.space import driving_space
+from selective_replay.settings.loading import load_settings
+
+from benchmarks.measuring import Row, dearer, faster, in_turn, seconds_each
+from benchmarks.memory_speed import DRAWN, WIDTH, random_rows
 
 HIDDEN, ACTIONS, CALLS = [128, 128], 5, 50
 

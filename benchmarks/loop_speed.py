@@ -13,27 +13,28 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
-from commands import PAPER
-from measuring import Row, dearer, faster, in_turn, spread
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
 
-from selective_replay.run.folder import RunFolder
-from selective_replay.run.loop import Loop
-from selective_replay.settings import load_settings
+from selective_replay.settings.loading import load_settings
+from selective_replay.training.run_folder import RunFolder
+from selective_replay.training.runs import SimulatedRun
+
+from benchmarks.measuring import Row, dearer, faster, in_turn, spread
+from studies.rigs.commands import PAPER
 
 TASK, EPISODES, CHUNK, ROUNDS = "left2", 150, 10, 3
 NO_TESTS = "evaluation.episodes=1", "evaluation.interim_episodes=0"
 
 
 @contextmanager
-def warm_loop() -> Iterator[tuple[Loop, Iterator[object]]]:
+def warm_loop() -> Iterator[tuple[SimulatedRun, Iterator[object]]]:
     """Yield a run whose junction is built, and the episodes that remain of it."""
     episodes = f"curriculum.episodes={EPISODES + 2}"
     settings = load_settings(None, [PAPER, f"curriculum.tasks={TASK}", episodes, *NO_TESTS])
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(Loop(settings, RunFolder(Path(folder)))) as loop,
+        closing(SimulatedRun(settings, RunFolder(Path(folder)))) as loop,
     ):
         trials = loop.trials()
         next(trials), next(trials)

@@ -1,7 +1,7 @@
 """Timing rivals in turn, so that whatever else the machine does falls on all of them alike."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -71,13 +71,3 @@ def dearer(
     if limit is None:
         return Row(work, *figures, "", None)
     return Row(work, *figures, f"at most {limit:g}x", bool(np.median(cost) <= limit))
-
-
-def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    """Print Markdown, a row at a time. Floats are rates, and shown as percentages."""
-    header = list(header)
-    for part in ([header, ["---"] * len(header)], rows):
-        for row in part:
-            cells = (f"{100 * cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
-            print(f"| {' | '.join(cells)} |", flush=True)
-    print(flush=True)

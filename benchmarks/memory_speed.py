@@ -7,13 +7,14 @@ import cpprb
 import numpy as np
 import torch
 from gymnasium import spaces
-from measuring import Row, dearer, faster, in_turn, seconds_each
 from stable_baselines3.common.buffers import ReplayBuffer
 from tensordict import TensorDict
 from torchrl import data as torchrl
 
 from selective_replay import ReplayMemory
 from selective_replay.memory.precision import PRECISIONS
+
+from benchmarks.measuring import Row, dearer, faster, in_turn, seconds_each
 
 WIDTH, ADDED, DRAWN = 103, 5, 60
 CAPACITIES = (1_000, 10_000, 100_000)

@@ -6,16 +6,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from commands import PAPER
-from measuring import Row, dearer, in_turn, seconds_each
-from probe import EPISODE_ROWS, random_episodes
 
-from selective_replay.driving.encoders import path_time
+from selective_replay.agent.encoders import path_time
 from selective_replay.learning.learner import Learner
-from selective_replay.run.intake import Intake
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Ego, Scene
-from selective_replay.settings import load_settings
+from selective_replay.settings.loading import load_settings
+from selective_replay.training.replay_service import ReplayService
+
+from benchmarks.measuring import Row, dearer, in_turn, seconds_each
+from studies.rigs.commands import PAPER
+from studies.rigs.probe import EPISODE_ROWS, random_episodes
 
 
 def busy_scene(count: int) -> Scene:
@@ -60,14 +61,16 @@ def life(episodes: int, slots: int) -> Callable[[], object]:
     def live() -> None:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            intake = Intake(settings, folder / "memory")
-            learner = Learner(settings, folder / "checkpoint", folder / "policy")
+            replay = ReplayService(settings, folder / "memory")
+            learner = Learner(
+                settings.learner, settings.space, 0, folder / "checkpoint", folder / "policy"
+            )
             for _ in range(episodes):
-                intake.add("life", steps)
-                learner.pace.observe(intake.memory.offered)
-                while learner.pace.counts.owed:
-                    learner.update(intake.memory.sample(learner.batch_size))
-            intake.save()
+                replay.add("life", steps)
+                learner.replay_ratio.observe(replay.memory.offered)
+                while learner.replay_ratio.counts.pending:
+                    learner.update(replay.memory.sample(learner.batch_size))
+            replay.save()
 
     return live
 

@@ -1,6 +1,6 @@
 """The table and the plot of docs/performance.md. Run it on a machine that is otherwise idle.
 
-python benchmarks/speed.py [PART ...]
+python -m benchmarks.speed [PART ...]
 """
 
 import os
@@ -11,14 +11,11 @@ from pathlib import Path
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 os.environ |= {"RL_LOGGING_LEVEL": "WARNING", "ORT_DISABLE_TELEMETRY": "1"}
 
-import footprint
-import graph_speed
-import learner_speed
-import loop_speed
-import memory_speed
-import scaling
 from matplotlib.figure import Figure
-from measuring import HEADER, print_table
+
+from benchmarks import footprint, graph_speed, learner_speed, loop_speed, memory_speed, scaling
+from benchmarks.measuring import HEADER
+from studies.rigs.tables import print_table
 
 PLOT = Path("runs/capacity.png")
 PARTS = {
@@ -28,7 +25,7 @@ PARTS = {
         memory_speed.coverage,
         learner_speed.updating,
         learner_speed.exporting,
-        graph_speed.intake,
+        graph_speed.sending,
         graph_speed.latency,
         graph_speed.shielded_latency,
         loop_speed.beside_sb3,

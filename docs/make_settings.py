@@ -4,8 +4,8 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
-from selective_replay.documents import dotted_fields
 from selective_replay.experiments.protocol import ExperimentSettings
+from selective_replay.settings.documents import dotted_fields
 
 PAGE = Path(__file__).with_name("settings.md")
 MARKER = "<!-- Below here, written by docs/make_settings.py -->\n"

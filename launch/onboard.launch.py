@@ -6,9 +6,9 @@ It only advises unless `vehicle.mode:=active` is given. Any other setting may be
 from launch.actions import OpaqueFunction
 
 from launch import Action, LaunchContext, LaunchDescription
+from selective_replay import SHARE
 from selective_replay.ros.launching import declared, graph
-from selective_replay.settings import ONBOARD_PRESET
-from selective_replay.share import SHARE
+from selective_replay.settings.loading import ONBOARD_PRESET
 
 ARGUMENTS = {"params_file": (str(SHARE / "config" / "small.yaml"), "A YAML file of settings.")}
 

@@ -8,7 +8,7 @@ from launch.actions import OpaqueFunction
 
 from launch import Action, LaunchContext, LaunchDescription
 from selective_replay.ros.launching import declared, graph
-from selective_replay.settings import REPLAY_PRESET
+from selective_replay.settings.loading import REPLAY_PRESET
 
 ARGUMENTS = {
     "params_file": (str(REPLAY_PRESET), "A YAML file of settings."),

@@ -6,8 +6,8 @@ Besides its arguments, any setting may be given, such as `memory.strategy:=cover
 from launch.actions import OpaqueFunction
 
 from launch import Action, LaunchContext, LaunchDescription
+from selective_replay import SHARE
 from selective_replay.ros.launching import declared, graph
-from selective_replay.share import SHARE
 
 ARGUMENTS = {"params_file": (str(SHARE / "config" / "sim.yaml"), "A YAML file of settings.")}
 

@@ -1,6 +1,6 @@
 """The hash of policy.onnx after four runs. On one machine, a refactoring must not change any.
 
-python studies/pinned_policies.py [KEY=VALUE ...]
+python -m studies.pinned_policies [KEY=VALUE ...]
 """
 
 import hashlib

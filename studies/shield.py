@@ -1,6 +1,6 @@
 """The shield with the onboard preset, on generated scenes that Shapely judges.
 
-python studies/shield.py [SCENES] [SEED]
+python -m studies.shield [SCENES] [SEED]
 """
 
 import sys
@@ -8,14 +8,23 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-from generated_scenes import PAST, STEP, Other, Vehicle, judge, random_other, random_vehicle
 
-from selective_replay.driving.actions import GO
-from selective_replay.policy.driver import Driver
+from selective_replay.agent.actions import GO
+from selective_replay.evaluation.evaluate import agent_for
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Ego, Scene
-from selective_replay.settings import load_settings
+from selective_replay.settings.loading import load_settings
+
+from studies.rigs.generated_scenes import (
+    PAST,
+    STEP,
+    Other,
+    Vehicle,
+    judge,
+    random_other,
+    random_vehicle,
+)
 
 ONBOARD = load_settings(None, ["vehicle.mode=shadow"])
 CASES = {
@@ -57,7 +66,7 @@ def shield_passes(
         "go_speed": declared.top_speed,
     }
     settings = ONBOARD.model_copy(update={"vehicle": ONBOARD.vehicle.model_copy(update=described)})
-    decide = Driver(settings).behind_shield(lambda scene: GO)
+    agent = agent_for(lambda scene: GO, {}, settings)
     line, _ = declared.curve(np.arange(0, declared.crossing_length + 3, rng.uniform(0.2, 2)))
     ego = Ego(0, 0, 0, declared.start_speed, declared.length, declared.width)
     measured = () if case == "launch" else (Launch(declared.acceleration, declared.top_speed),)
@@ -70,7 +79,9 @@ def shield_passes(
         if case == "velocity":
             known = np.arange(len(others)) > 0
             objects = objects.with_velocity(objects.velocity * known)._replace(velocity_known=known)
-        action = decide(Scene(ego, np.stack((line.real, line.imag)), objects, -ago, 0, measured))
+        action = agent.decide(
+            Scene(ego, np.stack((line.real, line.imag)), objects, -ago, 0, measured)
+        ).action
     return action == GO
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from selective_replay.ros.graph import localhost_environment
-from selective_replay.sim.world import World
+from selective_replay.worlds.sumo.world import SumoWorld
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests load onnxruntime themselves.
 # Without a domain of the user's, each `up` claims one of its own.
@@ -25,6 +25,6 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def world():
-    world = World()
+    world = SumoWorld()
     yield world
     world.close()

@@ -1,34 +1,27 @@
-"""Lifelong learning in fixed memory. The names below are the package's public Python API."""
+"""Lifelong learning in fixed memory. The names in `__all__` are the public Python API."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from pathlib import Path
 
-from selective_replay.registration import register_environment as _register_environment
-
-if TYPE_CHECKING:
-    from selective_replay.errors import InputError
-    from selective_replay.memory.batch import Batch
-    from selective_replay.memory.replay import ReplayMemory
-    from selective_replay.memory.strategy import RankedStrategy
+from selective_replay.errors import InputError
+from selective_replay.memory.fields import Batch
+from selective_replay.memory.replay import ReplayMemory
+from selective_replay.memory.strategies.base import RankedStrategy
 
 __all__ = ["Batch", "InputError", "RankedStrategy", "ReplayMemory"]
-_MODULES = {
-    "Batch": "memory.batch",
-    "InputError": "errors",
-    "RankedStrategy": "memory.strategy",
-    "ReplayMemory": "memory.replay",
-}
 
+_PACKAGE = Path(__file__).resolve().parent
+SHARE = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parents[1]
+"""Holds `config/` and `sim/`: inside an installed package, or at the top of a checkout."""
 
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that a command can take charge of Ctrl-C before NumPy loads."""
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+with suppress(ImportError):  # A vehicle needs no Gymnasium.
+    from gymnasium import register
 
-
-def __dir__() -> list[str]:
-    return [*globals(), *__all__]
-
-
-_register_environment()
+    register(
+        "selective_replay/Intersection-v0", f"{__name__}.worlds.intersection_env:IntersectionEnv"
+    )
+    register(
+        "selective_replay/FourRooms-v0",
+        f"{__name__}.worlds.four_rooms:FourRoomsEnv",
+        max_episode_steps=100,
+    )

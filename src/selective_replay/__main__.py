@@ -1,3 +1,3 @@
-from selective_replay.cli.main import main
+from selective_replay_cli import main
 
 main()

@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from selective_replay.driving.actions import STEP_SECONDS
+from selective_replay.agent.actions import STEP_SECONDS, Result
+from selective_replay.agent.agent import Decision
+from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.errors import InputError
-from selective_replay.memory.layout import OBSERVATIONS
+from selective_replay.memory.fields import OBSERVATIONS, Columns
 from selective_replay.memory.precision import precision_named
-from selective_replay.memory.steps import STEP_TYPES, Steps
-from selective_replay.policy.driver import Decision
-from selective_replay.policy.recorder import Report
+from selective_replay.memory.transitions import DTYPES, Transitions
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import BOX_FIELDS, Objects
 from selective_replay.scene.scene import Ego, Scene
-from selective_replay.settings import Settings
+from selective_replay.settings.model import Settings
+from selective_replay.settings.sections import RewardSettings
 
 Fields = dict[str, Any]
 
@@ -25,13 +26,14 @@ MAX_SOURCE_LENGTH = 256
 STEP_NANOSECONDS = round(STEP_SECONDS * 1e9)
 # Traffic has moved on after one step, and a `go` for the old scene may no longer be safe.
 VALID_NANOSECONDS = STEP_NANOSECONDS
-DERIVED = "derived"
+EXTRAS = ("derived", "result")
+"""The columns that travel in `extra_values`, which a publisher may leave out."""
 
 EGO = [f"ego_{name}" for name in Ego._fields]
 PATH = ["path_x", "path_y"]
 OBJECTS = [f"object_{name}" for name in BOX_FIELDS]
 LAUNCHES = [f"launch_{name}" for name in Launch._fields]
-_COLUMNS = [name for name in Steps._fields if name != DERIVED]
+_COLUMNS = [name for name in Transitions._fields if name not in EXTRAS]
 
 
 def time_fields(nanoseconds: int) -> Fields:
@@ -71,57 +73,77 @@ def decision_fields(decision: Decision, scene_id: int, policy_version: int) -> F
     return {"scene_id": scene_id, "policy_version": policy_version, **decision._asdict()}
 
 
-def outcome_fields(report: Report) -> Fields:
+def outcome_fields(report: OutcomeReport) -> Fields:
     fields = report._asdict()
-    action, steps, result = fields.pop("outcome")
+    action, steps, result, _ = fields.pop("outcome")
     return fields | {"action": action, "duration": steps * STEP_SECONDS, "result": int(result)}
 
 
-def transitions_fields(source: str, sequence: int, steps: Steps, actions: int) -> Fields:
+def transitions_fields(
+    source: str, sequence: int, transitions: Transitions, actions: int
+) -> Fields:
     fields = {
         "source": source,
         "sequence": sequence,
-        "observation_shape": steps.observation.shape[1:],
+        "observation_shape": transitions.observation.shape[1:],
         "num_actions": actions,
-        **{name: getattr(steps, name) for name in _COLUMNS},
+        **{name: getattr(transitions, name) for name in _COLUMNS},
     }
-    return fields | derived_fields(steps.derived)
+    return fields | extra_fields({name: getattr(transitions, name) for name in EXTRAS})
 
 
-def derived_fields(derived: np.ndarray) -> Fields:
-    return {"extra_names": [DERIVED], "extra_values": derived.astype("f8")} if derived.any() else {}
+def extra_fields(columns: Columns) -> Fields:
+    if not (used := {name: column for name, column in columns.items() if column.any()}):
+        return {}
+    return {
+        "extra_names": list(used),
+        "extra_values": np.column_stack([*used.values()]).astype("f8"),
+    }
 
 
-def read_derived(message: Any, rows: int) -> np.ndarray:
+def read_extras(message: Any, rows: int) -> Columns:
     names = list(message.extra_names)
-    extras = from_field(message, "extra_values", (rows, len(names)), np.float64)
-    return extras[:, names.index(DERIVED)] != 0 if DERIVED in names else np.zeros(rows, bool)
+    values = from_field(message, "extra_values", (rows, len(names)), np.float64)
+    return {"derived": np.zeros(rows)} | dict(zip(names, values.T, strict=True))
 
 
-def read_transitions(message: Any, shape: tuple[int, ...], actions: int) -> Steps:
-    check_spaces(message.observation_shape, message.num_actions, shape, actions)
+def read_transitions(message: Any, settings: Settings) -> Transitions:
+    """Return a message's transitions. `check_transitions` checks their values."""
+    _, shape, actions = settings.space
+    check_spaces(message.observation_shape, message.num_actions, shape, len(actions))
     rows = len(message.action)
     if rows > MAX_ROWS:
-        raise InputError(f"a message holds at most {MAX_ROWS:,} rows, not {rows:,}")
+        raise InputError(f"a message holds at most {MAX_ROWS:,} transitions, not {rows:,}")
     if not 0 < len(message.source) <= MAX_SOURCE_LENGTH:
         raise InputError(f"source should have 1 to {MAX_SOURCE_LENGTH} characters")
-    derived = read_derived(message, rows)
+    extras = read_extras(message, rows)
     columns = {
         name: from_field(
-            message, name, (rows, *shape) if "observation" in name else (rows,), STEP_TYPES[name]
+            message, name, (rows, *shape) if "observation" in name else (rows,), DTYPES[name]
         )
         for name in _COLUMNS
     }
-    return Steps(**columns, derived=derived)
+    result = extras.get("result")
+    if result is None or not np.isin(result, list(Result)).all():  # Another robot's own column.
+        result = _inferred_results(columns, settings.reward)
+    return Transitions(**columns, derived=extras["derived"] != 0, result=result.astype(np.uint8))
 
 
-def check_steps(steps: Steps, settings: Settings) -> None:
+def _inferred_results(columns: Columns, rewards: RewardSettings) -> np.ndarray:
+    """For a publisher that gives none: an episode ended as the nearer of the two rewards says."""
+    with np.errstate(all="ignore"):
+        ending = columns["reward"] - rewards.step * columns["duration"]
+    collided = np.abs(ending - rewards.collision) < np.abs(ending - rewards.success)
+    return np.where(collided, Result.COLLISION, Result.SUCCESS) * columns["terminated"]
+
+
+def check_transitions(transitions: Transitions, settings: Settings) -> None:
     """Refuse rows from outside that the memory could not store."""
     space = settings.space
-    steps.check(space.shape, len(space.actions))
+    transitions.check(space.shape, len(space.actions))
     precision = precision_named(settings.memory.precision, settings.observation_range)
     for name in OBSERVATIONS:
-        precision.check(name, getattr(steps, name))
+        precision.check(name, getattr(transitions, name))
 
 
 def check_spaces(

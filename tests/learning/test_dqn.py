@@ -8,9 +8,9 @@ from torch.nn.functional import huber_loss
 from selective_replay import Batch
 from selective_replay.learning.dqn import GUARD_TEMPERATURE, DoubleDqn
 from selective_replay.learning.networks import q_network
-from selective_replay.learning.pace import Pace
 from selective_replay.learning.passes import DensePasses, Passes
-from selective_replay.sections import Learner
+from selective_replay.learning.replay_ratio import ReplayRatio
+from selective_replay.settings.sections import LearnerSettings
 
 
 def random_batch(rng, shape, size=16):
@@ -39,7 +39,7 @@ def test_updates_equal_textbook_double_dqn(shape, guard, plain):
         if plain
         else {"average": 3, "consistency": 2}
     )
-    settings = Learner(learning_rate=3e-3, target_every=8, guard=guard, **own)
+    settings = LearnerSettings(learning_rate=3e-3, target_every=8, guard=guard, **own)
     dqn = DoubleDqn(network, settings, rng)
     for update in range(1, 21):
         batch = random_batch(rng, shape)
@@ -89,17 +89,19 @@ def test_dropout_varies_training_values_but_keeps_their_mean():
 
 
 def test_the_pace_holds_its_ratio_whatever_the_chunks():
-    pace = Pace(Learner(updates_per_transition=0.3, warm_up=10))
+    replay_ratio = ReplayRatio(LearnerSettings(updates_per_transition=0.3, warm_up=10))
     for transitions in (3, 4, 11, 12, 13, 500, 510):
-        pace.observe(transitions)
-    assert (pace.counts.owed, pace.counts.skipped) == (150, 0)
+        replay_ratio.observe(transitions)
+    assert (replay_ratio.counts.pending, replay_ratio.counts.skipped) == (150, 0)
 
 
 def test_a_backlog_is_skipped_and_counted_and_an_older_memory_owes_nothing():
-    pace = Pace(Learner(updates_per_transition=0.5, warm_up=0, max_backlog=400))
-    pace.observe(10_000)
-    assert (pace.counts.owed, pace.counts.skipped) == (200, 4800)
-    pace.counts.owed = 0
-    pace.observe(9000)
-    pace.observe(9010)
-    assert pace.counts.owed == 5
+    replay_ratio = ReplayRatio(
+        LearnerSettings(updates_per_transition=0.5, warm_up=0, max_backlog=400)
+    )
+    replay_ratio.observe(10_000)
+    assert (replay_ratio.counts.pending, replay_ratio.counts.skipped) == (200, 4800)
+    replay_ratio.counts.pending = 0
+    replay_ratio.observe(9000)
+    replay_ratio.observe(9010)
+    assert replay_ratio.counts.pending == 5

@@ -2,14 +2,15 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from helpers import constant_policy
 
 from selective_replay import InputError
-from selective_replay.driving.encoders import ENCODERS
+from selective_replay.agent.encoders import ENCODERS
+from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
+from selective_replay.agent.space import driving_space
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
-from selective_replay.policy.onnx_policy import OnnxPolicy, policy_metadata
-from selective_replay.space import driving_space
+
+from tests.support.helpers import constant_policy
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)

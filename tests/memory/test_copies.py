@@ -5,9 +5,10 @@ import pickle
 
 import numpy as np
 import pytest
-from helpers import numbered_rows
 
 from selective_replay import InputError, ReplayMemory
+
+from tests.support.helpers import numbered_rows
 
 
 def rows(start, stop):

@@ -1,13 +1,14 @@
 from itertools import pairwise
 
 import numpy as np
-from helpers import episode_steps
 from hypothesis import given
 from hypothesis import strategies as st
 
 from selective_replay.memory.episodes import EpisodeJoiner
 from selective_replay.memory.returns import full_returns, n_step_rows
-from selective_replay.memory.steps import joined
+from selective_replay.memory.transitions import Transitions
+
+from tests.support.helpers import episode_steps
 
 lengths, endings = st.integers(1, 9), st.sampled_from(["terminated", "truncated"])
 
@@ -22,7 +23,7 @@ def naive_return(episode, start, n_step, gamma):
 
 def runs_in(parts):
     return [
-        part.rows(start, stop)
+        part.only(slice(start, stop))
         for _, part in parts
         for start, stop in pairwise([0, *np.flatnonzero(part.run_ends()) + 1])
     ]
@@ -31,7 +32,10 @@ def runs_in(parts):
 @given(st.lists(st.tuples(lengths, endings | st.none()), min_size=1, max_size=4), lengths)
 def test_returns_of_many_episodes_at_once_equal_a_naive_reference(plans, n_step):
     episodes = [episode_steps(n, i, end, (2,)) for i, (n, end) in enumerate(plans)]
-    rows, returns = n_step_rows(joined(episodes), 0.9, n_step), full_returns(joined(episodes), 0.9)
+    rows, returns = (
+        n_step_rows(Transitions.joined(episodes), 0.9, n_step),
+        full_returns(Transitions.joined(episodes), 0.9),
+    )
     starts = [(episode, start) for episode in episodes for start in range(episode.size)]
     for row, (episode, start) in enumerate(starts):
         reward, discount, last = naive_return(episode, start, n_step, 0.9)
@@ -47,18 +51,20 @@ def test_interleaved_sources_in_any_chunks_give_back_their_own_episodes(plans, r
     # Both sources use the same episode numbers; the observation's width tells nothing apart.
     episodes = [episode_steps(n, i // 2, end, (2,)) for i, (n, end) in enumerate(plans)]
     wanted = {"a": episodes[::2], "b": episodes[1::2]}
-    unsent = {source: joined(parts) for source, parts in wanted.items()}
+    unsent = {source: Transitions.joined(parts) for source, parts in wanted.items()}
     joiner, got = EpisodeJoiner(100, 10), {"a": [], "b": []}
     while sources := [source for source, steps in unsent.items() if steps.size]:
         source, count = random.choice(sources), random.randint(1, 6)
-        got[source] += runs_in(joiner.add(source, unsent[source].rows(0, count), now=0))
-        unsent[source] = unsent[source].rows(count, None)
+        got[source] += runs_in(joiner.add(source, unsent[source].only(slice(0, count)), now=0))
+        unsent[source] = unsent[source].only(slice(count, None))
     np.testing.assert_equal(got, wanted)
 
 
 def test_no_run_of_rows_reaches_over_a_missing_step_or_into_the_next_episode():
     first, second = episode_steps(9, 0), episode_steps(9, 1)
-    steps = joined([first.rows(0, 2), first.rows(3, 5), second.rows(5, 9)])
+    steps = Transitions.joined(
+        [first.only(slice(0, 2)), first.only(slice(3, 5)), second.only(slice(5, 9))]
+    )
     runs = runs_in(EpisodeJoiner(100, 10).add("a", steps, now=0))
     assert [run.step.tolist() for run in runs] == [[0, 1], [3, 4], [5, 6, 7, 8]]
 

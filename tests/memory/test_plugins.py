@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
-from helpers import numbered_rows
 
 from selective_replay import InputError, RankedStrategy, ReplayMemory
-from selective_replay.memory.plugins import VARIABLE
+from selective_replay.memory.strategies.plugins import VARIABLE
+
+from tests.support.helpers import numbered_rows
 
 FIRST = """from selective_replay import RankedStrategy
 class First(RankedStrategy):

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from helpers import numbered_rows
 
 from selective_replay import InputError, ReplayMemory
+
+from tests.support.helpers import numbered_rows
 
 
 def stored(values, **storage):

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from helpers import numbered_rows
 from hypothesis import given
 from hypothesis import strategies as st
 
 from selective_replay import InputError, ReplayMemory
 from selective_replay.memory.strategies import STRATEGIES
+
+from tests.support.helpers import numbered_rows
 
 
 @given(st.integers(1, 12), st.lists(st.integers(0, 30), max_size=8))

@@ -2,15 +2,16 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from helpers import numbered_rows
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from scipy.stats import chisquare
 
 from selective_replay import ReplayMemory
-from selective_replay.memory.lowest import Lowest
 from selective_replay.memory.precision import PRECISIONS
+from selective_replay.memory.strategies.min_heap import MinHeap
+
+from tests.support.helpers import numbered_rows
 
 capacities = st.integers(1, 12)
 chunkings = st.lists(st.integers(1, 25), min_size=1, max_size=8)
@@ -49,6 +50,7 @@ def test_distribution_keeps_the_highest_of_one_key_a_row(capacity, chunks, seed)
 
 
 @pytest.mark.parametrize("largest_chunk", [1, 7, 900, 20_000, 100_000])
+@pytest.mark.slow
 def test_distribution_is_uniform_after_100_000_offers(largest_chunk):
     sizes = np.random.default_rng(0).integers((largest_chunk + 1) // 2, largest_chunk + 1, 100_000)
     edges = np.unique(np.minimum(sizes.cumsum(), 100_000))
@@ -61,7 +63,7 @@ def test_distribution_is_uniform_after_100_000_offers(largest_chunk):
 
 @given(st.integers(1, 500), st.sampled_from([3, 10**6]), seeds)
 def test_lowest_agrees_with_a_full_scan(size, levels, seed):
-    rng, lowest = np.random.default_rng(seed), Lowest(size)
+    rng, lowest = np.random.default_rng(seed), MinHeap(size)
     ranks = np.full(size, -np.inf)
     for rank in rng.integers(levels, size=size + 300).astype(float):
         assert lowest.rank == ranks.min()

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 from selective_replay import ReplayMemory
-from selective_replay.memory.cells import MOST, Cells
 from selective_replay.memory.merging import merge_kept
-from selective_replay.memory.strategies.stratified import strata_of
+from selective_replay.memory.strategies.reservoir import strata_of
+from selective_replay.memory.strategies.simhash import MOST, SimHash
 
 WIDTH = 8
 
@@ -73,13 +73,13 @@ def test_a_brief_and_varied_spell_keeps_more_than_its_share_of_a_dull_life(first
 
 def test_kinds_seldom_share_a_counter():
     seen = np.random.default_rng(0).random((3000, WIDTH))
-    cells = Cells((WIDTH,))
+    cells = SimHash((WIDTH,))
     sums = [sum(cells.count(seen, [1 + 3 * action] * len(seen))) for action in range(10)]
     assert np.median(sums) < 1.1 * sums[0]
 
 
 def test_a_count_stops_at_its_largest_value():
-    assert Cells((2,)).count(np.ones((MOST + 2, 2)), [0] * (MOST + 2))[-3:] == [MOST] * 3
+    assert SimHash((2,)).count(np.ones((MOST + 2, 2)), [0] * (MOST + 2))[-3:] == [MOST] * 3
 
 
 @pytest.mark.parametrize(("room", "expected"), [(30, [13, 4, 13]), (200, [56, 4, 60])])
@@ -93,7 +93,7 @@ def test_a_merge_shares_the_room_evenly_and_goes_on(room, expected):
     merge_kept(memory := new_memory(room), [*parts, parts[0]])
     memory._offered = 2000
     assert sizes(memory.episodic.contents()).tolist() == expected
-    counts = [each.episodic._strategy.state()["counts"] for each in (memory, *parts)]
+    counts = [each.episodic.strategy.state()["counts"] for each in (memory, *parts)]
     assert np.array_equal(counts[0], np.maximum(*counts[1:]))
     offer(memory, np.tile((0, 1, 2), 200))
     assert np.ptp(sizes(memory.episodic.contents())) <= 1
@@ -102,8 +102,8 @@ def test_a_merge_shares_the_room_evenly_and_goes_on(room, expected):
 
 def test_the_counts_and_indexes_are_within_the_budget():
     memory = ReplayMemory((WIDTH,), budget=100_000, strategy="stratified")
-    strategy = memory.episodic._strategy
+    strategy = memory.episodic.strategy
     owners = strategy, strategy._cells, *strategy._lowest
     own = [each for owner in owners for each in vars(owner).values() if type(each) is np.ndarray]
-    taken = sum(array.nbytes for array in (*own, *memory._columns.values()))
+    taken = sum(array.nbytes for array in (*own, *memory.columns.values()))
     assert 90_000 < taken <= memory.nbytes <= 100_000

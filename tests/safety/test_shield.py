@@ -2,15 +2,15 @@
 
 import numpy as np
 import pytest
-import shield as study
 
-from selective_replay.driving.actions import GO
-from selective_replay.policy.driver import Driver
+from selective_replay.agent.actions import GO
 from selective_replay.safety import shield
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.scene import Ego, Scene
-from selective_replay.settings import load_settings
+
+from studies import shield as study
+from tests.support.helpers import agent_with
 
 BRISK = (Launch(2.6, 8),)
 UP = np.pi / 2
@@ -31,13 +31,15 @@ def pedestrian(place, **options):
 
 def goes(*history, settings=(), launches=BRISK, size=(5, 1.8)):
     """`history` holds the objects of scenes that are 0.2 s apart."""
-    onboard = load_settings(None, ["vehicle.mode=shadow", *settings])
-    decide, path = Driver(onboard).behind_shield(lambda scene: GO), np.array([[0.0, 90], [0, 0]])
+    agent, path = agent_with("vehicle.mode=shadow", *settings), np.array([[0.0, 90], [0, 0]])
     for step, objects in enumerate(history):
-        action = decide(Scene(Ego(0, 0, 0, 0, *size), path, objects, 0.2 * step, 0, launches))
+        action = agent.decide(
+            Scene(Ego(0, 0, 0, 0, *size), path, objects, 0.2 * step, 0, launches)
+        ).action
     return action == GO
 
 
+@pytest.mark.slow
 def test_it_passes_no_generated_scene_that_overlaps_and_holds_few_that_are_clear():
     counts = study.tally(1200, seed=7)
     assert all(counts[case]["overlapping"] > 10 for case in study.CASES)
@@ -163,8 +165,8 @@ def test_it_leaves_room_to_stop_for_what_stands_beyond_the_crossing():
 
 
 def test_a_scene_gives_the_same_answer_far_from_the_origin():
-    driver, shift = Driver(load_settings(None, ["vehicle.mode=shadow"])), 5e6 + 6e6j
+    driver, shift = agent_with("vehicle.mode=shadow"), 5e6 + 6e6j
     for y, action in ((1.8, 1), (2.0, GO)):
         path, objects = np.array([[5e6, 5e6 + 9], [6e6, 6e6]]), pedestrian(20 + 1j * y + shift)
         scene = Scene(Ego(5e6, 6e6, 0, 0, 5, 1.8), path, objects)
-        assert driver.behind_shield(lambda scene: GO)(scene) == action
+        assert driver.decide(scene).action == action

@@ -2,16 +2,16 @@
 
 from collections import deque
 
-from road import STEP, Car, merged, message
-
-from selective_replay.bags.plan import ODOMETRY
-from selective_replay.driving.actions import GO
-from selective_replay.policy.driver import Driver
-from selective_replay.settings import load_settings
+from selective_replay.agent.actions import GO
+from selective_replay.datasets.rosbag2.plan import ODOMETRY
+from selective_replay.evaluation.evaluate import agent_for
+from selective_replay.settings.loading import load_settings
 from selective_replay.vehicle.approach import Approach
 from selective_replay.vehicle.messages import read_objects, twist_frame_of
 from selective_replay.vehicle.odometry import Odometer, read_odometry
 from selective_replay.vehicle.surroundings import Surroundings
+
+from tests.support.road import STEP, Car, merged, message
 
 
 class Rig:
@@ -20,9 +20,11 @@ class Rig:
         self.car, self.answers, self.requested = Car(**car), answers, True
         self.questions, self.told, self.commands, self.waits = [], [], [], []
         self._unanswered, self._odometer = deque(), Odometer()
-        self._decide = Driver(settings).behind_shield(lambda scene: GO)
+        self._agent = agent_for(lambda scene: GO, {}, settings)
         self.surroundings = Surroundings(settings.vehicle, twist_frame_of(self.car.kind, "auto"))
-        self.approach = Approach(settings, self.surroundings, self._ask, self._tell)
+        self.approach = Approach(
+            settings.vehicle, settings.driver, self.surroundings, self._ask, self._tell
+        )
         self.plan(path, "map")
 
     @property
@@ -45,7 +47,7 @@ class Rig:
                 self.approach.see(read_objects(car.kind, message(car.kind, car.objects())))
             while self._unanswered and self.answers:
                 question = self._unanswered.popleft()
-                action = self._decide(question.scene)
+                action = self._agent.decide(question.scene).action
                 self.approach.answer(question.id, action, action != GO)
             self.waits += [moments for _, moments in self.approach.finished()]
             self.commands.append(self.command)

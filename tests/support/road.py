@@ -4,9 +4,9 @@ import cmath
 import math
 from dataclasses import dataclass, field
 
-from drive_bags import AUTOWARE, DERIVED, header, one_object, pose
+from selective_replay.datasets.rosbag2.codec import decode, described, encode
 
-from selective_replay.bags.codec import decode, described, encode
+from studies.drive_bags import AUTOWARE, DERIVED, header, one_object, pose
 
 STEP = 0.05
 PEDESTRIAN = {"size": (0.5, 0.5), "label": 7}

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from drive_bags import AUTOWARE, DERIVED, VISION, header, pose
-from rig import Rig
-from road import ACROSS, PEDESTRIAN, Thing, crossing_car
 
-from selective_replay.driving.actions import GO, Result
+from selective_replay.agent.actions import GO, Result
 from selective_replay.vehicle.approach import Chooser
 from selective_replay.vehicle.crossing import Phase
+
+from studies.drive_bags import AUTOWARE, DERIVED, VISION, header, pose
+from tests.support.rig import Rig
+from tests.support.road import ACROSS, PEDESTRIAN, Thing, crossing_car
 
 CROSSED = (GO, Result.SUCCESS, Chooser.DRIVER)
 
@@ -361,6 +362,7 @@ def test_a_step_of_the_clock_does_not_stop_it_in_the_junction(step):
 
 
 @pytest.mark.parametrize("kind", [AUTOWARE, VISION])
+@pytest.mark.slow
 def test_noise_about_what_stands_beside_the_road_seldom_ends_a_go(kind):
     def is_withdrawn(seed):
         noise = np.random.default_rng(seed)

@@ -4,13 +4,14 @@ import cmath
 
 import numpy as np
 import pytest
-from bag_helpers import WAITED, drive_bag, drive_past, experience_of
-from derived_outcomes import compare, rates, stops_in
-from drive_bags import AUTOWARE, DERIVED, LIDAR, START, VEHICLE, VISION, transform
 
-from selective_replay.driving.actions import GO, Result
-from selective_replay.driving.encoders import path_time
-from selective_replay.settings import load_settings
+from selective_replay.agent.actions import GO, Result
+from selective_replay.agent.encoders import path_time
+from selective_replay.settings.loading import load_settings
+
+from studies.derived_outcomes import compare, rates, stops_in
+from studies.drive_bags import AUTOWARE, DERIVED, LIDAR, START, VEHICLE, VISION, transform
+from tests.support.bags import WAITED, drive_bag, drive_past, experience_of
 
 # The ego is in the cars' lane from 2.0 to 3.1 s after going, and a car is in its way for 0.45 s.
 DRIVE = drive_past(6.0)
@@ -99,6 +100,7 @@ def test_a_wrong_twist_frame_is_noticed(tmp_path):
     assert "check bag.twist_frame" in tally.warnings()[0]
 
 
+@pytest.mark.slow
 def test_derived_outcomes_agree_with_sumo():
     _, collisions, agree, caught, skipped = rates(compare("challenge", 700, count=6, moments=150))
     assert collisions > 30

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 import shapely
-from drive_bags import AUTOWARE, DERIVED, VISION, header
 from hypothesis import given
 from hypothesis import strategies as st
-from road import Thing, message
 
 from selective_replay.scene.footprints import Boxes, penetration
 from selective_replay.scene.objects import Label
 from selective_replay.vehicle.messages import read_objects
+
+from studies.drive_bags import AUTOWARE, DERIVED, VISION, header
+from tests.support.road import Thing, message
 
 
 def placed(kind, thing, transform=None):

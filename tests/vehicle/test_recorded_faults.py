@@ -5,18 +5,19 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from bag_helpers import experience_of
-from derived_outcomes import stops_in
-from drive_bags import AUTOWARE, DERIVED, START, VISION, header, pose
-from helpers import run_json
-from road import ACROSS, PEDESTRIAN, STEP, Car, Thing, crossing_car, merged
 
 from selective_replay import InputError
-from selective_replay.bags.codec import described, encode
-from selective_replay.bags.plan import ODOMETRY, REQUEST
-from selective_replay.bags.writer import BagWriter
-from selective_replay.driving.actions import GO, Result
-from selective_replay.settings import load_settings
+from selective_replay.agent.actions import GO, Result
+from selective_replay.datasets.rosbag2.codec import described, encode
+from selective_replay.datasets.rosbag2.plan import ODOMETRY, REQUEST
+from selective_replay.datasets.rosbag2.writer import BagWriter
+from selective_replay.settings.loading import load_settings
+
+from studies.derived_outcomes import stops_in
+from studies.drive_bags import AUTOWARE, DERIVED, START, VISION, header, pose
+from tests.support.bags import experience_of
+from tests.support.helpers import call_json
+from tests.support.road import ACROSS, PEDESTRIAN, STEP, Car, Thing, crossing_car, merged
 
 TRAFFIC = [crossing_car(9, arrives, 11) for arrives in (4, 6, 8)]
 CENTRED = "vehicle.centre_ahead=0"
@@ -84,7 +85,7 @@ def assert_as_geometry_says(folder, hits, *assignments):
 
 def test_the_summary_counts_the_collisions_that_geometry_gives(tmp_path, clean):
     assert_as_geometry_says(bag := record(tmp_path / "bag"), by_geometry())
-    summary = run_json("train", "--bag", bag, "--out", tmp_path / "run")
+    summary = call_json("train", "--bag", bag, "--out", tmp_path / "run")
     assert summary["bags"][0]["derived_collisions"] == np.count_nonzero(clean[0] < -1) > 20
 
 

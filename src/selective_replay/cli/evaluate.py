@@ -22,10 +22,15 @@ def evaluate(
 ) -> None:
     """Score a policy on traffic that no run trains on."""
     from selective_replay.cli.output import print_summary
-    from selective_replay.outputs import FAILURES
-    from selective_replay.run.evaluate import failures_of, load_policy, scores_of, verdicts_of
-    from selective_replay.settings import load_settings
-    from selective_replay.sim.tasks import load_tasks
+    from selective_replay.evaluation.evaluate import (
+        failures_of,
+        load_policy,
+        scores_of,
+        verdicts_of,
+    )
+    from selective_replay.persistence.outputs import FAILURES
+    from selective_replay.settings.loading import load_settings
+    from selective_replay.worlds.tasks import load_tasks
 
     options = {"evaluation.episodes": episodes, "seed": seed}
     given = [f"{name}={value}" for name, value in options.items() if value is not None]

@@ -38,11 +38,11 @@ def _run(
     as_json: bool,
 ) -> None:
     from selective_replay.cli.output import print_methods
+    from selective_replay.evaluation.report.exports import check_folder, export
     from selective_replay.experiments.experiment import run_experiment
     from selective_replay.experiments.protocol import load_protocol
-    from selective_replay.report.exports import check_folder, export
-    from selective_replay.run.folder import RunFolder
-    from selective_replay.run.resuming import default_folder
+    from selective_replay.training.resuming import default_folder
+    from selective_replay.training.run_folder import RunFolder
 
     protocol = load_protocol(name, config, assignments, quick)
     changed = assignments or config or quick

@@ -1,42 +1,29 @@
-"""The entry point. It imports nothing slow before it has taken charge of Ctrl-C."""
-
 import signal
-import sys
 
-INTERRUPTED = 128 + signal.SIGINT
+import typer
 
+from selective_replay.cli.bag import bag
+from selective_replay.cli.evaluate import evaluate
+from selective_replay.cli.experiment import experiment
+from selective_replay.cli.memory import memory
+from selective_replay.cli.policy import policy
+from selective_replay.cli.report import report
+from selective_replay.cli.task import task
+from selective_replay.cli.train import train
+from selective_replay.cli.up import build_messages, up
+from selective_replay.cli.watch import watch
 
-def main() -> None:
-    interrupted = False
-
-    def interrupt(number: int, frame: object) -> None:
-        nonlocal interrupted
-        interrupted = True
-        raise KeyboardInterrupt
-
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, interrupt)
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # Typer's set-up may swallow it.
-    try:
-        _run()
-    except (KeyboardInterrupt, Exception):
-        if not interrupted:
-            raise
-        sys.exit(INTERRUPTED)  # A library that is interrupted as it loads may raise anything.
-    finally:
-        allow_ctrl_c()
-
-
-def allow_ctrl_c() -> None:
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-
-
-def _run() -> None:
-    from selective_replay.cli.app import app
-    from selective_replay.errors import InputError
-
-    try:
-        app(prog_name="selective-replay")
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+app = typer.Typer(
+    help="Keep learning when to cross intersections, in fixed memory, without forgetting.",
+    callback=lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT]),
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (up, train, evaluate, watch, experiment, report, build_messages):
+    app.command()(command)
+app.add_typer(bag, name="bag")
+app.add_typer(memory, name="memory")
+app.add_typer(task, name="task")
+app.add_typer(policy, name="policy")

@@ -3,14 +3,14 @@
 import json
 import sys
 
-from selective_replay.report.runs import write_run_report
-from selective_replay.report.tables import overall_table
-from selective_replay.run.display import print_rows, print_table
-from selective_replay.run.folder import RunFolder
-from selective_replay.run.scores import Summary
-from selective_replay.run.stop import StopRequest
-from selective_replay.settings import Settings
-from selective_replay.sim.tasks import load_tasks
+from selective_replay.display import print_rows, print_table
+from selective_replay.evaluation.report.runs import write_run_report
+from selective_replay.evaluation.report.tables import overall_table
+from selective_replay.evaluation.scores import Summary
+from selective_replay.settings.model import Settings
+from selective_replay.stop import StopRequest
+from selective_replay.training.run_folder import RunFolder
+from selective_replay.worlds.tasks import load_tasks
 
 
 def print_summary(summary: Summary, as_json: bool) -> None:
@@ -42,7 +42,7 @@ def print_ending(
     summary: Summary | None, settings: Settings, folder: RunFolder, stop: StopRequest, as_json: bool
 ) -> None:
     if summary and settings.bag.paths and settings.bag.evaluate:
-        from selective_replay.run.evaluate import load_policy, scores_of, verdicts_of
+        from selective_replay.evaluation.evaluate import load_policy, scores_of, verdicts_of
 
         policy = load_policy(str(folder.policy), settings)
         verdicts = verdicts_of(policy, load_tasks(settings.curriculum.tasks), settings, stop)

@@ -8,7 +8,7 @@ from typer import Option, Typer
 from selective_replay.cli.options import Folder, Json
 
 if TYPE_CHECKING:
-    from selective_replay.policy.gate import Gate
+    from selective_replay.safety.gate import Gate
 
 policy = Typer(help="See and steer the gate.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -16,9 +16,9 @@ policy = Typer(help="See and steer the gate.", no_args_is_help=True, rich_markup
 @policy.command("list")
 def list_policies(folder: Folder, as_json: Json = False) -> None:
     """Show the kept policies and the latest verdicts."""
-    from selective_replay.run.display import print_policies
-    from selective_replay.run.folder import RunFolder
-    from selective_replay.run.steering import describe_gate
+    from selective_replay.display import print_policies
+    from selective_replay.training.gate_control import describe_gate
+    from selective_replay.training.run_folder import RunFolder
 
     found = describe_gate(RunFolder(folder))
     if as_json:
@@ -55,8 +55,8 @@ def unpin(folder: Folder, as_json: Json = False) -> None:
 def _steer(
     folder: Path, order: "Callable[[Gate], None]", service: str, request: str, as_json: bool
 ) -> None:
-    from selective_replay.run.folder import RunFolder
-    from selective_replay.run.steering import steer_gate
+    from selective_replay.training.gate_control import steer_gate
+    from selective_replay.training.run_folder import RunFolder
 
     call = f"ros2 service call /{service} selective_replay_msgs/srv/{service.title()} '{request}'"
     steer_gate(RunFolder(folder), order, call)

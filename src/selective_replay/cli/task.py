@@ -26,9 +26,10 @@ def from_net(
     as_json: Json = False,
 ) -> None:
     """Turn a junction without signals into a task."""
-    from selective_replay.run.display import print_rows
-    from selective_replay.sim.from_net import write_task
-    from selective_replay.sim.junctions import fitting, matching, read_network, routes_at
+    from selective_replay.display import print_rows
+    from selective_replay.evaluation.evaluate import baseline_success
+    from selective_replay.worlds.sumo.from_net import write_task
+    from selective_replay.worlds.sumo.junctions import fitting, matching, read_network, routes_at
 
     net = read_network(network)
     if junction is None:
@@ -43,7 +44,9 @@ def from_net(
     routes = matching(routes_at(net, junction), approach=approach, manoeuvre=manoeuvre.lower())
     if out is None:
         raise InputError("say where the task goes, such as --out corner.yaml")
-    route, _, go, ttc = write_task(network, routes, out, any_way=bool(approach or manoeuvre))
+    route, _, go, ttc = write_task(
+        network, routes, out, baseline_success, any_way=bool(approach or manoeuvre)
+    )
     if as_json:
         print(json.dumps(route.describe() | {"task": str(out), "go": go, "ttc": ttc}, indent=2))
     else:

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from selective_replay.cli.options import Assignments, Bags, Config, Json, Out
-from selective_replay.run.stop import StopRequest
+from selective_replay.stop import StopRequest
 
 
 def up(
@@ -20,9 +20,9 @@ def up(
     stop = StopRequest()
     from selective_replay.cli.output import print_ending
     from selective_replay.ros.supervisor import run_graph
-    from selective_replay.run.preflight import preflight
-    from selective_replay.run.resuming import locate
-    from selective_replay.settings import given_values
+    from selective_replay.settings.loading import given_values
+    from selective_replay.training.preflight import preflight
+    from selective_replay.training.resuming import locate
 
     settings, folder = locate("up", given_values(config, assignments or (), bags=bag or ()), out)
     preflight(settings, folder)
@@ -36,3 +36,11 @@ def up(
     finished = not stop.made and folder.summary.exists()
     summary = json.loads(folder.summary.read_bytes()) if finished else None
     print_ending(summary, settings, folder, stop, as_json)
+
+
+def build_messages() -> None:
+    """After a pip install with the ROS wheels, build the messages that `up` needs."""
+    from selective_replay.ros import building
+
+    print(f"Building selective_replay_msgs into {sys.prefix}", file=sys.stderr)
+    building.build_messages()

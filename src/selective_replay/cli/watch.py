@@ -30,14 +30,18 @@ def watch(
     """Show what a policy does. Without a screen, it writes watch.gif."""
     from traci import FatalTraCIError
 
-    from selective_replay.outputs import ANIMATION
-    from selective_replay.run.evaluate import load_policy
-    from selective_replay.run.failures import Failures
-    from selective_replay.settings import load_settings
-    from selective_replay.sim.world import World
-    from selective_replay.watching.episodes import failed_episodes, first_tests, watch_episode
-    from selective_replay.watching.film import Film
-    from selective_replay.watching.window import Window
+    from selective_replay.evaluation.evaluate import load_policy
+    from selective_replay.evaluation.failures import Failures
+    from selective_replay.evaluation.watching.episodes import (
+        failed_episodes,
+        first_tests,
+        watch_episode,
+    )
+    from selective_replay.evaluation.watching.film import Film
+    from selective_replay.evaluation.watching.window import Window
+    from selective_replay.persistence.outputs import ANIMATION
+    from selective_replay.settings.loading import load_settings
+    from selective_replay.worlds.sumo.world import SumoWorld
 
     if not out and sys.platform == "linux" and not os.environ.get("DISPLAY"):
         out = Path("watch.gif")
@@ -55,7 +59,7 @@ def watch(
         ANIMATION.check(out)
     loaded = load_policy(policy, settings)
     # TraCI fails when the user closes the window.
-    with suppress(FatalTraCIError), closing(World.of(settings)) as world:
+    with suppress(FatalTraCIError), closing(SumoWorld.of(settings.sim, settings.vehicle)) as world:
         film = Film(world)
         show = film.show if out else Window(world).show
         for episode in shown:

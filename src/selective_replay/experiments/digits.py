@@ -14,8 +14,8 @@ from urllib.request import urlopen
 import numpy as np
 
 from selective_replay.errors import InputError
-from selective_replay.experiments.protocol import Experiment
-from selective_replay.storage import write_atomically
+from selective_replay.experiments.protocol import ProtocolSettings
+from selective_replay.persistence.storage import write_atomically
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 # SHA-256 of the unpacked files, as mirrors pack them differently.
@@ -41,7 +41,7 @@ class Digits(NamedTuple):
     labels: np.ndarray
 
 
-def load_digits(experiment: Experiment) -> tuple[Digits, Digits]:
+def load_digits(experiment: ProtocolSettings) -> tuple[Digits, Digits]:
     """Return the training set and the test set, with flat images from 0 to 1."""
     if experiment.digits == "small":
         from sklearn import datasets

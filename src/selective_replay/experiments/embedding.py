@@ -7,8 +7,8 @@ from sklearn.manifold import TSNE
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
+from selective_replay.evaluation.report.results import Results
 from selective_replay.experiments.finished import States
-from selective_replay.report.results import Results
 
 VISITED = "unlimited"
 NEIGHBOURS = 10

@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from selective_replay.disk import Disk
-from selective_replay.documents import read_json, validate
+from selective_replay.evaluation.report.results import Record
 from selective_replay.experiments.protocol import PLAIN, ExperimentSettings, Job, Values, pinned
-from selective_replay.memory.plugins import strategy_files
-from selective_replay.report.results import Record
-from selective_replay.sections import EGO_SETTINGS
-from selective_replay.sim.tasks import task_contents, task_name
-from selective_replay.storage import pack, read_state, write_atomically
+from selective_replay.experiments.provenance import provenance
+from selective_replay.memory.strategies.plugins import strategy_files
+from selective_replay.persistence.disk import Disk
+from selective_replay.persistence.storage import pack, read_state, write_atomically
+from selective_replay.settings.documents import read_json, validate
+from selective_replay.settings.sections import EGO_SETTINGS
+from selective_replay.worlds.tasks import task_contents, task_name
 
 FORMAT = 1
 DECISIVE = (
@@ -36,6 +37,7 @@ class States(NamedTuple):
 
 class _File(BaseModel):
     format: int = FORMAT
+    made_by: dict[str, str] = {}
     settings: Values
     record: Record
 
@@ -83,5 +85,5 @@ class Finished:
 
     def write(self, record: Record, states: States) -> None:
         write_atomically(self._states, pack({"format": FORMAT, **states._asdict()}))
-        file = _File(settings=self._identity, record=record)
+        file = _File(made_by=provenance(), settings=self._identity, record=record)
         write_atomically(self._file, file.model_dump_json().encode() + b"\n")

@@ -6,15 +6,16 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
-from selective_replay.documents import ANY_CASE, ONE_OR_MANY, Integer, Section, validate
+from selective_replay import SHARE
 from selective_replay.errors import InputError, unknown
-from selective_replay.memory.plugins import strategy_files
 from selective_replay.memory.strategies import STRATEGIES
-from selective_replay.run.preflight import with_environment
-from selective_replay.run.sizing import build_memory
-from selective_replay.sections import Count, Names
-from selective_replay.settings import Settings, given_values
-from selective_replay.share import SHARE
+from selective_replay.memory.strategies.plugins import strategy_files
+from selective_replay.settings.documents import ANY_CASE, ONE_OR_MANY, Integer, Section, validate
+from selective_replay.settings.loading import given_values
+from selective_replay.settings.model import Settings
+from selective_replay.settings.sections import Count, Names
+from selective_replay.training.preflight import with_environment
+from selective_replay.training.sizing import build_memory
 
 FOLDER = SHARE / "config" / "experiments"
 PLAIN = FOLDER / "plain.yaml"
@@ -23,7 +24,7 @@ NOT_FOR_EXPERIMENTS = ("seed", "init_from", "gate.", "bag.", "vehicle.", "run.")
 Values = dict[str, Any]
 
 
-class Experiment(Section):
+class ProtocolSettings(Section):
     methods: Annotated[tuple[Annotated[str, ANY_CASE], ...], ONE_OR_MANY] = Field(
         default=("fifo", "distribution"), min_length=1
     )
@@ -55,7 +56,7 @@ class Experiment(Section):
 
 
 class ExperimentSettings(Settings):
-    experiment: Experiment = Experiment()
+    experiment: ProtocolSettings = ProtocolSettings()
 
 
 class Job(NamedTuple):
@@ -106,7 +107,7 @@ def load_protocol(
     return Protocol(settings, jobs)
 
 
-def _tuning(method: str, experiment: Experiment) -> Values:
+def _tuning(method: str, experiment: ProtocolSettings) -> Values:
     entries = [entry.split() for entry in experiment.tuning]
     own = [word for entry in entries if entry and entry[0].lower() == method for word in entry[1:]]
     return given_values(None, own)

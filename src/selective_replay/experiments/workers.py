@@ -13,15 +13,15 @@ from pathlib import Path
 from joblib import Parallel, delayed, parallel_config
 
 from selective_replay.errors import InputError, missing_extra
+from selective_replay.evaluation.report.results import Record
 from selective_replay.experiments.finished import States
-from selective_replay.experiments.protocol import Experiment, Job
-from selective_replay.memory.plugins import VARIABLE, strategy_files
-from selective_replay.report.results import Record
+from selective_replay.experiments.protocol import Job, ProtocolSettings
+from selective_replay.memory.strategies.plugins import VARIABLE, strategy_files
 
 Outcome = tuple[int, Record, States]
 
 
-def outcomes(jobs: Sequence[Job], experiment: Experiment, runs: Path) -> Iterator[Outcome]:
+def outcomes(jobs: Sequence[Job], experiment: ProtocolSettings, runs: Path) -> Iterator[Outcome]:
     """Yield each job's number and results as it finishes. Workers need no shared disk."""
     strategies = os.pathsep.join(map(str, strategy_files().values()))
     here = experiment.backend == "local"
@@ -34,9 +34,9 @@ def outcomes(jobs: Sequence[Job], experiment: Experiment, runs: Path) -> Iterato
 
 def _work(number: int, job: Job, strategies: str, moments: Path | None) -> Outcome:
     os.environ[VARIABLE] = strategies
-    from selective_replay.experiments.lives import live  # Only a worker needs torch.
+    from selective_replay.experiments.run import run_job  # Only a worker needs torch.
 
-    return number, *live(job, moments)
+    return number, *run_job(job, moments)
 
 
 @contextmanager

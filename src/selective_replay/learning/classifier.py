@@ -8,12 +8,12 @@ from torch.nn.functional import cross_entropy, huber_loss
 
 from selective_replay.learning.averaging import move_average
 from selective_replay.learning.networks import q_network
-from selective_replay.memory.batch import Batch
-from selective_replay.sections import Learner
+from selective_replay.memory.fields import Batch
+from selective_replay.settings.sections import LearnerSettings
 
 
 class Classifier:
-    def __init__(self, width: int, classes: int, settings: Learner, seed: int) -> None:
+    def __init__(self, width: int, classes: int, settings: LearnerSettings, seed: int) -> None:
         torch.set_num_threads(settings.threads)
         torch.manual_seed(seed)
         self._network = q_network((width,), classes, settings.hidden, settings.dropout)

@@ -13,15 +13,17 @@ from torch.nn.functional import softshrink
 from selective_replay.learning.adam import Adam
 from selective_replay.learning.averaging import move_average
 from selective_replay.learning.passes import passes_for
-from selective_replay.memory.batch import Batch
-from selective_replay.sections import Learner
-from selective_replay.storage import State
+from selective_replay.memory.fields import Batch
+from selective_replay.persistence.storage import State
+from selective_replay.settings.sections import LearnerSettings
 
 GUARD_TEMPERATURE = 0.1
 
 
 class DoubleDqn:
-    def __init__(self, network: nn.Sequential, settings: Learner, rng: np.random.Generator) -> None:
+    def __init__(
+        self, network: nn.Sequential, settings: LearnerSettings, rng: np.random.Generator
+    ) -> None:
         self._target = passes_for(copy.deepcopy(network), rng)
         self._online = passes_for(network, rng)
         self._adam = Adam(self._online.weights, settings.learning_rate)

@@ -11,7 +11,7 @@ import onnx
 from onnx import helper, numpy_helper
 from torch import nn
 
-from selective_replay.policy.onnx_policy import INPUT, OUTPUT
+from selective_replay.agent.onnx_policy import INPUT, OUTPUT
 
 # Old enough for onnxruntime 1.16, which vehicles' computers still ship.
 IR_VERSION = 7

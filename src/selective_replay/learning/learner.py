@@ -8,17 +8,18 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from selective_replay.disk import Disk, copy_before, look_at
+from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
+from selective_replay.agent.policy_file import name_of, replace_policy
+from selective_replay.agent.space import Space
 from selective_replay.errors import InputError
 from selective_replay.learning.dqn import DoubleDqn
 from selective_replay.learning.export import export_onnx, weights_in
 from selective_replay.learning.networks import q_network
-from selective_replay.learning.pace import UNKNOWN, Counts, Pace
-from selective_replay.memory.batch import Batch
-from selective_replay.policy.onnx_policy import OnnxPolicy, policy_metadata
-from selective_replay.policy.policy_file import name_of, replace_policy
-from selective_replay.settings import Settings
-from selective_replay.storage import State, pack, read_state, write_atomically
+from selective_replay.learning.replay_ratio import UNKNOWN, Counts, ReplayRatio
+from selective_replay.memory.fields import Batch
+from selective_replay.persistence.disk import Disk, copy_before, look_at
+from selective_replay.persistence.storage import State, pack, read_state, write_atomically
+from selective_replay.settings.sections import LearnerSettings
 
 FORMAT = 1
 UNSAVED_UPDATES = 100
@@ -27,29 +28,35 @@ UNSAVED_UPDATES = 100
 
 class Learner:
     def __init__(
-        self, settings: Settings, checkpoint: Path, policy_file: Path, disk: Disk | None = None
+        self,
+        settings: LearnerSettings,
+        space: Space,
+        seed: int,
+        checkpoint: Path,
+        policy_file: Path,
+        earlier: Path | None = None,
+        disk: Disk | None = None,
     ) -> None:
-        """Start from the checkpoint, or that of `init_from`, or else from the policy itself."""
-        self._settings = own = settings.learner
+        """Start from the checkpoint, or from an `earlier` run's, or else from the policy itself."""
+        self._settings = settings
         self._disk = disk or Disk()
-        self.writes_policy = not settings.gate.enabled
+        self.writes_policy = True
         self._checkpoint, self._policy_file = checkpoint, policy_file
-        self.space = space = settings.space
-        torch.set_num_threads(own.threads)
+        self.space = space
+        torch.set_num_threads(settings.threads)
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(settings.seed)
-            network = q_network(space.shape, len(space.actions), own.hidden, own.dropout)
-        rng = np.random.default_rng(settings.seed)
-        self._dqn = DoubleDqn(network.to(check_device(settings)), own, rng)
-        self.pace = Pace(own)
-        self.batch_size = own.batch_size
+            torch.manual_seed(seed)
+            network = q_network(space.shape, len(space.actions), settings.hidden, settings.dropout)
+        rng = np.random.default_rng(seed)
+        self._dqn = DoubleDqn(network.to(check_device(settings)), settings, rng)
+        self.replay_ratio = ReplayRatio(settings)
+        self.batch_size = settings.batch_size
         self.td_error = 0.0
         self.policy, self.policy_version = b"", 0
         self._named = b"", ""
         read = partial(read_state, known_format=FORMAT)
         saved = self._disk.load(checkpoint, read)
-        earlier = Path(settings.init_from).expanduser() / checkpoint.parent.name / checkpoint.name
-        if state := saved or (settings.init_from and look_at(earlier, read)):
+        if state := saved or (earlier and look_at(earlier, read)):
             self._restore(state)
         else:
             self.export()
@@ -72,7 +79,7 @@ class Learner:
         if not fits or policy.version <= self.policy_version:
             return False
         self._dqn.take_weights(weights, (policy.version - 1) * self._settings.export_every)
-        self.pace.counts = Counts(UNKNOWN, skipped=self.pace.counts.skipped)
+        self.replay_ratio.counts = Counts(UNKNOWN, skipped=self.replay_ratio.counts.skipped)
         self.policy, self.policy_version = policy.model, policy.version
         self._known = self.policy_name
         self._disk.say(f"{self._checkpoint} is lost, so learning goes on from {self._policy_file}")
@@ -91,7 +98,7 @@ class Learner:
     def update(self, batch: Batch) -> None:
         """Pay one of the updates that are owed."""
         errors = self._dqn.update(batch)
-        self.pace.counts.owed -= 1
+        self.replay_ratio.counts.pending -= 1
         if self.updates % self._settings.export_every == 0:
             self.td_error += 0.1 * (errors.abs().mean().item() - self.td_error)
             self.export()
@@ -123,13 +130,13 @@ class Learner:
         return False
 
     def _marks(self) -> tuple[object, ...]:
-        return self.updates, self.policy_version, self.pace.state()
+        return self.updates, self.policy_version, self.replay_ratio.state()
 
     def _write(self) -> None:
         state = {
             "format": FORMAT,
             "dqn": self._dqn.state(),
-            "pace": self.pace.state(),
+            "pace": self.replay_ratio.state(),
             "td_error": self.td_error,
             "policy": np.frombuffer(self.policy, np.uint8),
             "policy_version": self.policy_version,
@@ -138,7 +145,7 @@ class Learner:
 
     def _restore(self, state: State) -> None:
         self._dqn.restore(state["dqn"])
-        self.pace.restore(state["pace"])
+        self.replay_ratio.restore(state["pace"])
         self.td_error = state["td_error"]
         self.policy = state["policy"].tobytes()
         self.policy_version = state["policy_version"]
@@ -149,8 +156,8 @@ class Learner:
         self.policy = export_onnx(self._dqn.policy_network, self.space.shape, metadata)
 
 
-def check_device(settings: Settings) -> torch.device:
-    device = torch.device(name := settings.learner.device)
+def check_device(settings: LearnerSettings) -> torch.device:
+    device = torch.device(name := settings.device)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"learner.device={name}, but torch sees no such GPU: use cpu")
     return device

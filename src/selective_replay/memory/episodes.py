@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from selective_replay.memory.steps import Steps, joined
-from selective_replay.storage import State
+from selective_replay.memory.transitions import Transitions
+from selective_replay.persistence.storage import State
 
 
 class EpisodeJoiner:
@@ -20,43 +20,53 @@ class EpisodeJoiner:
         self._max_rows = max_rows
         self._max_age = max_age
         # Each source's rows and when it last sent any, the longest silent first.
-        self._open: dict[str, tuple[Steps, float]] = {}
+        self._open: dict[str, tuple[Transitions, float]] = {}
 
     @property
     def held_rows(self) -> int:
-        return sum(steps.size for steps, _ in self._open.values())
+        return sum(transitions.size for transitions, _ in self._open.values())
 
     def holds(self, source: str) -> bool:
         return source in self._open
 
-    def add(self, source: str, steps: Steps, now: float) -> Iterator[tuple[str, Steps]]:
+    def add(
+        self, source: str, transitions: Transitions, now: float
+    ) -> Iterator[tuple[str, Transitions]]:
         """Yield the rows whose runs are now complete, many runs at a time, with their source."""
-        if not steps.size:
+        if not transitions.size:
             return
         if source in self._open:
-            steps = joined((self._open.pop(source)[0], steps))
-        start = steps.size
-        if not (steps.terminated[-1] or steps.truncated[-1]):
-            earlier_ends = np.flatnonzero(steps.run_ends()[:-1])
+            transitions = Transitions.joined((self._open.pop(source)[0], transitions))
+        start = transitions.size
+        if not (transitions.terminated[-1] or transitions.truncated[-1]):
+            earlier_ends = np.flatnonzero(transitions.run_ends()[:-1])
             start = int(earlier_ends[-1]) + 1 if len(earlier_ends) else 0
         if start:
-            yield source, steps if start == steps.size else steps.rows(0, start)
-        if start < steps.size:
+            yield (
+                source,
+                transitions if start == transitions.size else transitions.only(slice(0, start)),
+            )
+        if start < transitions.size:
             # A copy, or a few held rows would keep their whole message alive.
-            self._open[source] = joined([steps.rows(start, steps.size)]), now
+            self._open[source] = (
+                Transitions.joined([transitions.only(slice(start, transitions.size))]),
+                now,
+            )
             while self.held_rows > self._max_rows:
                 silent = next(iter(self._open))
                 yield silent, self._open.pop(silent)[0]
 
-    def expire(self, now: float) -> Iterator[tuple[str, Steps]]:
+    def expire(self, now: float) -> Iterator[tuple[str, Transitions]]:
         """Yield the rows of sources that have been silent for too long."""
-        for source, (steps, heard) in list(self._open.items()):
+        for source, (transitions, heard) in list(self._open.items()):
             if now - heard > self._max_age:
                 del self._open[source]
-                yield source, steps
+                yield source, transitions
 
     def state(self) -> State:
-        return {source: steps._asdict() for source, (steps, _) in self._open.items()}
+        return {source: transitions._asdict() for source, (transitions, _) in self._open.items()}
 
     def restore(self, state: State, now: float) -> None:
-        self._open = {source: (Steps(**columns), now) for source, columns in state.items()}
+        for source, columns in state.items():
+            columns.setdefault("result", np.zeros(len(columns["action"]), np.uint8))  # Format 1.
+            self._open[source] = Transitions(**columns), now

@@ -5,13 +5,16 @@ from hashlib import blake2b
 
 import numpy as np
 
-from selective_replay.memory.batch import Columns
-from selective_replay.memory.layout import OBSERVATIONS
+from selective_replay.memory.fields import OBSERVATIONS, Columns
 from selective_replay.memory.replay import ReplayMemory
-from selective_replay.memory.strategies.distribution import Distribution
-from selective_replay.memory.strategies.stratified import Stratified, positions_in, strata_of
-from selective_replay.memory.strategy import RankedStrategy
-from selective_replay.storage import State
+from selective_replay.memory.strategies.base import RankedStrategy
+from selective_replay.memory.strategies.reservoir import (
+    Distribution,
+    Stratified,
+    positions_in,
+    strata_of,
+)
+from selective_replay.persistence.storage import State
 
 RANK = "$rank"
 ROUNDING = 0.02
@@ -26,7 +29,7 @@ def merge_kept(target: ReplayMemory, parts: Iterable[ReplayMemory]) -> None:
 
     A row that several parts hold, because they began as one memory, counts once.
     """
-    kind, offers = target._strategy_class, _offers(target, parts)
+    kind, offers = target.strategy_class, _offers(target, parts)
     if issubclass(kind, Stratified):
         _merge_strata(target, offers)
     elif issubclass(kind, RankedStrategy):
@@ -41,12 +44,11 @@ def _offers(target: ReplayMemory, parts: Iterable[ReplayMemory]) -> Offers:
         if not len(store := part.episodic):
             continue
         if not offered:
-            target._allocate(target._required | part._layout)
+            target.allocate(part.layout)
         rows = vars(store.contents())
         rows["id"] += offered
         offered += part.offered
-        assert store._strategy
-        yield rows, np.argsort(store._columns["id"][: len(store)]), store._strategy.state()
+        yield rows, np.argsort(store.ids), store.state()
 
 
 def _merge_strata(target: ReplayMemory, offers: Offers) -> None:
@@ -69,7 +71,7 @@ def _merge_ranks(target: ReplayMemory, offers: Offers) -> None:
         kept, room = _united(kept, rows | {RANK: state["ranks"][slots]}), target.episodic.capacity
         floor = max(floor, state["highest_dropped"], *kept[RANK][:-room][-1:].tolist())
         kept = _taken(kept, slice(-room, None))
-    if kept and isinstance(target.episodic._strategy, Distribution):
+    if kept and isinstance(target.episodic.strategy, Distribution):
         # Below the floor, some part has dropped rows, and the sample would favour the others.
         _fill(target, _taken(kept, kept[RANK] > floor), {"highest_dropped": floor})
     elif kept:
@@ -82,24 +84,18 @@ def _offer_again(target: ReplayMemory, offers: Offers) -> None:
         digests = [_digest(rows, row) for row in range(len(rows["id"]))]
         new = np.array([digest not in seen for digest in digests])
         seen.update(digests)
-        target.episodic._offer(_stored_form(_taken(rows, new), target))
+        target.episodic.offer(_stored_form(_taken(rows, new), target))
 
 
 def continue_from(target: ReplayMemory, offered: int, recent: ReplayMemory | None = None) -> None:
     """Make `offered` the length of the target's life so far, and take a memory's newest rows."""
     if recent and target.fifo.capacity:
         if not len(target.episodic):
-            target._allocate(target._required | recent._layout)
+            target.allocate(recent.layout)
         rows = _stored_form(vars(recent.fifo.contents()), target)
         rows["id"] = np.arange(offered - len(rows["id"]), offered)
-        target.fifo._offer(rows)
-    ids = target.episodic._columns["id"][: len(target.episodic)]
-    ids[np.argsort(ids)] = np.arange(len(ids))
-    target._offered = max(offered, len(ids))
-
-
-def reseed(memory: ReplayMemory, seed: int) -> None:
-    memory._selection_rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
+        target.fifo.offer(rows)
+    target.renumber(offered)
 
 
 def _united(kept: Columns, rows: Columns) -> Columns:
@@ -126,7 +122,7 @@ def _digest(rows: Columns, row: int) -> bytes:
 
 
 def _stored_form(rows: Columns, target: ReplayMemory) -> Columns:
-    return rows | {name: target._precision.pack(rows[name]) for name in OBSERVATIONS}
+    return rows | {name: target.precision.pack(rows[name]) for name in OBSERVATIONS}
 
 
 def _taken(rows: Columns, which: np.ndarray | slice) -> Columns:
@@ -136,9 +132,8 @@ def _taken(rows: Columns, which: np.ndarray | slice) -> Columns:
 def _fill(target: ReplayMemory, rows: Columns, state: State) -> None:
     """Place ranked rows in an empty store. `state` is the strategy's, but for the ranks."""
     store, rows = target.episodic, _stored_form(rows, target)
-    assert store._strategy
-    store._size = size = len(rows[RANK])
-    for name, column in store._columns.items():
+    size = len(rows[RANK])
+    for name, column in store.columns.items():
         column[:size] = rows[name]
     ranks = np.append(rows[RANK], np.full(store.capacity - size, -np.inf))
-    store._strategy.restore(state | {"ranks": ranks})
+    store.restore(size, state | {"ranks": ranks})

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from selective_replay.errors import InputError
-from selective_replay.memory.batch import Batch, Columns
 from selective_replay.memory.budget import parse_bytes, sizes_from_budget, sizes_from_counts
-from selective_replay.memory.layout import (
+from selective_replay.memory.fields import (
     FLOAT,
     INTEGER,
     OBSERVATIONS,
+    Batch,
     Column,
+    Columns,
     Layout,
     checked_rows,
     column_like,
@@ -23,7 +24,8 @@ from selective_replay.memory.layout import (
 from selective_replay.memory.precision import precision_named
 from selective_replay.memory.stores import EpisodicStore, FifoStore, gather
 from selective_replay.memory.strategies import strategy_named
-from selective_replay.memory.strategy import Options, Strategy
+from selective_replay.memory.strategies.base import Options, Strategy
+from selective_replay.persistence.storage import State
 
 
 class ReplayMemory:
@@ -73,19 +75,19 @@ class ReplayMemory:
         self._budget = None if budget is None else parse_bytes(budget)
         self._num_actions = None if num_actions is None else _whole("num_actions", num_actions, 1)
         self._episodic_share = episodic_share
-        self._strategy_class = strategy if isinstance(strategy, type) else strategy_named(strategy)
-        self._precision = precision_named(precision, observation_range)
+        self.strategy_class = strategy if isinstance(strategy, type) else strategy_named(strategy)
+        self.precision = precision_named(precision, observation_range)
         group = _whole("coverage_group", coverage_group, 0)
-        self._options = Options(coverage_distance, group, self._precision)
+        self._options = Options(coverage_distance, group, self.precision)
         # Two streams, so that what is kept does not depend on how often batches are drawn.
         entropy = None if seed is None else _whole("seed", seed, 0)
         self._selection_rng, self._sampling_rng = np.random.default_rng(entropy).spawn(2)
         self._offered = 0
-        self.needs = needs = self._strategy_class.needs if episodic != 0 else ()
+        self.needs = needs = self.strategy_class.needs if episodic != 0 else ()
         """The further columns that the strategy ranks by."""
         self._required = standard_layout(shape) | dict.fromkeys(needs, Column(FLOAT))
-        self._fixed_bytes = self._strategy_class.fixed_bytes(shape) if episodic != 0 else 0
-        self._allocate(self._required)
+        self._fixed_bytes = self.strategy_class.fixed_bytes(shape) if episodic != 0 else 0
+        self.allocate({})
 
     def __len__(self) -> int:
         """The slots in use. A row that is in both stores counts twice."""
@@ -93,14 +95,14 @@ class ReplayMemory:
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the columns, since the stores hold every part of them."""
-        return {name: value for name, value in vars(self).items() if name != "_columns"}
+        return {name: value for name, value in vars(self).items() if name != "columns"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy of a view is no view, so make the stores windows on shared columns again."""
         vars(self).update(state)
-        recent, kept, edge = self.fifo._columns, self.episodic._columns, self.fifo.capacity
-        self._columns = {name: np.concatenate((recent[name], kept[name])) for name in recent}
-        for name, column in self._columns.items():
+        recent, kept, edge = self.fifo.columns, self.episodic.columns, self.fifo.capacity
+        self.columns = {name: np.concatenate((recent[name], kept[name])) for name in recent}
+        for name, column in self.columns.items():
             recent[name], kept[name] = column[:edge], column[edge:]
 
     @property
@@ -111,10 +113,8 @@ class ReplayMemory:
     @property
     def nbytes(self) -> int:
         """The bytes that the memory takes when full, the strategy's keys and indexes included."""
-        columns = sum(column.nbytes for column in self._columns.values())
-        return (
-            columns + self._fixed_bytes + self.episodic.capacity * self._strategy_class.slot_bytes
-        )
+        columns = sum(column.nbytes for column in self.columns.values())
+        return columns + self._fixed_bytes + self.episodic.capacity * self.strategy_class.slot_bytes
 
     def add(
         self,
@@ -140,20 +140,20 @@ class ReplayMemory:
             "next_observation": next_observation,
             **columns,
         }
-        layout = self._layout if self._offered else self._layout_for(given)
+        layout = self.layout if self._offered else self._layout_for(given)
         rows = checked_rows(layout, given, self._num_actions, self._required)
         count = len(rows["action"])
         if not count:
             return
-        if self._precision.compact:
+        if self.precision.compact:
             for name in OBSERVATIONS:
-                self._precision.check(name, rows[name])
-                rows[name] = self._precision.pack(rows[name])
-        if layout is not self._layout:
-            self._allocate(layout)
+                self.precision.check(name, rows[name])
+                rows[name] = self.precision.pack(rows[name])
+        if layout != self.layout:
+            self.allocate(layout)
         rows["id"] = np.arange(self._offered, self._offered + count)
-        self.episodic._offer(rows)  # First, since a user's strategy may raise.
-        self.fifo._offer(rows)
+        self.episodic.offer(rows)  # First, since a user's strategy may raise.
+        self.fifo.offer(rows)
         self._offered += count
 
     def sample(self, size: int) -> Batch:
@@ -167,10 +167,10 @@ class ReplayMemory:
         )
         chances = self._sampling_rng.random(size)
         slots = (chances * spans).astype(np.intp)
-        if recent < size and (strategy := self.episodic._strategy) is not None:
+        if recent < size and (strategy := self.episodic.strategy) is not None:
             strategy.skew_draws(slots[recent:], chances[recent:])
         slots += starts
-        return gather(self._columns, slots, self._precision)
+        return gather(self.columns, slots, self.precision)
 
     def _layout_for(self, given: dict[str, ArrayLike]) -> Layout:
         for name in self._required.keys() - given.keys():
@@ -178,14 +178,49 @@ class ReplayMemory:
         further = {n: column_like(n, v) for n, v in given.items() if n not in self._required}
         return self._required | further if further else self._required
 
-    def _allocate(self, layout: Layout) -> None:
-        packed = Column(self._precision.dtype, layout["observation"].shape)
+    def state(self) -> State:
+        """Return all but the columns and the strategy's arrays, which are saved in parts."""
+        own = self.episodic.state().items()
+        return {
+            "layout": {name: [c.dtype.str, c.shape] for name, c in self.layout.items()},
+            "precision": self.precision.dtype.name,
+            "offered": self._offered,
+            "sizes": [len(self.fifo), len(self.episodic)],
+            "capacities": [self.fifo.capacity, self.episodic.capacity],
+            "fifo_next": self.fifo.next_slot,
+            "selection_rng": self._selection_rng.bit_generator.state,
+            "sampling_rng": self._sampling_rng.bit_generator.state,
+            "strategy": {name: value for name, value in own if not isinstance(value, np.ndarray)},
+        }
+
+    def restore(self, state: State, arrays: Columns) -> None:
+        """Take up a state and the strategy's arrays, once the columns are filled."""
+        self.fifo.restore(state["sizes"][0], state["fifo_next"])
+        self.episodic.restore(state["sizes"][1], state["strategy"] | arrays)
+        self._offered = state["offered"]
+        self._selection_rng.bit_generator.state = state["selection_rng"]
+        self._sampling_rng.bit_generator.state = state["sampling_rng"]
+
+    def reseed(self, seed: int) -> None:
+        """Draw other keys from here on, as each vehicle of a fleet must."""
+        self._selection_rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
+
+    def renumber(self, offered: int) -> None:
+        """After a merge: number what is kept from 0, and count on from `offered`."""
+        ids = self.episodic.ids
+        ids[np.argsort(ids)] = np.arange(len(ids))
+        self._offered = max(offered, len(ids))
+
+    def allocate(self, layout: Layout) -> None:
+        """Empty the stores, and give them these columns beside the required ones."""
+        layout = self._required | layout
+        packed = Column(self.precision.dtype, layout["observation"].shape)
         stored = layout | dict.fromkeys(OBSERVATIONS, packed) | {"id": Column(INTEGER)}
         if self._budget is None:
             fifo, episodic = sizes_from_counts(self._fifo_rows, self._episodic_rows)
         else:
             row = sum(column.nbytes for column in stored.values())
-            slot = row + self._strategy_class.slot_bytes
+            slot = row + self.strategy_class.slot_bytes
             fifo, episodic = sizes_from_budget(
                 self._budget, self._fifo_rows, self._episodic_rows, row, slot, self._fixed_bytes
             )
@@ -196,16 +231,14 @@ class ReplayMemory:
             raise InputError(f"{fifo + episodic:,} rows do not fit in this machine's RAM") from None
         long_term: Columns = {name: column[fifo:] for name, column in columns.items()}
         strategy = (
-            self._strategy_class(long_term, self._selection_rng, self._options)
-            if episodic
-            else None
+            self.strategy_class(long_term, self._selection_rng, self._options) if episodic else None
         )
-        self._layout: Layout = layout
-        self._columns = columns
+        self.layout: Layout = layout
+        self.columns = columns
         self.fifo: FifoStore = FifoStore(
-            {n: column[:fifo] for n, column in columns.items()}, self._precision
+            {n: column[:fifo] for n, column in columns.items()}, self.precision
         )
-        self.episodic: EpisodicStore = EpisodicStore(long_term, self._precision, strategy)
+        self.episodic: EpisodicStore = EpisodicStore(long_term, self.precision, strategy)
 
 
 @lru_cache(maxsize=8)

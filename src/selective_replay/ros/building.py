@@ -8,8 +8,8 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
+from selective_replay import SHARE
 from selective_replay.errors import InputError, missing_extra
-from selective_replay.share import SHARE
 
 SOURCE = SHARE / "ros2_ws" / "src" / "selective_replay_msgs"
 

@@ -8,7 +8,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 
 from selective_replay.ros import topics
-from selective_replay.ros.driving_messages import time_message
+from selective_replay.ros.conversions import time_message
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.vehicle.approach import JITTER, Approach
 from selective_replay.vehicle.crossing import LONGEST_GAP, Phase

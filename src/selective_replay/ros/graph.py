@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from selective_replay.errors import InputError
-from selective_replay.run.folder import RunFolder
-from selective_replay.settings import Settings
+from selective_replay.settings.model import Settings
+from selective_replay.training.run_folder import RunFolder
 from selective_replay.vehicle.messages import KIND_NAMED
 
 RESPAWN_SECONDS = 0.5

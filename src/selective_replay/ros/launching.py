@@ -19,8 +19,6 @@ from launch.events.process import ProcessExited
 from launch_ros.actions import LifecycleNode
 
 from launch import Action, LaunchContext
-from selective_replay.documents import dotted_fields
-from selective_replay.ros import parent
 from selective_replay.ros.graph import (
     RESPAWN_SECONDS,
     UNSAVED,
@@ -29,9 +27,12 @@ from selective_replay.ros.graph import (
     nodes_for,
     starts_again,
 )
-from selective_replay.run.preflight import preflight
-from selective_replay.run.resuming import locate
-from selective_replay.settings import Settings, given_values, parameter_file
+from selective_replay.ros.main import PARENT_VARIABLE
+from selective_replay.settings.documents import dotted_fields
+from selective_replay.settings.loading import given_values, parameter_file
+from selective_replay.settings.model import Settings
+from selective_replay.training.preflight import preflight
+from selective_replay.training.resuming import locate
 
 Arguments = Mapping[str, tuple[str, str]]
 
@@ -77,7 +78,7 @@ def graph(
         if value is not None or name in context.environment
     ]
     # Behind a prefix such as gdb, launch is not the nodes' parent.
-    own_id = {} if given.get("launch-prefix") else {parent.VARIABLE: str(os.getpid())}
+    own_id = {} if given.get("launch-prefix") else {PARENT_VARIABLE: str(os.getpid())}
     nodes = [
         LifecycleNode(
             package="selective_replay",

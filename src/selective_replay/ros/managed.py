@@ -13,12 +13,12 @@ from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
-from selective_replay.disk import Disk
 from selective_replay.errors import InputError
+from selective_replay.persistence.disk import Disk
+from selective_replay.persistence.storage import Unavailable
 from selective_replay.ros.health import Health
 from selective_replay.ros.parameters import declare_settings, is_setting, read_folder, read_settings
 from selective_replay.ros.topics import LATCHED, SHARED_LATCH, Topic, run_of
-from selective_replay.storage import Unavailable
 from selective_replay.vehicle.topic_names import check_topics
 
 TICK_SECONDS = 0.25

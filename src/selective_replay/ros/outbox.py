@@ -4,11 +4,11 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from selective_replay.driving.actions import ACTIONS
-from selective_replay.memory.steps import Steps
-from selective_replay.policy.recorder import Recording
+from selective_replay.agent.actions import ACTIONS
+from selective_replay.agent.recorder import RecordedEpisode
+from selective_replay.memory.transitions import Transitions
 from selective_replay.ros import topics
-from selective_replay.ros.experience_messages import transitions_message
+from selective_replay.ros.conversions import transitions_message
 from selective_replay.ros.managed import ManagedNode
 from selective_replay_msgs import msg
 
@@ -25,7 +25,7 @@ class Outbox:
     ) -> None:
         self._node, self._on_sent = node, on_sent
         self._source = node.new_source()
-        self._unsent: deque[Recording] = deque(maxlen=MAX_UNSENT)
+        self._unsent: deque[RecordedEpisode] = deque(maxlen=MAX_UNSENT)
         self._sequence = 0
         self._recent: deque[tuple[float, msg.Transitions]] = deque(maxlen=MAX_UNSENT)
         self._readers: set[bytes] = set()
@@ -37,20 +37,26 @@ class Outbox:
     def warnings(self) -> list[str]:
         return ["no memory is listening for transitions"] if self._unsent else []
 
-    def send_new(self, steps: Steps) -> None:
-        for start in range(0, steps.size, MESSAGE_ROWS):
-            self.send([Recording(self._sequence, steps.rows(start, start + MESSAGE_ROWS), "")])
+    def send_new(self, transitions: Transitions) -> None:
+        for start in range(0, transitions.size, MESSAGE_ROWS):
+            self.send(
+                [
+                    RecordedEpisode(
+                        self._sequence, transitions.only(slice(start, start + MESSAGE_ROWS)), ""
+                    )
+                ]
+            )
             self._sequence += 1
 
-    def send(self, recordings: Iterable[Recording]) -> None:
+    def send(self, recordings: Iterable[RecordedEpisode]) -> None:
         self._unsent.extend(recordings)
         if self._node.settings.onboard:  # In simulation, the bridge repeats what was lost.
             self._repeat_for_new_readers()
         # The gate listens too, but stores nothing for learning.
         others = self._node.settings.gate.enabled
         while self._unsent and self._publisher.get_subscription_count() > others:
-            sequence, steps, label = self._unsent.popleft()
-            message = transitions_message(self._source, sequence, steps, len(ACTIONS))
+            sequence, transitions, label = self._unsent.popleft()
+            message = transitions_message(self._source, sequence, transitions, len(ACTIONS))
             message.label = label
             self._publisher.publish(self._node.stamped(message))
             self._on_sent(message)

@@ -12,7 +12,6 @@ from pathlib import Path
 from filelock import FileLock
 
 from selective_replay.errors import InputError
-from selective_replay.ros import parent
 from selective_replay.ros.building import check_ros
 from selective_replay.ros.graph import (
     RESPAWN_SECONDS,
@@ -21,10 +20,12 @@ from selective_replay.ros.graph import (
     nodes_for,
     starts_again,
 )
+from selective_replay.ros.main import PARENT_VARIABLE
 from selective_replay.ros.shared_memory import reclaim_segments
-from selective_replay.run.folder import RunFolder
-from selective_replay.run.stop import STOP_SIGNALS, StopRequest
-from selective_replay.settings import Settings, parameter_file
+from selective_replay.settings.loading import parameter_file
+from selective_replay.settings.model import Settings
+from selective_replay.stop import STOP_SIGNALS, StopRequest
+from selective_replay.training.run_folder import RunFolder
 
 GRACE_SECONDS = 60
 
@@ -46,7 +47,7 @@ def run_graph(
         )
         print(f"Starting the nodes with ROS_DOMAIN_ID={domain}", file=sys.stderr)
         changed = {**os.environ, **graph_environment(settings), "ROS_DOMAIN_ID": domain}
-        changed[parent.VARIABLE] = str(os.getpid())
+        changed[PARENT_VARIABLE] = str(os.getpid())
         environment = {name: value for name, value in changed.items() if value is not None}
         nodes: dict[str, subprocess.Popen[bytes]] = {}
         for name in names:

@@ -1,1 +1,1 @@
-"""What keeps a vehicle safe whatever its policy has learned."""
+"""The shield, which vetoes actions, and the gate, which refuses policies."""

@@ -1,13 +1,13 @@
 """What active mode cannot start without."""
 
 from selective_replay.errors import InputError
-from selective_replay.sections import Vehicle
+from selective_replay.settings.sections import VehicleSettings
 
 UNTRAINED_VERSION = 1
 """A learner's first policy holds its random weights."""
 
 
-def check_request(vehicle: Vehicle) -> None:
+def check_request(vehicle: VehicleSettings) -> None:
     if vehicle.mode == "active" and not vehicle.request_topic:
         raise InputError(
             "active mode would set off from any stop, a red light included: set "
@@ -15,7 +15,7 @@ def check_request(vehicle: Vehicle) -> None:
         )
 
 
-def check_trained(vehicle: Vehicle, version: int) -> None:
+def check_trained(vehicle: VehicleSettings, version: int) -> None:
     """`version` is that of the policy that would be in force, or 0 if there is none."""
     if vehicle.mode == "active" and version <= UNTRAINED_VERSION:
         raise InputError(

@@ -16,7 +16,7 @@ from selective_replay.scene.objects import Objects
 from selective_replay.scene.prediction import Predictor, Slices, constant_rates, constant_velocity
 from selective_replay.scene.scene import MAX_CROSSING_LENGTH, Scene
 from selective_replay.scene.tracks import Tracks
-from selective_replay.sections import Vehicle
+from selective_replay.settings.sections import VehicleSettings
 
 MARGIN = 0.25
 """Metres kept from every object. The gap in time adds room along its way, and none beside it."""
@@ -48,7 +48,7 @@ class Cells(NamedTuple):
 
 
 class Shield:
-    def __init__(self, vehicle: Vehicle, gap: float) -> None:
+    def __init__(self, vehicle: VehicleSettings, gap: float) -> None:
         self._vehicle, self._gap = vehicle, gap
         # A planner's path is that of the odometry's frame, and SUMO's that of the centre.
         self._pivot = vehicle.centre_ahead if vehicle.onboard else 0.0

@@ -26,7 +26,7 @@ SLACK = 1.0
 """In metres and in metres a second: by how much a track's samples may disagree."""
 
 
-class Motion(NamedTuple):
+class TrackFit(NamedTuple):
     """What a track's positions say. NaN where they are too few."""
 
     velocity: np.ndarray
@@ -63,7 +63,7 @@ class Tracks:
         velocity = np.where(objects.velocity_known, objects.velocity, np.nan)
         past.append(_Sample(time, objects.id, objects.position, velocity))
 
-    def from_positions(self) -> Motion:
+    def from_positions(self) -> TrackFit:
         """Fit a line to each of the newest objects' tracks, or a parabola if that is clear."""
         ages, positions, velocities = self._aligned(POSITION_SECONDS)
         seen = ~np.isnan(positions)
@@ -82,7 +82,7 @@ class Tracks:
         fitted = (np.where(known, each, np.nan) for each in (velocity, 2 * curve, error))
         still = ~curved & (np.abs(slope) ** 2 * spreads[0] <= SIGNIFICANCE**2 * noise)
         still &= (count >= SETTLED) & (np.abs(slope) < NOISE_SPEED) & _is_noise(velocities)
-        return Motion._make((*fitted, still))
+        return TrackFit._make((*fitted, still))
 
     def completed(self, objects: Objects) -> Objects:
         """Fill in the newest objects' unknown accelerations and turn rates, from velocities."""

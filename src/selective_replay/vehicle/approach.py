@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.driving.actions import (
+from selective_replay.agent.actions import (
     GO,
     SHORTEST_WAIT,
     STEP_SECONDS,
@@ -20,10 +20,10 @@ from selective_replay.driving.actions import (
     Outcome,
     Result,
 )
+from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.errors import InputError
-from selective_replay.policy.recorder import Report
 from selective_replay.scene.scene import Scene
-from selective_replay.settings import Settings
+from selective_replay.settings.sections import DriverSettings, VehicleSettings
 from selective_replay.vehicle.crossing import LONGEST_GAP, ROLL_BACK, CrossingMachine, Phase
 from selective_replay.vehicle.detections import Detections
 from selective_replay.vehicle.moments import Moment, moments_of
@@ -32,7 +32,7 @@ from selective_replay.vehicle.odometry import Odometry
 from selective_replay.vehicle.passage import Passage
 from selective_replay.vehicle.queues import gap_to_leader
 from selective_replay.vehicle.surroundings import Surroundings
-from selective_replay.vehicle.tracking import View
+from selective_replay.vehicle.tracking import TrackedObjects
 
 JITTER = 0.01
 OBJECT_DELAY = 1.0
@@ -45,7 +45,7 @@ class Chooser(IntEnum):
     PERSON = 2
 
 
-class Question(NamedTuple):
+class DecisionRequest(NamedTuple):
     scene: Scene
     id: int
     episode: int
@@ -56,7 +56,7 @@ class Question(NamedTuple):
 
 @dataclass
 class _Action:
-    question: Question
+    question: DecisionRequest
     action: int = SHORTEST_WAIT
     chooser: Chooser = Chooser.PERSON
     answered: bool = False
@@ -65,19 +65,20 @@ class _Action:
 class Approach:
     def __init__(
         self,
-        settings: Settings,
+        vehicle: VehicleSettings,
+        driver: DriverSettings,
         surroundings: Surroundings,
-        ask: Callable[[Question], None],
-        tell: Callable[[Report, Chooser, bool], None],
+        ask: Callable[[DecisionRequest], None],
+        tell: Callable[[OutcomeReport, Chooser, bool], None],
     ) -> None:
-        self._vehicle = vehicle = settings.vehicle
+        self._vehicle = vehicle
         self._surroundings, self._ask, self._tell = surroundings, ask, tell
         self._active = vehicle.mode == "active"
         self.counts: Counter[str] = Counter()
         self.machine = CrossingMachine(vehicle)
-        self.monitor = Monitor(settings, self.machine, surroundings, self.counts)
+        self.monitor = Monitor(vehicle, driver, self.machine, surroundings, self.counts)
         self._open: _Action | None = None
-        self._passages: deque[tuple[Passage, deque[View]]] = deque()
+        self._passages: deque[tuple[Passage, deque[TrackedObjects]]] = deque()
         self._last_id = time.time_ns()
         self._now = self._began = 0.0
         self.lacking = ""
@@ -196,20 +197,22 @@ class Approach:
     def _is_recorded(self, scene: Scene) -> bool:
         return self._active and gap_to_leader(scene) is None
 
-    def _end(self, open_: _Action, result: Result, scene: Scene) -> Question:
+    def _end(self, open_: _Action, result: Result, scene: Scene) -> DecisionRequest:
         self._open, before = None, open_.question
         after = self._question(scene, before)
         outcome = Outcome(open_.action, (scene.time - before.scene.time) / STEP_SECONDS, result)
-        report = Report(before.episode, before.step, before.id, after.id, outcome, "")
+        report = OutcomeReport(before.episode, before.step, before.id, after.id, outcome, "")
         self._tell(report, open_.chooser, before.recorded)
         return after
 
-    def _question(self, scene: Scene, before: Question | None) -> Question:
+    def _question(self, scene: Scene, before: DecisionRequest | None) -> DecisionRequest:
         self._last_id += 1
         if before:
             question = before._replace(scene=scene, id=self._last_id, step=before.step + 1)
         else:
-            question = Question(scene, self._last_id, self._last_id, 0, self._is_recorded(scene))
+            question = DecisionRequest(
+                scene, self._last_id, self._last_id, 0, self._is_recorded(scene)
+            )
         self._ask(question)
         self.counts["scenes"] += 1
         return question

@@ -10,7 +10,7 @@ from selective_replay.scene.footprints import Boxes, penetration
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.prediction import moved_on
 from selective_replay.vehicle.odometry import Odometry
-from selective_replay.vehicle.tracking import View
+from selective_replay.vehicle.tracking import TrackedObjects
 
 TOUCH = 0.3
 """Metres of overlap, or of room, that are within the sensors' errors."""
@@ -35,7 +35,7 @@ class Contact:
         self._odometry: deque[Odometry] = deque()
         self._near_at = self._touched_at = self._jolted_at = -math.inf
 
-    def sees_collision(self, view: View, ego: Boxes) -> bool:
+    def sees_collision(self, view: TrackedObjects, ego: Boxes) -> bool:
         detected = view.objects.only(slice(view.detected))
         depth, clear = penetration(ego, detected), self._clear
         clear.append(_Clear(view.time, detected.only(depth <= 0)))

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.driving.actions import GO, STEP_SECONDS, Outcome, Result
+from selective_replay.agent.actions import GO, STEP_SECONDS, Outcome, Result
 from selective_replay.scene.footprints import penetration
 from selective_replay.scene.objects import Objects
-from selective_replay.sections import Vehicle
+from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.contact import TOUCH
 from selective_replay.vehicle.passage import Passage
-from selective_replay.vehicle.tracking import View
+from selective_replay.vehicle.tracking import TrackedObjects
 
 TICKS_IN_STEP = 4
 TICK = STEP_SECONDS / TICKS_IN_STEP
@@ -38,7 +38,11 @@ class Counterfactuals:
     """What going would have done at each of `times`: a step apart, up to when the vehicle went."""
 
     def __init__(
-        self, passage: Passage, views: Sequence[View], times: np.ndarray, vehicle: Vehicle
+        self,
+        passage: Passage,
+        views: Sequence[TrackedObjects],
+        times: np.ndarray,
+        vehicle: VehicleSettings,
     ) -> None:
         self._passage, self._vehicle, self._times = passage, vehicle, times
         # What follows the passage was not seen, so nothing later is needed.
@@ -116,7 +120,7 @@ class Counterfactuals:
                 depth[others.id == others.id[first_hit]] = 0
         return rows, elapsed, depth
 
-    def _near(self, views: Sequence[View], distances: np.ndarray) -> _Traffic:
+    def _near(self, views: Sequence[TrackedObjects], distances: np.ndarray) -> _Traffic:
         times = np.concatenate([np.full(v.detected, v.time - self._times[0]) for v in views])
         objects = Objects.joined([view.objects.only(slice(view.detected)) for view in views])
         order = np.lexsort((times, objects.id))

@@ -12,9 +12,9 @@ from enum import Enum, auto
 
 import numpy as np
 
-from selective_replay.driving.conflicts import PATH_DISTANCES
+from selective_replay.agent.encoders import PATH_DISTANCES
 from selective_replay.safety.shield import stopping_distance
-from selective_replay.sections import Vehicle
+from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.odometry import MAX_GAP, Odometry
 from selective_replay.vehicle.passage import Passage, set_off_time
 
@@ -44,7 +44,7 @@ class Phase(Enum):
 
 
 class CrossingMachine:
-    def __init__(self, vehicle: Vehicle) -> None:
+    def __init__(self, vehicle: VehicleSettings) -> None:
         self._vehicle, self._sluggish = vehicle, vehicle.launch().sluggish
         self.creep_speed = min(vehicle.creep_speed, 0.75 * vehicle.launch().speed)
         self._wanted = max(vehicle.crossing_length, PATH_DISTANCES[-1] + vehicle.length / 2 + 1)

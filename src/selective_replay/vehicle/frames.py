@@ -27,11 +27,11 @@ Link = tuple[str, str]
 
 
 class Frames:
-    def __init__(self, fixed: "Frames | None" = None) -> None:
-        """Start from the transforms of `fixed`."""
-        self._links: dict[Link, dict[float, Row]] = {}
-        if fixed:
-            self._links = {link: dict(poses) for link, poses in fixed._links.items()}
+    def __init__(self, links: dict[Link, dict[float, Row]] | None = None) -> None:
+        self._links = links or {}
+
+    def copy(self) -> "Frames":
+        return Frames({link: dict(poses) for link, poses in self._links.items()})
 
     def add_tf(self, message: Any, static: bool) -> None:
         for each in message.transforms:

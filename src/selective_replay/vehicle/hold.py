@@ -5,7 +5,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from selective_replay.errors import InputError
-from selective_replay.storage import write_atomically
+from selective_replay.persistence.storage import write_atomically
 from selective_replay.vehicle.crossing import CrossingMachine, Phase
 
 

@@ -3,7 +3,7 @@
 from collections import deque
 
 from selective_replay.scene.launch import Launch
-from selective_replay.sections import Vehicle
+from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.passage import Passage
 
 KNOWN_AFTER = 3
@@ -13,7 +13,7 @@ SPREAD = 0.05
 
 
 class MeasuredLaunches:
-    def __init__(self, vehicle: Vehicle) -> None:
+    def __init__(self, vehicle: VehicleSettings) -> None:
         self._vehicle = vehicle
         self._bounds: deque[tuple[Launch, Launch]] = deque(maxlen=REMEMBERED)
 

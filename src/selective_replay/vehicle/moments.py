@@ -2,21 +2,29 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.driving.actions import GO, STEP_SECONDS, WAIT_STEPS, Outcome, Result
-from selective_replay.policy.driver import Driver
+from selective_replay.agent.actions import (
+    GO,
+    STEP_SECONDS,
+    WAIT_STEPS,
+    Outcome,
+    Result,
+    transition_of,
+)
+from selective_replay.agent.encoders import Encode
+from selective_replay.memory.transitions import Transitions
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.prediction import moved_on
 from selective_replay.scene.scene import Scene
-from selective_replay.sections import Vehicle
+from selective_replay.settings.sections import RewardSettings, VehicleSettings
 from selective_replay.vehicle.counterfactuals import MAX_AGE, Counterfactuals
 from selective_replay.vehicle.passage import Passage
 from selective_replay.vehicle.queues import gap_to_leader
-from selective_replay.vehicle.tracking import View
+from selective_replay.vehicle.tracking import TrackedObjects
 
 # A view may be older than a counterfactual allows, since that can use the next one too.
 MAX_VIEW_AGE = 2 * MAX_AGE
@@ -35,7 +43,10 @@ class Moment(NamedTuple):
 
 
 def moments_of(
-    passage: Passage, views: Sequence[View], vehicle: Vehicle, counts: Counter[str]
+    passage: Passage,
+    views: Sequence[TrackedObjects],
+    vehicle: VehicleSettings,
+    counts: Counter[str],
 ) -> list[Moment]:
     """Return one for each step of waiting at the junction. The last is when the vehicle went."""
     steps = int((passage.left_at - passage.stopped_at) / STEP_SECONDS + 1e-3)
@@ -74,7 +85,7 @@ def _first_at_the_front(passage: Passage, times: np.ndarray, scenes: list[Scene 
     return 0
 
 
-def _scene(passage: Passage, views: Sequence[View], time: float) -> Scene | None:
+def _scene(passage: Passage, views: Sequence[TrackedObjects], time: float) -> Scene | None:
     """Use only what had been seen by then."""
     newest = bisect_right(views, time, key=lambda view: view.time) - 1
     if newest < 0 or (objects := objects_at(views[newest], time)) is None:
@@ -82,21 +93,21 @@ def _scene(passage: Passage, views: Sequence[View], time: float) -> Scene | None
     return Scene(*passage.ego_and_path(time), objects, time)
 
 
-def objects_at(view: View, time: float, oldest: float = MAX_VIEW_AGE) -> Objects | None:
+def objects_at(view: TrackedObjects, time: float, oldest: float = MAX_VIEW_AGE) -> Objects | None:
     """Return the objects moved on to a time, unless the view is too old for that."""
     if abs(time - view.time) > oldest:
         return None
     return moved_on(view.objects, time - view.time)
 
 
-def rows_of(
-    moments: Sequence[Moment], driver: Driver, derive: bool
-) -> Iterator[tuple[object, ...]]:
-    """Yield rows of `Steps`, each an episode of one action.
+def transitions_of(
+    moments: Sequence[Moment], encode: Encode, rewards: RewardSettings, derive: bool
+) -> Transitions | None:
+    """Return transitions that are each an episode of their own, or None if there are none.
 
     Joined into one episode, the value of a wait would be that of the recorded driver's patience.
     """
-    seen = [driver.encode(moment.scene) if moment.scene else None for moment in moments]
+    seen, found = [encode(moment.scene) if moment.scene else None for moment in moments], []
     for index, (before, moment) in enumerate(zip(seen, moments, strict=True)):
         left = len(moments) - 1 - index
         if before is None:
@@ -106,8 +117,8 @@ def rows_of(
             fitting = [action for action, steps in enumerate(WAIT_STEPS) if 0 < steps <= left]
             action = fitting[index % len(fitting)]
             if (after := seen[index + WAIT_STEPS[action]]) is not None:
-                # A time-out is what ends an episode and keeps the value of its next state.
-                waited = Outcome(action, WAIT_STEPS[action], Result.TIMEOUT)
-                yield driver.row(0, 0, before, waited, after)
+                waited = Outcome(action, WAIT_STEPS[action], Result.ONGOING)
+                found.append(transition_of(before, waited, after, rewards, truncated=True))
         if moment.going and (derive or not left):
-            yield driver.row(0, 0, before, moment.going, before, derived=bool(left))
+            found.append(transition_of(before, moment.going, before, rewards, derived=bool(left)))
+    return Transitions.joined(found) if found else None

@@ -11,13 +11,13 @@ from selective_replay.safety.shield import Shield
 from selective_replay.scene.footprints import ego_box
 from selective_replay.scene.scene import Scene
 from selective_replay.scene.tracks import Tracks
-from selective_replay.settings import Settings
+from selective_replay.settings.sections import DriverSettings, VehicleSettings
 from selective_replay.vehicle.contact import Contact
 from selective_replay.vehicle.crossing import CrossingMachine, Phase
 from selective_replay.vehicle.launches import MeasuredLaunches
 from selective_replay.vehicle.odometry import Odometry
 from selective_replay.vehicle.surroundings import Surroundings
-from selective_replay.vehicle.tracking import View
+from selective_replay.vehicle.tracking import TrackedObjects
 
 CYCLE_SECONDS = 0.1
 BLIND_SECONDS = 0.6
@@ -26,14 +26,15 @@ BLIND_SECONDS = 0.6
 class Monitor:
     def __init__(
         self,
-        settings: Settings,
+        vehicle: VehicleSettings,
+        driver: DriverSettings,
         machine: CrossingMachine,
         surroundings: Surroundings,
         counts: Counter[str],
     ) -> None:
-        self._vehicle = vehicle = settings.vehicle
+        self._vehicle = vehicle
         self._machine, self._surroundings, self._counts = machine, surroundings, counts
-        self._shield = settings.driver.shield and Shield(vehicle, settings.driver.shield_gap)
+        self._shield = driver.shield and Shield(vehicle, driver.shield_gap)
         self.launches = MeasuredLaunches(vehicle)
         self._contact = Contact()
         self._line: np.ndarray | None = None
@@ -55,7 +56,7 @@ class Monitor:
         if abs(now.time - self._checked_at) >= CYCLE_SECONDS:
             self._check()
 
-    def on_view(self, view: View) -> None:
+    def on_view(self, view: TrackedObjects) -> None:
         assert self._machine.now
         self._seen_at = self._machine.now.time
         if self._contact.sees_collision(view, ego_box(self._surroundings.ego(view.time))):

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from selective_replay.driving.conflicts import PATH_DISTANCES
+from selective_replay.agent.encoders import PATH_DISTANCES
 from selective_replay.scene.footprints import Boxes
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.scene import Ego, lengths_along
-from selective_replay.sections import Vehicle
+from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.odometry import Odometry
 from selective_replay.vehicle.poses import interpolated, matrices, yaws
 
@@ -23,7 +23,7 @@ class Passage:
     """Distances are along the driven line of the footprint's centre, from where it set off."""
 
     def __init__(
-        self, log: Sequence[Odometry], left_at: float, commanded: bool, vehicle: Vehicle
+        self, log: Sequence[Odometry], left_at: float, commanded: bool, vehicle: VehicleSettings
     ) -> None:
         self._vehicle, self.left_at, self.commanded = vehicle, left_at, commanded
         self.log = list(log)
@@ -114,14 +114,14 @@ class Passage:
         return np.where(distances > 0, times + beyond / max(self._speeds[-1], 0.1), 0)
 
 
-def centres_of(rows: np.ndarray, vehicle: Vehicle) -> tuple[np.ndarray, np.ndarray]:
+def centres_of(rows: np.ndarray, vehicle: VehicleSettings) -> tuple[np.ndarray, np.ndarray]:
     """Return the footprint's centre, as x + iy, and its yaw, for each of the odometry's poses."""
     poses = matrices(rows)
     centre = poses[:, :2, 3] + vehicle.centre_ahead * poses[:, :2, 0]
     return centre[:, 0] + 1j * centre[:, 1], yaws(poses)
 
 
-def prolonged(line: np.ndarray, yaw: float, vehicle: Vehicle) -> np.ndarray:
+def prolonged(line: np.ndarray, yaw: float, vehicle: VehicleSettings) -> np.ndarray:
     """Return a scene's path. If the line ends before the encoder's last point, it goes straight."""
     line = np.append(line, line[-1] + (PATH_DISTANCES[-1] + vehicle.length) * np.exp(1j * yaw))
     return np.stack((line.real, line.imag))

@@ -8,7 +8,7 @@ import numpy as np
 
 from selective_replay.errors import InputError
 from selective_replay.scene.scene import MAX_MAGNITUDE, MAX_PATH_POINTS, Ego, Scene, lengths_along
-from selective_replay.sections import Vehicle
+from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.crossing import MAX_CROSSING, MAX_WAIT
 from selective_replay.vehicle.detections import Detections
 from selective_replay.vehicle.frames import Frames
@@ -16,7 +16,7 @@ from selective_replay.vehicle.moments import MAX_VIEW_AGE, objects_at
 from selective_replay.vehicle.odometry import MAX_GAP, Odometry
 from selective_replay.vehicle.passage import prolonged
 from selective_replay.vehicle.poses import frame_name, matrices, seconds
-from selective_replay.vehicle.tracking import Tracker, View
+from selective_replay.vehicle.tracking import TrackedObjects, Tracker
 
 RECENT_SECONDS = 2.0
 MAX_RECENT = 2000
@@ -30,7 +30,7 @@ MAX_POSES = 10_000
 
 
 class Surroundings:
-    def __init__(self, vehicle: Vehicle, twist_frame: str) -> None:
+    def __init__(self, vehicle: VehicleSettings, twist_frame: str) -> None:
         self._vehicle, self._twist_frame = vehicle, twist_frame
         self.frames = Frames()
         self._recent: deque[Odometry] = deque(maxlen=MAX_RECENT)
@@ -44,7 +44,7 @@ class Surroundings:
         while odometry.time - self._recent[0].time > RECENT_SECONDS:
             self._recent.popleft()
 
-    def add_objects(self, detections: Detections) -> View | None:
+    def add_objects(self, detections: Detections) -> TrackedObjects | None:
         """Return the new view, unless the message is out of order or there is no odometry."""
         time, views = detections.time, self.views
         if not self._recent or (views and 0 <= views[-1].time - time <= RECENT_SECONDS):
@@ -113,7 +113,7 @@ class Surroundings:
         self._recent.clear()
         self._tracker = Tracker(self._vehicle, self._twist_frame)
         self._viewed_objects = 0
-        self.views: deque[View] = deque()
+        self.views: deque[TrackedObjects] = deque()
         """Those of the last wait and crossing. After a break in the odometry it is a new deque."""
 
     def _nearest(self, time: float) -> Odometry:

@@ -3,7 +3,7 @@
 import re
 
 from selective_replay.errors import InputError
-from selective_replay.sections import Vehicle
+from selective_replay.settings.sections import VehicleSettings
 
 _TOKEN = r"(?:[A-Za-z_]|\{(?:node|ns|namespace)\})(?:\w|\{(?:node|ns|namespace)\})*"
 _NAME = re.compile(rf"~|(?:~?/)?{_TOKEN}(?:/{_TOKEN})*", re.ASCII)
@@ -14,7 +14,7 @@ def is_topic_name(name: str) -> bool:
     return len(name) <= MAX_LENGTH and bool(_NAME.fullmatch(name))
 
 
-def check_topics(vehicle: Vehicle) -> None:
+def check_topics(vehicle: VehicleSettings) -> None:
     for kind in ("odometry", "path", "objects", "request") if vehicle.onboard else ():
         name = getattr(vehicle, f"{kind}_topic")
         if not is_topic_name(name) and (name or kind != "request"):

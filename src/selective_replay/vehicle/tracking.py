@@ -10,8 +10,8 @@ import numpy as np
 from selective_replay.scene.objects import STANDING_SPEED, Label, Objects
 from selective_replay.scene.prediction import moved_on
 from selective_replay.scene.scene import MAX_CORNERS_IN_ALL, MAX_OBJECTS
-from selective_replay.scene.tracks import TURNING_SPEED, Motion, Tracks
-from selective_replay.sections import Vehicle
+from selective_replay.scene.tracks import TURNING_SPEED, TrackFit, Tracks
+from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.detections import Detections
 
 FORGET_SECONDS = 0.5
@@ -28,7 +28,7 @@ HEADROOM, GRADE, HIGHEST = 4.0, 0.04, 10.0
 """An underside between these heights is overhead. A higher one speaks of frames that disagree."""
 
 
-class View(NamedTuple):
+class TrackedObjects(NamedTuple):
     """The objects at one time, as a scene holds them."""
 
     time: float
@@ -46,7 +46,7 @@ class _Named(NamedTuple):
 class Tracker:
     """It looks only at the past, as a driver must."""
 
-    def __init__(self, vehicle: Vehicle, twist_frame: str) -> None:
+    def __init__(self, vehicle: VehicleSettings, twist_frame: str) -> None:
         self._vehicle, self._twist_frame = vehicle, twist_frame
         self._tracks, self._numbers = Tracks(), count()
         self._named: dict[Hashable, _Named] = {}
@@ -56,7 +56,9 @@ class Tracker:
         self.moving = self.at_odds = 0
         """Detections of fast objects, and those whose velocity disagrees with their positions."""
 
-    def follow(self, detections: Detections, transform: np.ndarray, base: np.ndarray) -> View:
+    def follow(
+        self, detections: Detections, transform: np.ndarray, base: np.ndarray
+    ) -> TrackedObjects:
         """`transform` leads from the message's frame, and `base` is the odometry's pose then."""
         time = detections.time
         objects, bottom = detections.placed(transform, self._twist_frame)
@@ -75,7 +77,7 @@ class Tracker:
         self._last = Objects.joined((objects, self._last.only(missing)))
         self._seen_at = np.append(np.full(objects.size, time), self._seen_at[missing])
         self._confirmed = np.append(confirmed, self._confirmed[missing])
-        return View(time, shown, int(real.sum()))
+        return TrackedObjects(time, shown, int(real.sum()))
 
     def _identify(self, time: float, places: np.ndarray, names: Sequence[Hashable]) -> np.ndarray:
         """Go by a name where its track can have got here, and by distance for the rest."""
@@ -107,7 +109,7 @@ class Tracker:
                 taken.add(own)
         ids |= {row: next(self._numbers) for row in range(len(places)) if row not in ids}
 
-    def _with_motion(self, objects: Objects, track: Motion) -> Objects:
+    def _with_motion(self, objects: Objects, track: TrackFit) -> Objects:
         """Believe a stated velocity, unless there is none or the positions clearly disagree."""
         stated, speed, known = objects.velocity, np.abs(track.velocity), objects.velocity_known
         error = np.abs(stated - track.velocity)

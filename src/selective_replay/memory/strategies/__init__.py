@@ -1,13 +1,11 @@
 """The ways of choosing what the episodic store keeps, one to a file."""
 
 from selective_replay.errors import unknown
-from selective_replay.memory.plugins import load_strategy, strategy_files
+from selective_replay.memory.strategies.base import Strategy
 from selective_replay.memory.strategies.coverage import Coverage
-from selective_replay.memory.strategies.distribution import Distribution
-from selective_replay.memory.strategies.reward import Reward
-from selective_replay.memory.strategies.stratified import Stratified
-from selective_replay.memory.strategies.surprise import Surprise
-from selective_replay.memory.strategy import Strategy
+from selective_replay.memory.strategies.plugins import load_strategy, strategy_files
+from selective_replay.memory.strategies.priority import Reward, Surprise
+from selective_replay.memory.strategies.reservoir import Distribution, Stratified
 
 STRATEGIES: dict[str, type[Strategy]] = {
     "surprise": Surprise,

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from selective_replay.memory.batch import Columns
-from selective_replay.memory.neighbours import Neighbours
-from selective_replay.memory.strategy import Options, Strategy
-from selective_replay.storage import State
+from selective_replay.memory.fields import Columns
+from selective_replay.memory.strategies.base import Options, Strategy
+from selective_replay.memory.strategies.neighbours import Neighbours
+from selective_replay.persistence.storage import State
 
 FEWEST_WITH_NEIGHBOURS = 0.1
 

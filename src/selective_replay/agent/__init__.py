@@ -1,0 +1,1 @@
+"""From a scene to an action: encoders, the policy, baselines and rewards."""

@@ -1,0 +1,83 @@
+"""The actions, their outcomes, and the rewards for those."""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selective_replay.errors import InputError
+from selective_replay.memory.transitions import Transitions
+from selective_replay.settings.sections import RewardSettings
+
+STEP_SECONDS = 0.2
+
+ACTIONS = ("go", "wait_1", "wait_2", "wait_4", "wait_8")
+WAIT_STEPS = (0, 1, 2, 4, 8)
+GO = 0
+SHORTEST_WAIT = 1
+LONGEST_WAIT = 4
+
+
+class Result(IntEnum):
+    ONGOING = 0
+    SUCCESS = 1
+    COLLISION = 2
+    TIMEOUT = 3
+
+    @property
+    def terminated(self) -> bool:
+        """A time-out only truncates, so the learner bootstraps past it."""
+        return self in (Result.SUCCESS, Result.COLLISION)
+
+
+class Outcome(NamedTuple):
+    """The action that was really carried out, the steps that it took, and how it ended."""
+
+    action: int
+    steps: float
+    result: Result
+    reward: float | None = None
+    """Only from a world that has rewards of its own."""
+
+
+class Verdict(NamedTuple):
+    """How an episode counts in a score."""
+
+    result: Result
+    seconds: float
+    """Outside driving, the steps."""
+    total_reward: float | None = None
+    """Only outside driving, where it may say more than the result."""
+
+
+def reward_of(outcome: Outcome, rewards: RewardSettings) -> float:
+    if outcome.reward is not None:
+        return outcome.reward
+    ending = {Result.SUCCESS: rewards.success, Result.COLLISION: rewards.collision}
+    return ending.get(outcome.result, 0.0) + rewards.step * outcome.steps
+
+
+def transition_of(
+    observation: np.ndarray,
+    outcome: Outcome,
+    next_observation: np.ndarray,
+    rewards: RewardSettings,
+    **further: Any,
+) -> Transitions:
+    """`further` are other fields of the transition, such as its `episode` and `step`."""
+    further.setdefault("truncated", outcome.result is Result.TIMEOUT)
+    return Transitions.one(
+        observation=observation,
+        action=outcome.action,
+        reward=reward_of(outcome, rewards),
+        duration=outcome.steps,
+        next_observation=next_observation,
+        terminated=outcome.result.terminated,
+        result=outcome.result,
+        **further,
+    )
+
+
+def check_action(action: int) -> None:
+    if action not in range(len(ACTIONS)):
+        raise InputError(f"action {action} is out of range: use 0 to {len(ACTIONS) - 1}")

@@ -1,0 +1,116 @@
+"""A policy file: an ONNX network whose metadata says how to use it."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from selective_replay.agent.encoders import ENCODERS
+from selective_replay.agent.space import (
+    MAX_POLICY_BYTES,
+    NO_ENCODER,
+    Space,
+    driving_space,
+    plain_space,
+)
+from selective_replay.errors import InputError
+from selective_replay.persistence.storage import check_format
+from selective_replay.settings.sections import EnvironmentSettings
+
+FORMAT = 1
+INPUT = "observation"
+OUTPUT = "q_values"
+
+
+def policy_metadata(space: Space, version: int) -> dict[str, str]:
+    return {
+        "selective_replay.format": str(FORMAT),
+        "selective_replay.version": str(version),
+        "selective_replay.encoder": json.dumps(_encoding(space)),
+        "selective_replay.actions": json.dumps(space.actions),
+    }
+
+
+def _encoding(space: Space) -> dict[str, object]:
+    if space.encoder == NO_ENCODER:
+        return {"name": NO_ENCODER, "shape": list(space.shape)}
+    return {"name": space.encoder, **ENCODERS[space.encoder].settings}
+
+
+class OnnxPolicy:
+    """A policy that is known to load, to fit our encoder and actions, and to give finite values."""
+
+    def __init__(self, model: bytes, origin: str = "the policy") -> None:
+        if len(model) > MAX_POLICY_BYTES:
+            raise InputError(f"{origin} is larger than the limit of {MAX_POLICY_BYTES >> 20} MiB")
+        self.model, self._origin = model, origin
+        try:
+            self._session = _session(model)
+        except Exception:  # onnxruntime's errors have no common base.
+            raise InputError(f"{origin} is not an ONNX model: give a run's policy.onnx") from None
+        self._read_metadata(origin)
+        self._try_out(origin)
+
+    @classmethod
+    def read(cls, path: Path) -> "OnnxPolicy":
+        try:
+            with path.open("rb") as file:
+                return cls(file.read(MAX_POLICY_BYTES + 1), str(path))
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+    def q_values(self, observations: np.ndarray) -> np.ndarray:
+        try:
+            values = self._session.run([OUTPUT], {INPUT: observations})[0]
+        except Exception:
+            raise InputError(f"{self._origin} does not run on its encoder's observations") from None
+        if np.shape(values) != (len(observations), len(self.space.actions)):
+            raise InputError(f"{self._origin} does not give one value for each action")
+        return values
+
+    def check_fits(self, space: Space) -> None:
+        if self.space != space:
+            raise InputError(f"{self._origin} is for {self.space}, not for {space}")
+
+    def _read_metadata(self, origin: str) -> None:
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if "selective_replay.format" not in metadata:
+            raise InputError(f"{origin} is an ONNX model, but not a selective_replay policy")
+        check_format(metadata["selective_replay.format"], FORMAT, origin)
+        try:
+            self.version = int(metadata["selective_replay.version"])
+            encoding = json.loads(metadata["selective_replay.encoder"])
+            actions = tuple(json.loads(metadata["selective_replay.actions"]))
+            if encoding["name"] == NO_ENCODER:
+                checked = EnvironmentSettings(shape=encoding["shape"], actions=len(actions))
+                self.space = plain_space(checked.shape, checked.actions)
+            else:
+                self.space = driving_space(encoding["name"])
+            fits = (encoding, actions) == (_encoding(self.space), self.space.actions)
+            fits &= 0 < self.version < 2**64
+        except (AttributeError, KeyError, TypeError, ValueError):
+            fits = False
+        if not fits:
+            raise InputError(f"{origin} has an encoder, actions or a version that we do not know")
+
+    def _try_out(self, origin: str) -> None:
+        observations = np.zeros((2, *self.space.shape), np.float32)
+        observations[1] = 1
+        if not np.isfinite(self.q_values(observations)).all():
+            raise InputError(f"{origin} does not give one finite value for each action")
+
+
+def _session(model: bytes) -> Any:
+    # Official builds otherwise send usage reports to Microsoft.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime  # Not before: it takes 19 MB, and a memory node seldom needs it.
+
+    options = onnxruntime.SessionOptions()
+    # The networks are small: threads and graph rewriting cost more than they save.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

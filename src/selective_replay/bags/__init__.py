@@ -1,1 +1,0 @@
-"""Reading and writing rosbag2, with no ROS installed."""

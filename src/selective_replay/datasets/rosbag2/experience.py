@@ -1,0 +1,215 @@
+"""A bag as a stream of experience, in pieces that each end with an episode."""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from hashlib import blake2b
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selective_replay.agent.actions import ACTIONS, GO, Result
+from selective_replay.agent.encoders import ENCODERS
+from selective_replay.datasets.rosbag2.bag import Bag
+from selective_replay.datasets.rosbag2.codec import decode
+from selective_replay.datasets.rosbag2.contents import Message
+from selective_replay.datasets.rosbag2.drive_reader import DriveReader
+from selective_replay.datasets.rosbag2.plan import TYPES, Plan, holdings, plan_for
+from selective_replay.datasets.rosbag2.tally import Tally
+from selective_replay.errors import InputError
+from selective_replay.memory.episodes import EpisodeJoiner
+from selective_replay.memory.sources import Sources
+from selective_replay.memory.transitions import Transitions
+from selective_replay.messages import check_spaces, check_transitions, read_transitions
+from selective_replay.settings.model import Settings
+from selective_replay.vehicle.moments import Moment, transitions_of
+
+PIECE_ROWS = 180
+"""Few enough for one quick message, and for the smallest backlog that the learner allows."""
+BREATH = 500
+"""Messages after which the stream yields even if it found nothing, so that it can be stopped."""
+MANY = 10
+FIRST_LOOK = 40
+"""How many breaths of a bag are read to find mistakes before a run begins."""
+
+
+Named = tuple[bytes, Transitions]
+
+
+class Piece(NamedTuple):
+    episode: bytes
+    """Names a wait, or a source's run of transitions, alike in every file that holds it."""
+    start: int
+    """How many of that episode's rows come before these."""
+    transitions: Transitions
+
+
+def _name(origin: object, *columns: np.ndarray) -> bytes:
+    digest = blake2b(repr(origin).encode(), digest_size=16)
+    for column in columns:
+        digest.update(column.tobytes())
+    return digest.digest()
+
+
+class Experience:
+    def __init__(self, bag: Bag, settings: Settings, explains: bool = True) -> None:
+        """With `explains`, errors name the bag and list what it holds."""
+        self._bag, self._settings, self._explains = bag, settings, explains
+        self._contents = bag.overview(TYPES)
+        with self._explained():
+            self.plan = plan_for(self._contents, settings)
+        self.tally = Tally()
+        counts = self._contents.counts.items()
+        self._messages = sum(n for topic, n in counts if topic.name in self.plan.topics)
+        self._read = 0
+        self.read_to_its_end = False
+
+    @property
+    def share(self) -> float:
+        """How much of the bag has been read, from 0 to 1."""
+        return min(1.0, self._read / self._messages)
+
+    def pieces(self) -> Generator[Piece | None, None, None]:
+        """The pieces depend on the bag and the settings alone, never on a clock."""
+        kind = _Recorded if self.plan.transitions else _Driven
+        reader = kind(self.plan, self._settings, self.tally)
+        with self._explained():
+            for message in self._bag.messages(self.plan.topics):
+                self._read += 1
+                for named in reader.add(message):
+                    yield from self._cut(*named)
+                if self._read % BREATH == 0:
+                    yield None
+            for named in reader.finish():
+                yield from self._cut(*named)
+            self.read_to_its_end = True
+            if not self.tally.counts["rows"]:
+                causes = [reader.why_empty(), *self.tally.warnings(), *self._bag.losses]
+                raise InputError("; ".join(causes))
+
+    def report(self) -> dict[str, Any]:
+        """Return the counts and the warnings, after a reading."""
+        return {**self.tally.counts, "warnings": [*self._bag.losses, *self.tally.warnings()]}
+
+    def look(self) -> None:
+        """Read up to the first experience, so as to raise the errors that training would."""
+        with closing(self.pieces()) as pieces:
+            any(piece is not None for piece in islice(pieces, FIRST_LOOK))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            if not self._explains:
+                raise
+            raise InputError(f"{self._bag.path}: {error}. {holdings(self._contents)}") from None
+
+    def _cut(self, episode: bytes, transitions: Transitions) -> Iterator[Piece]:
+        collided = transitions.result == Result.COLLISION
+        self.tally.counts.update(
+            rows=transitions.size,
+            derived_rows=int(transitions.derived.sum()),
+            derived_collisions=int((transitions.derived & collided).sum()),
+        )
+        ends, start = np.flatnonzero(transitions.run_ends()) + 1, 0
+        while start < transitions.size:
+            within = ends[(ends > start) & (ends <= start + PIECE_ROWS)]
+            piece = transitions.only(
+                slice(start, int(within[-1]) if len(within) else start + PIECE_ROWS)
+            )
+            if not (piece.terminated[-1] or piece.truncated[-1]):
+                piece = piece._replace(truncated=np.append(piece.truncated[:-1], True))
+            yield Piece(episode, start, piece)
+            start += piece.size
+
+
+class _Recorded:
+    def __init__(self, plan: Plan, settings: Settings, tally: Tally) -> None:
+        self._settings, self._tally = settings, tally
+        self._shape = settings.space.shape
+        self._sources = Sources()
+        self._joiner = EpisodeJoiner(settings.memory.unfinished_rows, 0)
+        self._names: dict[str, bytes] = {}
+        """For each source with an unfinished run, the name of the message that began it."""
+
+    def add(self, recorded: Message) -> Iterable[Named]:
+        topic, _, data = recorded
+        try:
+            message = decode(topic, data)
+            spaces = message.observation_shape, message.num_actions
+        except (InputError, AttributeError) as error:
+            self._tally.refuse(topic.name, error)
+            return ()
+        try:
+            check_spaces(*spaces, self._shape, len(ACTIONS))
+        except InputError as error:  # No fault of one message: the bag is for another network.
+            raise InputError(f"on {topic.name}, {error}: set driver.encoder to match") from None
+        try:
+            transitions = read_transitions(message, self._settings)
+            check_transitions(transitions, self._settings)
+        except (InputError, AttributeError) as error:
+            self._tally.refuse(topic.name, error)
+            return ()
+        if not self._sources.admit(message.source, message.sequence):
+            return ()
+        return self._joined(message.source, message.sequence, transitions)
+
+    def _joined(self, source: str, sequence: int, transitions: Transitions) -> Iterator[Named]:
+        name = _name((source, sequence), *transitions)
+        self._names.setdefault(source, name)
+        for own, rows in self._joiner.add(source, transitions, 0):
+            yield self._names.pop(own), rows
+            self._names.setdefault(source, _name(("rest", name)))
+        if not self._joiner.holds(source):
+            del self._names[source]
+
+    def finish(self) -> Iterable[Named]:
+        self._tally.counts["lost_messages"] = self._sources.gaps_after_first
+        return ((self._names.pop(source), rows) for source, rows in self._joiner.expire(1))
+
+    def why_empty(self) -> str:
+        return "none of its transitions can be used"
+
+
+class _Driven:
+    def __init__(self, plan: Plan, settings: Settings, tally: Tally) -> None:
+        self._reader = DriveReader(plan, settings, tally)
+        self._tally, self._vehicle, self._request = tally, settings.vehicle, plan.request
+        encode = ENCODERS[settings.driver.encoder].encode
+        self._how = encode, settings.reward, settings.bag.derive
+
+    def add(self, message: Message) -> Iterable[Named]:
+        return self._transitions(self._reader.add(message))
+
+    def finish(self) -> Iterable[Named]:
+        return self._transitions(self._reader.finish())
+
+    def why_empty(self) -> str:
+        counts = self._tally.counts
+        if counts["unusable_odometry"] > MANY and not counts["crossings"]:
+            return "its odometry cannot be used"
+        if counts["queues"] and not counts["crossings"]:
+            return (
+                f"it has no junction: all {counts['queues']:,} of its waits were behind a vehicle"
+            )
+        if self._request and not counts["stops"]:
+            return f"it has no junction: {self._request} was never true while the vehicle waited"
+        if counts["crossings"]:
+            return (
+                f"no objects can be placed in any of its {counts['crossings']:,} crossings: "
+                "their stamps and those of the transforms must be on the odometry's clock"
+            )
+        return (
+            f"it has no crossing: the vehicle stopped {counts['stops']:,} times, and never then "
+            f"drove {self._vehicle.crossing_length:g} m (see vehicle.creep_speed and "
+            "vehicle.crossing_length)"
+        )
+
+    def _transitions(self, waits: Iterable[list[Moment]]) -> Iterator[Named]:
+        for moments in waits:
+            if transitions := transitions_of(moments, *self._how):
+                # By its waits alone, since a file that was cut off shows less of the future.
+                waits = transitions.observation[transitions.action != GO]
+                named = waits if len(waits) else transitions.observation
+                yield _name(float(moments[-1].time), named), transitions

@@ -1,0 +1,113 @@
+"""Scoring a policy on traffic that no run trains on."""
+
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import closing
+from itertools import product
+from pathlib import Path
+
+from selective_replay.agent.actions import Result, Verdict
+from selective_replay.agent.agent import Agent, Policy
+from selective_replay.agent.baselines import BASELINES, baseline
+from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.agent.space import NO_ENCODER, driving_space
+from selective_replay.display import ProgressBar
+from selective_replay.errors import InputError, unknown
+from selective_replay.evaluation.failures import Episode, Failures
+from selective_replay.evaluation.scores import Summary, score, summarise
+from selective_replay.seeds import traffic_seed
+from selective_replay.settings.model import Settings
+from selective_replay.settings.sections import EGO_SETTINGS
+from selective_replay.stop import StopRequest
+from selective_replay.training.algorithm import rollout
+from selective_replay.worlds.task_files import AnyTask
+from selective_replay.worlds.tasks import gym_tasks, task_name, task_place
+from selective_replay.worlds.world import open_world
+
+Tests = Generator[tuple[str, Verdict], None, None]
+
+
+def load_policy(name_or_file: str, settings: Settings) -> Policy:
+    if name_or_file.lower() in BASELINES:
+        return baseline(name_or_file.lower(), settings.seed, settings.evaluation.ttc_gap)
+    path = Path(name_or_file).expanduser()
+    if not path.exists() and not path.suffix and len(path.parts) == 1:
+        raise unknown("baseline or file", name_or_file, BASELINES)
+    return OnnxPolicy.read(path / "policy.onnx" if path.is_dir() else path)
+
+
+def agent_for(policy: Policy, tasks: Mapping[str, AnyTask], settings: Settings) -> Agent:
+    """Return an agent that follows the policy, if that suits the tasks."""
+    space = (
+        policy.space if isinstance(policy, OnnxPolicy) else driving_space(settings.driver.encoder)
+    )
+    if environments := gym_tasks(tasks):
+        from selective_replay.worlds.gym_world import GymWorld
+
+        if settings.driver.shield:
+            raise InputError("the shield is for junctions: leave driver.shield out")
+        if not isinstance(policy, OnnxPolicy):
+            raise InputError("the baselines are for junctions: give a policy.onnx")
+        with closing(GymWorld(environments)) as world:
+            space = world.space
+    elif space.encoder == NO_ENCODER:
+        raise InputError(f"the policy is for {space}: name its environment with --task")
+    agent = Agent(space, settings.driver, settings.vehicle)
+    agent.swap(policy)
+    return agent
+
+
+def run_tests(policy: Policy, tasks: Mapping[str, AnyTask], settings: Settings) -> Tests:
+    """Yield each episode's task and verdict. The traffic is that of a run's own last test."""
+    agent = agent_for(policy, tasks, settings)
+    with open_world(tasks, settings.sim, settings.vehicle) as world:
+        for name, episode in product(tasks, range(settings.evaluation.episodes)):
+            seed = traffic_seed(settings.seed, episode, test=True)
+            yield name, rollout(world, agent, tasks[name], seed).verdict
+
+
+def baseline_success(task: AnyTask, name: str, episodes: int = 100) -> float:
+    """Return how often a baseline gets through, on training traffic."""
+    settings, tasks = Settings(), {"": task}
+    agent = agent_for(load_policy(name, settings), tasks, settings)
+    seeds = (traffic_seed(0, episode, test=False) for episode in range(episodes))
+    with open_world(tasks, settings.sim, settings.vehicle) as world:
+        return score([rollout(world, agent, task, seed).verdict for seed in seeds])["success"]
+
+
+def verdicts_of(
+    policy: Policy,
+    tasks: Mapping[str, AnyTask],
+    settings: Settings,
+    stop: StopRequest | None = None,
+) -> dict[str, list[Verdict]] | None:
+    """Return each task's verdicts, or None if a stop was asked for."""
+    verdicts: dict[str, list[Verdict]] = {name: [] for name in tasks}
+    with (
+        closing(ProgressBar(len(tasks) * settings.evaluation.episodes)) as bar,
+        closing(run_tests(policy, tasks, settings)) as tests,
+    ):
+        for done, (name, verdict) in enumerate(tests, 1):
+            if stop and stop.made:
+                return None
+            verdicts[name].append(verdict)
+            bar.show(f"testing on {name}", done)
+    return verdicts
+
+
+def scores_of(verdicts: Mapping[str, list[Verdict]]) -> Summary:
+    return summarise({name: score(each) for name, each in verdicts.items()})
+
+
+def failures_of(
+    verdicts: Mapping[str, list[Verdict]], names_or_files: Iterable[str], settings: Settings
+) -> Failures:
+    places = {task_name(each): task_place(each) for each in names_or_files}
+    episodes = [
+        Episode(task=places[name], seed=traffic_seed(settings.seed, n, True), result=r.name.lower())
+        for name, own in verdicts.items()
+        for n, (r, *_) in enumerate(own)
+        if r is not Result.SUCCESS
+    ]
+    decisive = "sim.timeout", "evaluation.ttc_gap", "driver.shield", "driver.shield_gap"
+    values = {name: settings.flat()[name] for name in (*decisive, *EGO_SETTINGS)}
+    return Failures(settings=values, episodes=episodes)

@@ -1,0 +1,52 @@
+"""One self-contained page for any results."""
+
+from itertools import cycle
+from pathlib import Path
+
+from jinja2 import Template
+
+from selective_replay.evaluation.report import plots
+from selective_replay.evaluation.report.measures import summary_of
+from selective_replay.evaluation.report.results import Results
+from selective_replay.evaluation.report.tables import Table, overall_table, task_table
+
+
+def page(results: Results) -> bytes:
+    def pictures(panels: list[plots.Panel]) -> dict[str, str]:
+        return {panel.title: plots.as_data_url(panel) for panel in panels}
+
+    summary = summary_of(results)
+    scored = {name: each for name, each in summary["methods"].items() if each["tasks"]}
+    text = Path(__file__).with_name("page.html").read_text("utf-8")
+    return (
+        Template(text, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        .render(
+            title=results.title,
+            seeds=sorted({seed for seeds in results.methods.values() for seed in seeds}),
+            overall=overall_table(summary),
+            finals=[task_table(name, each) for name, each in scored.items()],
+            lines=plots.lines_of(results),
+            task_colours=dict(zip(results.tasks(), cycle(plots.COLOURS))),
+            curves=pictures(plots.curve_panels(results)),
+            make_up=pictures(plots.make_up_panels(results)),
+            embedding=pictures(plots.embedding_panels(results)),
+            settings=_settings_tables(results),
+        )
+        .encode(errors="replace")
+    )
+
+
+def _settings_tables(results: Results) -> list[Table]:
+    methods = results.settings
+    names = dict.fromkeys(name for values in methods.values() for name in values)
+    rows = [[name, *(_shown(each.get(name, "")) for each in methods.values())] for name in names]
+    differing = [row for row in rows if len(set(row[1:])) > 1]
+    shared = [row[:2] for row in rows if row not in differing]
+    return [
+        *([Table("Those that differ", ["setting", *methods], differing)] if differing else []),
+        Table("Those that are shared" if differing else "", ["setting", "value"], shared),
+    ]
+
+
+def _shown(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,57 @@
+"""A summary of several methods as tables of text, for pages and terminals alike."""
+
+from typing import NamedTuple
+
+from selective_replay.evaluation.scores import Summary, score_columns, shown
+
+OVERALL = {
+    "mean_success": ("mean success", "{:.1%}"),
+    "worst_success": ("worst task", "{:.1%}"),
+    "forgetting": ("forgetting", "{:.1%}"),
+    "forward_transfer": ("forward transfer", "{:.2f}"),
+    "distance_to_kept": ("distance to a kept state", "{:.3f}"),
+    "same_task_neighbours": ("neighbours of the same task", "{:.1%}"),
+}
+
+
+class Table(NamedTuple):
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def overall_table(summary: Summary) -> Table:
+    methods = summary["methods"]
+    columns = {
+        key: column
+        for key, column in OVERALL.items()
+        if any(each.get(key) is not None for each in methods.values())
+    }
+    rows = [
+        [name]
+        + [
+            _with_interval(each.get(key), each["intervals"].get(key), form)
+            for key, (_, form) in columns.items()
+        ]
+        for name, each in methods.items()
+    ]
+    return Table("Overall", ["method", *(heading for heading, _ in columns.values())], rows)
+
+
+def task_table(name: str, method: Summary) -> Table:
+    columns, shares = score_columns(method["tasks"]), method["memory_share"]
+    header = ["task", *(heading for heading, _ in columns.values())]
+    rows = [
+        [task]
+        + [
+            _with_interval(score[key], score.get(f"{key}_interval"), form)
+            for key, (_, form) in columns.items()
+        ]
+        + ([shown(shares[task])] if shares else [])
+        for task, score in method["tasks"].items()
+    ]
+    return Table(name, [*header, "share of memory"] if shares else header, rows)
+
+
+def _with_interval(value: float | None, interval: float | None, form: str) -> str:
+    return shown(value, form) + (f" ± {shown(interval, form).rstrip('%')}" if interval else "")

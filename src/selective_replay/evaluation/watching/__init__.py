@@ -1,0 +1,1 @@
+"""Episodes as a GIF, or in sumo-gui."""

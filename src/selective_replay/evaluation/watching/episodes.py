@@ -1,0 +1,99 @@
+"""Driving episodes a step at a time, for someone to watch."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from selective_replay.agent.actions import GO, Outcome, Verdict
+from selective_replay.agent.agent import Policy
+from selective_replay.agent.encoders import ENCODERS
+from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.errors import InputError
+from selective_replay.evaluation.evaluate import agent_for
+from selective_replay.evaluation.failures import Episode, Failures
+from selective_replay.scene.scene import Scene
+from selective_replay.seeds import traffic_seed
+from selective_replay.settings.model import Settings
+from selective_replay.training.algorithm import rollout
+from selective_replay.worlds.sumo.world import SumoWorld
+from selective_replay.worlds.task_files import Junction
+from selective_replay.worlds.tasks import load_junction, load_tasks, task_name
+
+
+class Frame(NamedTuple):
+    task: str
+    seconds: float
+    scene: Scene
+    state: str
+    """`waiting`, `going`, or how the episode ended."""
+    values: tuple[float, float] | None
+    """Of going and of the best wait, at the latest decision. A baseline has none."""
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in ("waiting", "going")
+
+
+def first_tests(tasks: Sequence[str], each: int, seed: int) -> list[Episode]:
+    """Return the episodes with which `evaluate` begins."""
+    load_tasks(tasks)
+    seeds = [traffic_seed(seed, number, test=True) for number in range(each)]
+    return [Episode(task=task, seed=own) for task in tasks for own in seeds]
+
+
+def failed_episodes(failures: Failures, tasks: Sequence[str] | None, each: int) -> list[Episode]:
+    found: dict[str, list[Episode]] = {}
+    for episode in failures.episodes:
+        found.setdefault(task_name(episode.task), []).append(episode)
+    names = map(task_name, tasks) if tasks else found
+    if not (chosen := [episode for name in names for episode in found.get(name, [])[:each]]):
+        raise InputError("the file holds no failure" + " of these tasks" * bool(tasks))
+    return chosen
+
+
+def watch_episode(
+    world: SumoWorld,
+    policy: Policy,
+    settings: Settings,
+    episode: Episode,
+    show: Callable[[Frame], None],
+) -> Verdict:
+    name, task = task_name(episode.task), load_junction(episode.task)
+    watched = _Watched(world, name, policy, show)
+    return rollout(watched, agent_for(policy, {name: task}, settings), task, episode.seed).verdict
+
+
+class _Watched:
+    """A world that shows a frame for each 0.2 s, within an action too."""
+
+    def __init__(
+        self, world: SumoWorld, name: str, policy: Policy, show: Callable[[Frame], None]
+    ) -> None:
+        self._world, self._name, self._policy, self._show = world, name, policy, show
+        world.on_step = self._on_step
+
+    def reset(self, task: Junction, seed: int) -> Scene:
+        self._frame = Frame(self._name, 0.0, self._world.reset(task, seed), "waiting", None)
+        return self._frame.scene
+
+    def step(self, action: int) -> tuple[Outcome, Scene]:
+        values = _values(self._policy, self._frame.scene)
+        self._frame = self._frame._replace(
+            state="going" if action == GO else "waiting", values=values
+        )
+        return self._world.step(action)
+
+    def verdict(self) -> Verdict:
+        verdict = self._world.verdict()
+        self._show(self._frame._replace(state=verdict.result.name.lower()))
+        return verdict
+
+    def _on_step(self, scene: Scene) -> None:
+        self._show(self._frame)
+        self._frame = self._frame._replace(seconds=scene.time, scene=scene)
+
+
+def _values(policy: Policy, scene: Scene) -> tuple[float, float] | None:
+    if not isinstance(policy, OnnxPolicy):
+        return None
+    go, *waits = policy.q_values(ENCODERS[policy.space.encoder].encode(scene)[None])[0].tolist()
+    return go, max(waits)

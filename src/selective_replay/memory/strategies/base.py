@@ -1,0 +1,103 @@
+"""What a selection strategy is."""
+
+from __future__ import annotations  # Or naming `np.random` would load it into the driver.
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from selective_replay.errors import InputError
+from selective_replay.memory.fields import Columns
+from selective_replay.memory.precision import Precision
+from selective_replay.memory.strategies.min_heap import MinHeap
+from selective_replay.persistence.storage import State
+
+
+@dataclass(frozen=True)
+class Options:
+    """Settings that only some strategies read."""
+
+    coverage_distance: float = 0.0
+    coverage_group: int = 1000
+    precision: Precision = field(default_factory=Precision)
+    """Strategies see observations as they are stored. Its `unpack` gives their values."""
+
+
+class Strategy(ABC):
+    """Chooses which offered rows the episodic store keeps, and whose place they take."""
+
+    needs: ClassVar[tuple[str, ...]] = ()
+    """Further columns that offered rows must have, each with one number a row."""
+    slot_bytes: ClassVar[int]
+    """What the strategy itself keeps for each slot. It counts against a budget."""
+
+    @classmethod
+    def fixed_bytes(cls, observation_shape: tuple[int, ...]) -> int:
+        """Return what it keeps whatever the number of slots. That counts too."""
+        return 0
+
+    def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
+        self.stored = stored
+        self.capacity = len(stored["action"])
+        self.rng = rng
+
+    @abstractmethod
+    def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
+        """Yield (row, slot) for each row to keep. Empty slots are to be filled in order.
+
+        The row is in `self.stored` by the time the iterator goes on.
+        """
+
+    def skew_draws(self, slots: np.ndarray, chances: np.ndarray) -> None:  # noqa: B027
+        """Change `slots`, if not all are to be equally likely. Each has a number from 0 to 1."""
+
+    @abstractmethod
+    def state(self) -> State:
+        """Return numbers, and arrays of one dimension. The arrays are the strategy's own."""
+
+    @abstractmethod
+    def restore(self, state: State) -> None: ...
+
+
+class RankedStrategy(Strategy):
+    """A bounded priority queue: each row is ranked once, and the lowest rank leaves first."""
+
+    slot_bytes = 10  # A rank, and a share of the index over the ranks.
+
+    def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
+        super().__init__(stored, rng, options)
+        self._lowest = MinHeap(self.capacity)
+        # Only above this rank does the store hold everything offered, which a merge must know.
+        self._highest_dropped = -np.inf
+
+    @abstractmethod
+    def rank(self, rows: Columns) -> np.ndarray:
+        """Return a finite rank for each row.
+
+        `rows` has the columns given to `add`, and `id`. Draw random numbers from `self.rng`.
+        """
+
+    def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
+        lowest, ranks = self._lowest, np.asarray(self.rank(rows))
+        if ranks.shape != rows["id"].shape or not math.isfinite(sum(listed := ranks.tolist())):
+            raise InputError(f"{type(self).__name__}.rank should give one finite number a row")
+        for row, rank in enumerate(listed):
+            dropped = rank
+            # After a merge, slots stay free for the ranks that every part would have kept.
+            if rank > lowest.rank and rank > self._highest_dropped:
+                dropped = lowest.rank
+                yield row, lowest.replace(rank)
+            if dropped > self._highest_dropped:
+                self._highest_dropped = dropped
+
+    def state(self) -> State:
+        return {"ranks": self._lowest.ranks, "highest_dropped": self._highest_dropped}
+
+    def restore(self, state: State) -> None:
+        self._lowest.ranks[:] = state["ranks"]
+        self._lowest.reindex()
+        self._highest_dropped = state["highest_dropped"]

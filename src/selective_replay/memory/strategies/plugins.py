@@ -1,0 +1,35 @@
+"""Strategies in users' own files.
+
+A variable names the files, and never a setting: opening someone's run must not execute anything.
+"""
+
+import os
+import runpy
+from functools import cache
+from pathlib import Path
+
+from selective_replay.errors import InputError
+from selective_replay.memory.strategies.base import Strategy
+
+VARIABLE = "SELECTIVE_REPLAY_STRATEGIES"
+
+
+def strategy_files() -> dict[str, Path]:
+    """Return each file under its strategy's name, which is the file's own."""
+    given = filter(None, os.environ.get(VARIABLE, "").split(os.pathsep))
+    return {path.stem.lower(): path.expanduser().absolute() for path in map(Path, given)}
+
+
+@cache
+def load_strategy(path: Path) -> type[Strategy]:
+    if not path.is_file():
+        raise InputError(f"{VARIABLE} names {path}, which is no file")
+    try:
+        names = runpy.run_path(str(path), run_name=VARIABLE)
+    except Exception as error:
+        raise InputError(f"{path} fails with {type(error).__name__}: {error}") from None
+    classes = (each for each in names.values() if isinstance(each, type))
+    own = [each for each in classes if issubclass(each, Strategy) and each.__module__ == VARIABLE]
+    if len(own) != 1 or own[0].__abstractmethods__:
+        raise InputError(f"{path} should define one subclass of RankedStrategy, with `rank`")
+    return own[0]

@@ -1,1 +1,0 @@
-"""Running exported policies, without torch."""

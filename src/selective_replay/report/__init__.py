@@ -1,1 +1,0 @@
-"""Measures, tables and pages for runs and experiments."""

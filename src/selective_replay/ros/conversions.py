@@ -1,0 +1,165 @@
+"""Transitions, batches and progress, to and from their messages. Reading checks them."""
+
+import hashlib
+from array import array
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from builtin_interfaces.msg import Time
+
+from selective_replay.agent.actions import STEP_SECONDS, Outcome, Result, check_action
+from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.agent.recorder import OutcomeReport
+from selective_replay.errors import InputError
+from selective_replay.memory.fields import Batch, checked_rows, standard_layout
+from selective_replay.memory.transitions import Transitions
+from selective_replay.messages import (
+    EGO,
+    LAUNCHES,
+    OBJECTS,
+    PATH,
+    check_spaces,
+    extra_fields,
+    from_field,
+    outcome_fields,
+    read_extras,
+    scene_fields,
+    time_fields,
+    transitions_fields,
+)
+from selective_replay.ros.arrays import build, stacked_fields
+from selective_replay.scene.launch import Launch
+from selective_replay.scene.objects import Label, Objects
+from selective_replay.scene.scene import MAX_CORNERS, MAX_CORNERS_IN_ALL, MAX_MAGNITUDE, Ego, Scene
+from selective_replay.training.progress import MemoryStatus, Progress
+from selective_replay_msgs import msg, srv
+
+MAX_DURATION = 3600.0
+
+
+def time_message(nanoseconds: int) -> Time:
+    return Time(**time_fields(nanoseconds))
+
+
+def nanoseconds(stamp: Time) -> int:
+    return stamp.sec * 10**9 + stamp.nanosec
+
+
+def scene_message(scene: Scene) -> msg.Scene:
+    return build(msg.Scene, scene_fields(scene))
+
+
+def read_scene(message: msg.Scene) -> Scene:
+    launches = stacked_fields(message, LAUNCHES, len(message.launch_speed))
+    scene = Scene(
+        Ego(*(getattr(message, name) for name in EGO)),
+        stacked_fields(message, PATH, len(message.path_x)),
+        _read_objects(message),
+        nanoseconds(message.header.stamp) / 1e9,
+        message.crossing_length,
+        tuple(map(Launch._make, launches.T.tolist())),
+    )
+    scene.check()
+    return scene
+
+
+def _read_objects(message: msg.Scene) -> Objects:
+    count = len(message.object_id)
+    types: dict[str, Any] = {"label": np.uint8, "acceleration": float, "turn_rate": float}
+    given = {
+        name: from_field(message, f"object_{name}", (count,), dtype)
+        for name, dtype in (
+            types | {"velocity_unknown": bool, "cylinder": bool, "corners": int}
+        ).items()
+        if len(getattr(message, f"object_{name}"))
+    }
+    if "label" in given:  # A class that we do not know is no reason to overlook its object.
+        given["label"] = given["label"] * (given["label"] < len(Label))
+    if "velocity_unknown" in given:
+        given["velocity_known"] = ~given.pop("velocity_unknown")
+    if "corners" in given:
+        given["outline"] = _read_outlines(message, given.pop("corners"))
+    boxes = stacked_fields(message, OBJECTS, count).T
+    return Objects.of(np.frombuffer(message.object_id, np.uint64), boxes, **given)
+
+
+def _read_outlines(message: msg.Scene, counts: np.ndarray) -> np.ndarray:
+    if counts.max() > MAX_CORNERS or counts.sum() > MAX_CORNERS_IN_ALL:
+        raise InputError(
+            f"an outline has at most {MAX_CORNERS} corners, and a scene {MAX_CORNERS_IN_ALL:,}"
+        )
+    x, y = corners = stacked_fields(message, ["corner_x", "corner_y"], counts.sum())
+    if not (np.abs(corners) < MAX_MAGNITUDE).all():
+        raise InputError("an outline holds NaN, an infinity or a value beyond 1e9")
+    outlines = np.split(x + 1j * y, counts.cumsum()[:-1])
+    return np.fromiter((each if len(each) > 2 else None for each in outlines), object, len(counts))
+
+
+def outcome_message(report: OutcomeReport) -> msg.Outcome:
+    return build(msg.Outcome, outcome_fields(report))
+
+
+def read_outcome(message: msg.Outcome) -> OutcomeReport:
+    check_action(message.action)
+    if message.result >= len(Result):
+        raise InputError(f"result {message.result} is out of range: use 0 to {len(Result) - 1}")
+    if not 0 <= message.duration <= MAX_DURATION:
+        raise InputError(f"duration {message.duration} should be from 0 to {MAX_DURATION:.0f} s")
+    steps = round(message.duration / STEP_SECONDS, 6)
+    outcome = Outcome(message.action, steps, Result(message.result))
+    ids = message.scene_id, message.next_scene_id
+    return OutcomeReport(message.episode, message.step, *ids, outcome, message.label)
+
+
+def policy_message(model: bytes, version: int) -> msg.Policy:
+    digest = hashlib.sha256(model).hexdigest()
+    return msg.Policy(version=version, sha256=digest, model=array("B", model))
+
+
+def read_policy(message: msg.Policy) -> OnnxPolicy:
+    model = message.model.tobytes()
+    if hashlib.sha256(model).hexdigest() != message.sha256.lower():
+        raise InputError("the policy's bytes do not match its sha256")
+    policy = OnnxPolicy(model)
+    if policy.version != message.version:
+        raise InputError(f"the policy is version {policy.version}, not {message.version}")
+    return policy
+
+
+def transitions_message(
+    source: str, sequence: int, transitions: Transitions, actions: int
+) -> msg.Transitions:
+    return build(msg.Transitions, transitions_fields(source, sequence, transitions, actions))
+
+
+def sample_reply(batches: Sequence[Batch]) -> srv.Sample.Response:
+    shape = batches[0].observation.shape[1:]
+    columns = {
+        name: np.concatenate([getattr(batch, name) for batch in batches])
+        for name in ("id", *standard_layout(shape), "derived")
+    }
+    extras = extra_fields({"derived": columns.pop("derived")})
+    fields = {"batches": len(batches), "observation_shape": shape, **columns, **extras}
+    return build(srv.Sample.Response, fields)
+
+
+def read_sample(
+    reply: srv.Sample.Response, size: int, shape: tuple[int, ...], actions: int
+) -> list[Batch]:
+    if reply.error or not reply.batches:
+        raise InputError(reply.error or "the reply has no batches")
+    check_spaces(reply.observation_shape, actions, shape, actions)
+    layout, rows = standard_layout(shape), reply.batches * size
+    given = {name: from_field(reply, name, (rows, *c.shape), c.dtype) for name, c in layout.items()}
+    columns = checked_rows(layout, given, actions, rounded=())
+    columns["derived"] = read_extras(reply, rows)["derived"].astype(np.float32)
+    return [
+        Batch({name: column[start : start + size] for name, column in columns.items()})
+        for start in range(0, rows, size)
+    ]
+
+
+def read_progress(message: msg.Progress) -> Progress:
+    memory = MemoryStatus(*(getattr(message.memory, name) for name in MemoryStatus._fields))
+    return Progress(memory, *(getattr(message, name) for name in Progress._fields[1:]))

@@ -1,0 +1,1 @@
+"""The nodes. Each converts messages, calls a plain class and publishes."""

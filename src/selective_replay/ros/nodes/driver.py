@@ -1,0 +1,140 @@
+"""The driver node: scenes in, decisions and transitions out."""
+
+import math
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+from rclpy.serialization import serialize_message
+
+from selective_replay.agent.agent import Agent, Decision, waiting
+from selective_replay.agent.recorder import Recorder
+from selective_replay.errors import InputError
+from selective_replay.messages import VALID_NANOSECONDS, decision_fields
+from selective_replay.ros import topics
+from selective_replay.ros.arrays import build
+from selective_replay.ros.conversions import (
+    nanoseconds,
+    read_outcome,
+    read_policy,
+    read_scene,
+    time_message,
+)
+from selective_replay.ros.health import WARNING_SECONDS
+from selective_replay.ros.managed import ManagedNode
+from selective_replay.ros.outbox import Outbox
+from selective_replay.scene.scene import Scene
+from selective_replay_msgs import msg
+
+
+class DriverNode(ManagedNode):
+    def set_up(self) -> None:
+        settings = self.settings
+        self._agent = Agent(settings.space, settings.driver, settings.vehicle, settings.seed)
+        self._recorder = Recorder(settings.reward)
+        self._outbox = Outbox(self, partial(self._record, topics.TRANSITIONS))
+        self._decisions = self._vetoes = 0
+        self._last_fault, self._fault_at = "", -math.inf
+        if self.settings.onboard:
+            self.claim(self.folder.owned_by("driver"))
+        self._bag = None
+        if self.settings.bag.record:
+            # All four topics pass through this node, so unlike a listener it can miss nothing.
+            from selective_replay.datasets.rosbag2.recorder import RunBag
+
+            self.claim(self.folder.bag / "metadata.yaml")
+            bag = RunBag(self.folder.bag, self.settings.bag, self.get_namespace())
+            self._bag = self.while_configured.enter_context(closing(bag))
+
+    def connect(self) -> None:
+        self._latest: tuple[msg.Scene, Scene] | None = None
+        self._decision = self.advertise(topics.DECISION)
+        self._outbox.connect()
+        self.listen(topics.POLICY, self._on_policy)
+        self.listen(topics.OUTCOME, self._on_outcome)
+        self.listen(topics.SCENE, self._on_scene)
+
+    def tick(self) -> None:
+        self._outbox.send(())
+
+    def report(self) -> tuple[list[str], Mapping[str, object]]:
+        version = self._agent.policy_version
+        warnings = [] if version else ["no policy yet: every decision is to wait"]
+        if version and time.monotonic() - self._fault_at < WARNING_SECONDS:
+            warnings.append(f"waiting, since {self._last_fault}")
+        warnings += self._outbox.warnings()
+        return warnings, {
+            "policy_version": version,
+            "decisions": self._decisions,
+            "vetoes": self._vetoes,
+            "episodes": self._recorder.recordings,
+            "unmatched_outcomes": self._recorder.unmatched,
+        }
+
+    def _on_policy(self, message: msg.Policy) -> None:
+        if self.settings.gate.enabled and message.run != self.run:
+            raise InputError("it is not from the gate: publish a policy on `candidate`")
+        self._agent.swap(read_policy(message))
+        # In lock-step, the world may be waiting for this very policy.
+        if self._latest and not self.settings.onboard:
+            self._record(topics.DECISION, self._decide(*self._latest))
+
+    def _on_scene(self, message: msg.Scene) -> None:
+        if not self._latest or self._latest[0].episode != message.episode:
+            self._agent.reset()
+        self._latest = None
+        try:
+            scene = read_scene(message)
+        except InputError as error:
+            self._answer(message, waiting(f"the scene is invalid: {error}"))
+            raise
+        decision = self._decide(message, scene)
+        self._record(topics.SCENE, message)
+        self._record(topics.DECISION, decision)
+        self._latest = message, scene
+        if not message.test:
+            self._outbox.send(self._recorder.add_scene(message.id, self._agent.observe(scene)))
+
+    def _on_outcome(self, message: msg.Outcome) -> None:
+        report = read_outcome(message)
+        self._record(topics.OUTCOME, message)
+        if not message.test:
+            self._outbox.send(self._recorder.add_report(report))
+
+    def _decide(self, message: msg.Scene, scene: Scene) -> msg.Decision:
+        if fault := self._staleness(message):
+            return self._answer(message, waiting(fault))
+        decision = self._agent.decide(scene, message.episode, message.step, not message.test)
+        return self._answer(message, decision)
+
+    def _staleness(self, scene: msg.Scene) -> str:
+        if not (limit := self.settings.driver.max_scene_age):
+            return ""
+        now = self.get_clock().now().nanoseconds
+        age = (now - nanoseconds(scene.header.stamp)) / 1e9
+        if not now:
+            return "/clock is absent"
+        if age < -limit:
+            return f"the clock is {-age:.1f} s behind the scene: it is paused, or has stepped back"
+        return f"the scene is {age:.1f} s old" if age > limit else ""
+
+    def _answer(self, scene: msg.Scene, decision: Decision) -> msg.Decision:
+        version = self._agent.policy_version
+        self._vetoes += decision.shielded
+        if version and decision.reason and not decision.shielded:
+            self._last_fault, self._fault_at = decision.reason, time.monotonic()
+        fields = decision_fields(decision, scene.id, version)
+        until = time_message(nanoseconds(scene.header.stamp) + VALID_NANOSECONDS)
+        fields |= {"header": scene.header, "valid_until": until, "run": self.run}
+        message = build(msg.Decision, fields)
+        self._decision.publish(message)
+        self._decisions += 1
+        return message
+
+    def _record(self, topic: topics.Topic, message: Any) -> None:
+        if self._bag:
+            # Transitions are stamped by this node's clock, and the bag keeps the scenes'.
+            stamp = 0 if topic is topics.TRANSITIONS else nanoseconds(message.header.stamp)
+            self._bag.write(topic.name, serialize_message(message), stamp)

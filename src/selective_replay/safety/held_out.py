@@ -1,0 +1,93 @@
+"""The experience by which policies are judged: some of the times that the vehicle went."""
+
+import zlib
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from selective_replay.agent.actions import GO, Result
+from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.errors import InputError
+from selective_replay.memory import tables
+from selective_replay.memory.file import MemoryFile
+from selective_replay.memory.replay import ReplayMemory
+from selective_replay.memory.transitions import Transitions
+from selective_replay.persistence.disk import Disk, look_at
+from selective_replay.seeds import Stream, uniform
+from selective_replay.settings.sections import GateSettings
+
+KINDS = ("crashes", "crossings")
+
+
+def is_held_out(transitions: Transitions, settings: GateSettings, seed: int) -> np.ndarray:
+    """Return the rows that the gate keeps and the memory leaves out. Both find the same ones."""
+    held = (transitions.action == GO) & transitions.terminated
+    for row in np.flatnonzero(held):
+        where = int(transitions.episode[row]), zlib.crc32(transitions.observation[row].tobytes())
+        held[row] = uniform(seed, Stream.HOLDING_OUT, *where) < settings.share
+    return held
+
+
+class Figures(NamedTuple):
+    reckless: float
+    """The part of the crashes in which the policy would go."""
+    timid: float
+    """The part of the safe crossings in which it would wait."""
+
+
+class HeldOut:
+    """A uniform sample of the crashes and one of the crossings, since crashes may be rare."""
+
+    def __init__(
+        self,
+        settings: GateSettings,
+        shape: tuple[int, ...],
+        seed: int,
+        folder: Path,
+        disk: Disk,
+        earlier: Path,
+    ) -> None:
+        self._settings, self._seed = settings, seed
+        self._stores = {
+            kind: ReplayMemory(shape, fifo=0, episodic=settings.rows // 2, seed=seed)
+            for kind in KINDS
+        }
+        self._files = {kind: MemoryFile(folder / f"{kind}.db", disk) for kind in KINDS}
+        for kind, store in self._stores.items():
+            if self._files[kind].load(store) is None and earlier != folder:
+                look_at(earlier / f"{kind}.db", partial(tables.read, memory=store))
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {kind: len(store) for kind, store in self._stores.items()}
+
+    def add(self, transitions: Transitions) -> None:
+        held = is_held_out(transitions, self._settings, self._seed)
+        if not held.any():
+            return
+        crashed = transitions.result == Result.COLLISION
+        for kind, rows in zip(KINDS, (held & crashed, held & ~crashed), strict=True):
+            seen = transitions.observation[rows]
+            self._stores[kind].add(
+                observation=seen,
+                action=transitions.action[rows],
+                reward=transitions.reward[rows],
+                discount=np.zeros(len(seen)),
+                next_observation=np.zeros_like(seen),
+            )
+
+    def figures(self, policy: OnnxPolicy) -> Figures:
+        crashes, crossings = (self._going(policy, store) for store in self._stores.values())
+        return Figures(crashes, 1 - crossings)
+
+    def save(self, wait: bool) -> None:
+        for kind, store in self._stores.items():
+            self._files[kind].save(store, {}, wait)
+
+    def _going(self, policy: OnnxPolicy, store: ReplayMemory) -> float:
+        values = policy.q_values(store.episodic.contents().observation)
+        if not np.isfinite(values).all():
+            raise InputError("its values are not finite on remembered experience")
+        return float(np.mean(values.argmax(axis=1) == GO))

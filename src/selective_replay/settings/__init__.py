@@ -1,0 +1,1 @@
+"""The settings, and loading them from YAML, KEY=VALUE and ROS parameters."""

@@ -1,0 +1,110 @@
+"""All the settings of a run. YAML, KEY=VALUE and ROS use the same names."""
+
+import math
+from functools import reduce
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from selective_replay.agent.encoders import ENCODERS
+from selective_replay.agent.space import MAX_POLICY_BYTES, Space, driving_space, plain_space
+from selective_replay.settings.documents import (
+    AUTO,
+    Integer,
+    Section,
+    dotted_fields,
+)
+from selective_replay.settings.sections import (
+    BagSettings,
+    CurriculumSettings,
+    DriverSettings,
+    EnvironmentSettings,
+    EvaluationSettings,
+    GateSettings,
+    LearnerSettings,
+    MemorySettings,
+    RewardSettings,
+    RunSettings,
+    SimSettings,
+    VehicleSettings,
+)
+
+MAX_BATCH_VALUES = 20_000_000
+
+
+class Settings(Section):
+    seed: Integer = Field(default=0, ge=0, lt=2**31)
+    """Decides the traffic, the first weights, exploration, selection and sampling."""
+    init_from: str = ""
+    """An earlier run's folder, whose weights and memory a new run starts from."""
+    curriculum: CurriculumSettings = CurriculumSettings()
+    memory: MemorySettings = MemorySettings()
+    learner: LearnerSettings = LearnerSettings()
+    driver: DriverSettings = DriverSettings()
+    gate: GateSettings = GateSettings()
+    reward: RewardSettings = RewardSettings()
+    sim: SimSettings = SimSettings()
+    environment: EnvironmentSettings = EnvironmentSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    bag: BagSettings = BagSettings()
+    vehicle: VehicleSettings = VehicleSettings()
+    run: RunSettings = RunSettings()
+
+    @model_validator(mode="after")
+    def _one_source_of_experience(self) -> "Settings":
+        if self.bag.paths and (self.onboard or self.gate.enabled or self.bag.record):
+            raise ValueError(
+                "reading bags does not go with vehicle.mode, gate.enabled or bag.record"
+            )
+        if self.onboard and self.bag.record:
+            raise ValueError("bag.record is for the simulator: onboard, use `ros2 bag record`")
+        for_driving = self.onboard, self.gate.enabled, self.bag.record, self.bag.paths
+        if self.environment.actions and (any(for_driving) or self.driver.shield):
+            raise ValueError("vehicle.mode, the gate, the shield and bags are for driving only")
+        if self.curriculum.transitions and self.init_from:
+            raise ValueError("with init_from, transitions count on: use curriculum.episodes")
+        return self
+
+    @model_validator(mode="after")
+    def _learner_fits(self) -> "Settings":
+        space, own = self.space, self.learner
+        if (size := 4 * space.weights(own.hidden)) > MAX_POLICY_BYTES - 2**16:
+            raise ValueError(
+                f"learner.hidden={list(own.hidden)} makes a policy of {size / 2**20:,.0f} MiB, "
+                f"and the limit is {MAX_POLICY_BYTES >> 20} MiB: use fewer or narrower layers"
+            )
+        if own.batch_size * math.prod(space.shape) > MAX_BATCH_VALUES:
+            raise ValueError(
+                f"a batch's observations may have {MAX_BATCH_VALUES:,} values: "
+                "lower learner.batch_size"
+            )
+        return self
+
+    @property
+    def space(self) -> Space:
+        own = self.environment
+        if own.actions:
+            return plain_space(own.shape, own.actions)
+        return driving_space(self.driver.encoder)
+
+    @property
+    def observation_range(self) -> tuple[float, float]:
+        own = self.environment
+        return (own.low, own.high) if own.actions else ENCODERS[self.driver.encoder].bounds
+
+    @property
+    def onboard(self) -> bool:
+        return self.vehicle.onboard
+
+    def flat(self) -> dict[str, Any]:
+        """Return every value under its dotted name."""
+        names = dotted_fields(type(self))
+        values = {name: reduce(getattr, name.split("."), self) for name in names}
+        return {name: _for_ros(value) for name, value in values.items()}
+
+
+def _for_ros(value: Any) -> Any:
+    """ROS has no type for an empty list, or for None."""
+    if isinstance(value, tuple):
+        return list(value) or ""
+    return AUTO if value is None else value

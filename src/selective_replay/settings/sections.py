@@ -1,0 +1,317 @@
+"""The groups of settings, each documented where it is declared."""
+
+import math
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from selective_replay.memory.budget import MAX_ROWS, parse_bytes
+from selective_replay.memory.strategies import strategy_named
+from selective_replay.scene.launch import Launch
+from selective_replay.settings.documents import (
+    ANY_CASE,
+    ONE_OR_MANY,
+    OR_AUTO,
+    OR_NONE,
+    Integer,
+    Real,
+    Section,
+)
+
+MAX_BATCH_SIZE = 4096
+MAX_OBSERVATION_VALUES = 100_000
+USUAL_LAUNCH = Launch(acceleration=2.6, speed=8.0)
+EGO_SETTINGS = ("vehicle.length", "vehicle.width", "vehicle.acceleration", "vehicle.go_speed")
+"""Those of a vehicle's settings that decide how an episode goes."""
+
+
+def _strategy(given: Any) -> str:
+    strategy_named(name := str(given).strip().lower())
+    return name
+
+
+Count = Annotated[Integer, Field(ge=1, le=MAX_ROWS)]
+Auto = Annotated[Integer, Field(ge=-1, le=MAX_ROWS)]
+Bytes = Annotated[int, BeforeValidator(lambda size: parse_bytes(str(size)))]
+Names = Annotated[tuple[str, ...], ONE_OR_MANY, OR_NONE]
+Counts = Annotated[tuple[Count, ...], ONE_OR_MANY, OR_NONE]
+Width = Annotated[Integer, Field(ge=1, le=4096)]
+
+
+class CurriculumSettings(Section):
+    tasks: Annotated[tuple[str, ...], ONE_OR_MANY] = Field(
+        default=("forward", "challenge", "left2", "left", "right"), min_length=1
+    )
+    """Built-in names, task files or Gymnasium ids, in the order in which they are trained."""
+    episodes: Annotated[tuple[Count, ...], ONE_OR_MANY] = (1000,)
+    """Training episodes: one number for all tasks, or one for each."""
+    transitions: Counts = ()
+    """The same in transitions. If given, it takes the place of `curriculum.episodes`."""
+
+    @model_validator(mode="after")
+    def _one_number_for_each_task(self) -> "CurriculumSettings":
+        if (given := len(getattr(self, self.unit))) not in (1, len(self.tasks)):
+            raise ValueError(
+                f"curriculum.{self.unit} has {given} numbers for {len(self.tasks)} "
+                "tasks: give one number, or one for each task"
+            )
+        return self
+
+    @property
+    def unit(self) -> str:
+        return "transitions" if self.transitions else "episodes"
+
+    def stages(self) -> list[tuple[str, int]]:
+        lengths = getattr(self, self.unit)
+        return list(zip(self.tasks, lengths * (len(self.tasks) // len(lengths)), strict=True))
+
+    def extends(self, earlier: "CurriculumSettings") -> bool:
+        """Whether this is the earlier one, or has only grown at its end."""
+        (*whole, (task, length)), stages = earlier.stages(), self.stages()
+        at_last = stages[len(whole) : len(whole) + 1]
+        same_start = self.unit == earlier.unit and stages[: len(whole)] == whole
+        return same_start and any(t == task and n >= length for t, n in at_last)
+
+
+class MemorySettings(Section):
+    strategy: Annotated[str, BeforeValidator(_strategy)] = "stratified"
+    """`stratified`, or the paper's `distribution`, `coverage`, `surprise` or `reward`."""
+    fifo: Auto = -1
+    """Rows in the FIFO. -1 means 100, or what follows from the budget."""
+    episodic: Auto = -1
+    """Rows in the long-term store; 0 gives a plain FIFO. -1 means 900, or what a budget leaves."""
+    budget: Bytes = Field(default=0, ge=0)
+    """Bytes for both stores and unfinished episodes, such as `64MiB`. 0 sets no budget."""
+    precision: Annotated[Literal["float32", "float16", "uint8"], ANY_CASE] = "float32"
+    """How observations are stored. `float16` and `uint8` fit about 2 and 4 times the rows."""
+    episodic_share: Real = Field(default=0.75, ge=0, le=1)
+    """The part of each batch that comes from the long-term store."""
+    coverage_distance: Real = Field(default=0.0, ge=0)
+    """For `coverage`: the radius of a neighbourhood. 0 lets it grow with what is kept."""
+    coverage_group: Integer = Field(default=1000, ge=0)
+    """For `coverage`: how many stored rows an offer is compared with. 0 compares with all."""
+    unfinished_rows: Integer = Field(default=1000, ge=0, le=100_000)
+    """Rows held for episodes that have not ended; at most a tenth of a budget."""
+    unfinished_seconds: Real = Field(default=120.0, gt=0)
+    """Silence after which a source's unfinished episode is stored as truncated."""
+
+
+class LearnerSettings(Section):
+    hidden: Annotated[tuple[Width, ...], ONE_OR_MANY] = Field(
+        default=(128, 128), min_length=1, max_length=8
+    )
+    """Widths of the dense layers. With the `grid` encoder, two convolutions come before them."""
+    dropout: Real = Field(default=0.25, ge=0, lt=1)
+    """Dropout after each dense layer, during updates only."""
+    learning_rate: Real = Field(default=2e-4, gt=0, le=1)
+    """Adam's step size."""
+    batch_size: Integer = Field(default=60, ge=1, le=MAX_BATCH_SIZE)
+    """Rows in one update."""
+    discount: Real = Field(default=0.99, ge=0, le=1)
+    """Discount for each step, which in driving is 0.2 s."""
+    n_step: Integer = Field(default=1, ge=1, le=100)
+    """Actions whose rewards a stored row sums before it bootstraps."""
+    updates_per_transition: Real = Field(default=0.125, ge=0, le=100)
+    """The ratio of updates to experience."""
+    guard: Real = Field(default=0.0, ge=0, le=100)
+    """How hard to hold down actions that the data never took. With bags, see config/replay.yaml."""
+    warm_up: Integer = Field(default=100, ge=0)
+    """Transitions that are gathered before updates begin."""
+    target_every: Count = 200
+    """Updates between copies to the target network, where `learner.average` is 0."""
+    average: Integer = Field(default=500, ge=0, le=MAX_ROWS)
+    """Updates over which weights are averaged, for the policy and the targets. 0 does not."""
+    sparsity: Real = Field(default=0.05, ge=0, le=1)
+    """The pull of the first layer's weights towards 0, as a part of the learning rate."""
+    consistency: Real = Field(default=1.0, ge=0, le=100)
+    """How hard the outputs are held to those of the averaged weights."""
+    export_every: Count = 25
+    """Updates between new policies."""
+    max_backlog: Integer = Field(default=1000, ge=300)
+    """Transitions that the learner may be behind. It skips and counts the updates for any more."""
+    device: Annotated[str, ANY_CASE] = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    """`cpu`, `cuda` or `cuda:N`."""
+    threads: Integer = Field(default=1, ge=1, le=256)
+    """Threads that torch may use."""
+    save_every: Real = Field(default=60.0, gt=0)
+    """Seconds between checkpoints. There is also one after 100 updates, and at the end."""
+
+
+class DriverSettings(Section):
+    encoder: Annotated[Literal["path_time", "grid"], ANY_CASE] = "path_time"
+    """How a scene becomes the network's input: `path_time` or `grid`."""
+    exploration: Real = Field(default=0.1, ge=0, le=1)
+    """The chance of a random action. Test episodes have none."""
+    max_scene_age: Real = Field(default=0.0, ge=0)
+    """Seconds between a scene's stamp and the clock, past which it waits. 0 does not look."""
+    shield: bool = False
+    """Veto a `go` that would meet something if everyone carried on."""
+    shield_gap: Real = Field(default=0.33, ge=0, le=60)
+    """Seconds that the shield keeps between the vehicle and other traffic."""
+
+
+class RewardSettings(Section):
+    success: Real = Field(default=1.0, ge=-1e6, le=1e6)
+    """Reward for getting through."""
+    collision: Real = Field(default=-1.0, ge=-1e6, le=1e6)
+    """Reward for a collision."""
+    step: Real = Field(default=-0.01, ge=-1e6, le=1e6)
+    """Reward for each 0.2 s that passes."""
+
+
+class GateSettings(Section):
+    enabled: bool = False
+    """Put a new policy into force only if it is no worse on experience that was held out."""
+    share: Real = Field(default=0.15, gt=0, le=0.5)
+    """The part of the `go` rows that is held out of training."""
+    rows: Integer = Field(default=1000, ge=20, le=100_000)
+    """Held-out rows that the gate keeps: half of them crashes, and half safe crossings."""
+    crash_weight: Real = Field(default=2.0, gt=0, le=1000)
+    """How much worse it is to go where a crash followed than to wait where going was safe."""
+    tolerance: Real = Field(default=0.01, ge=0, le=1)
+    """By how much a policy's cost, from 0 to 1, may pass that of the best so far."""
+    keep: Integer = Field(default=10, ge=2, le=100)
+    """Policies that are kept for a rollback, besides the best."""
+
+
+class SimSettings(Section):
+    backend: Annotated[Literal["libsumo", "traci", "gui"], ANY_CASE] = "libsumo"
+    """`libsumo` is fastest, `traci` runs SUMO as a child process, and `gui` shows `sumo-gui`."""
+    timeout: Real = Field(default=20.0, ge=0.2, le=60)
+    """Seconds in which the ego must get through."""
+    speed: Real = Field(default=0.0, ge=0, le=1000)
+    """For watching: at most this many times real time. 0 sets no limit, or 2 in `sumo-gui`."""
+
+
+class EnvironmentSettings(Section):
+    shape: Counts = ()
+    """For another robot: an observation's shape, flat or with channels first. `train` finds it."""
+    actions: Integer = Field(default=0, ge=0, le=1000)
+    """For another robot: how many actions there are. 0 means driving. `train` finds it."""
+    low: Real = 0.0
+    """For another robot, with `memory.precision=uint8`: an observation's lowest value."""
+    high: Real = 255.0
+    """And its highest."""
+
+    @model_validator(mode="after")
+    def _fits_a_network(self) -> "EnvironmentSettings":
+        if (self.shape or self.actions) and not (len(self.shape) in (1, 3) and self.actions > 1):
+            raise ValueError(
+                "give environment.shape (1 or 3 numbers) and environment.actions (2 or more)"
+            )
+        if math.prod(self.shape) > MAX_OBSERVATION_VALUES:
+            raise ValueError(f"an observation may have at most {MAX_OBSERVATION_VALUES:,} values")
+        if len(self.shape) == 3 and min(self.shape[1:]) < 2:
+            raise ValueError("a picture in environment.shape is at least 2 by 2: channels go first")
+        return self
+
+
+class EvaluationSettings(Section):
+    episodes: Count = 200
+    """Test episodes for each task at the end of the run."""
+    every: Integer = Field(default=0, ge=0)
+    """Also test at each multiple of this, in the curriculum's unit. 0 tests after each task."""
+    interim_episodes: Integer = Field(default=50, ge=0, le=MAX_ROWS)
+    """Test episodes for each task along the way. 0 turns those tests off."""
+    ttc_gap: Real = Field(default=0.5, ge=0, le=60)
+    """Seconds that the `ttc` baseline keeps between itself and other traffic."""
+
+
+class BagSettings(Section):
+    record: bool = False
+    """Write scenes, decisions, outcomes and transitions to `bag/` in the run's folder."""
+    storage: Annotated[Literal["mcap", "sqlite3"], ANY_CASE] = "mcap"
+    """For recording: `mcap` or `sqlite3`."""
+    split_size: Bytes = Field(default=2**30, ge=10_000)
+    """For recording: the size at which a new file is begun, such as `100MB`."""
+    paths: Names = ()
+    """Bags, or folders of bags, to learn from instead of the simulator. `--bag` sets it."""
+    evaluate: bool = False
+    """After `--bag`, test the policy in SUMO on `curriculum.tasks`."""
+    transitions_topic: str = ""
+    """The topic of transitions. Empty takes all of that type."""
+    odometry_topic: str = ""
+    """The topic of `nav_msgs/Odometry`. Empty takes the only one."""
+    objects_topic: str = ""
+    """The topic of objects. Empty takes the only one."""
+    tf_topics: Names = ("/tf", "/tf_static")
+    """The topics of transforms. Those that end in `tf_static` hold for all time."""
+    twist_frame: Annotated[Literal["auto", "object", "header", "none"], ANY_CASE] = "auto"
+    """The axes of objects' twists: `object`, `header`, `none` (use positions) or `auto`."""
+    derive: bool = True
+    """For each moment of waiting in a drive, work out what going would have done, and learn it."""
+
+
+class VehicleSettings(Section):
+    mode: Annotated[Literal["simulated", "shadow", "active"], ANY_CASE] = "simulated"
+    """Onboard, `shadow` only advises and `active` commands. Both start from config/onboard.yaml."""
+    id: str = Field(default="", max_length=200)
+    """With `seed`, it decides the memory's keys. `auto` draws one. In a fleet, no two alike."""
+    odometry_topic: str = "odom"
+    """Onboard: the topic of `nav_msgs/Odometry`."""
+    path_topic: str = "path"
+    """Onboard: the topic of the `nav_msgs/Path` that the vehicle means to follow."""
+    objects_topic: str = "objects"
+    """Onboard: the topic of objects."""
+    objects_type: Annotated[Literal["autoware", "derived_object", "vision"], ANY_CASE] = "autoware"
+    """Onboard: the objects' messages: `autoware`, `derived_object` or `vision`."""
+    request_topic: str = ""
+    """A `std_msgs/Bool` that is true where the vehicle must give way. Active mode needs it."""
+    timeout: Real = Field(default=60.0, ge=1, le=100)
+    """Onboard: seconds of waiting after which an episode ends as a time-out, and another begins."""
+    go_speed: Annotated[Annotated[Real, Field(ge=0.5, le=40)] | None, OR_AUTO] = None
+    """The speed of a `go`, in m/s. `auto` is 8, or the limit in SUMO, or what a drive shows."""
+    go_within: Real = Field(default=1.0, ge=0.2, le=10)
+    """In active mode: seconds after which a `go` is taken back if the vehicle still stands."""
+    acceleration: Annotated[Annotated[Real, Field(ge=0.1, le=20)] | None, OR_AUTO] = None
+    """With which the vehicle sets off, in m/s². `auto` is 2.6, or what a drive shows."""
+    deceleration: Real = Field(default=3.0, ge=0.1, le=20)
+    """In active mode: how hard the vehicle brakes when `command` turns to 0, in m/s²."""
+    length: Real = Field(default=5.0, gt=0, le=30)
+    """Of the footprint, in metres."""
+    width: Real = Field(default=1.8, gt=0, le=10)
+    """Of the footprint, in metres."""
+    centre_ahead: Real = Field(default=0.0, ge=-30, le=30)
+    """Metres from the odometry's child frame, often the rear axle, to the footprint's centre."""
+    margin: Real = Field(default=0.3, ge=0, le=5)
+    """Metres around the footprint within which a derived `go` counts as a collision."""
+    merge_seconds: Real = Field(default=2.0, ge=0, le=30)
+    """For a derived `go`: how long after turning into a lane a hit from behind still counts."""
+    stop_speed: Real = Field(default=0.2, gt=0, le=2)
+    """Metres a second up to which the vehicle counts as standing."""
+    creep_speed: Real = Field(default=2.0, gt=0, le=5)
+    """Metres a second up to which it counts as waiting; at most three quarters of `go_speed`."""
+    crossing_length: Real = Field(default=30.0, ge=5, le=100)
+    """Metres from where it sets off, after which the vehicle is through."""
+
+    @property
+    def onboard(self) -> bool:
+        return self.mode != "simulated"
+
+    @property
+    def declares_launch(self) -> bool:
+        return bool(self.acceleration or self.go_speed)
+
+    def launch(self, otherwise: Launch = USUAL_LAUNCH) -> Launch:
+        """Return the declared launch, with what is `auto` taken from `otherwise`."""
+        return Launch(self.acceleration or otherwise.acceleration, self.go_speed or otherwise.speed)
+
+    @property
+    def launches(self) -> tuple[Launch, ...]:
+        """Those to reckon with while none has been measured. A real vehicle may be slower."""
+        return (self.launch(), self.launch().sluggish) if self.onboard else (self.launch(),)
+
+
+class RunSettings(Section):
+    save_every: Real = Field(default=1.0, gt=0)
+    """Seconds between saves of what has changed. A run also saves when it ends or is stopped."""
+    disk_limit: Bytes = Field(default=0, ge=0)
+    """The most that the run's folder may take, such as `1GB`. 0 sets no limit."""
+    report: bool = True
+    """Write `report.html` when the run has finished."""
+    respawn: bool = False
+    """Start a node again if it dies, and let it wait for a folder that it cannot use yet."""
+    localhost_only: bool = True
+    """Keep ROS discovery on this host. Otherwise anyone on the DDS domain can publish a policy."""
+    stall_timeout: Real = Field(default=120.0, ge=0)
+    """Seconds that the bridge waits for the other nodes before it fails. 0 waits for ever."""

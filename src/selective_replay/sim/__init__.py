@@ -1,1 +1,0 @@
-"""The intersections, simulated by SUMO."""

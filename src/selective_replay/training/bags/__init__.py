@@ -1,0 +1,1 @@
+"""Training from an archive of bags, each recording once."""

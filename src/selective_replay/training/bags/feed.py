@@ -1,0 +1,127 @@
+"""All the bags of a run as one stream, which goes on from wherever the memory has got to."""
+
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+from selective_replay.datasets.rosbag2.bag import Bag
+from selective_replay.datasets.rosbag2.experience import Experience
+from selective_replay.datasets.rosbag2.finding import find_bags
+from selective_replay.datasets.rosbag2.recordings import recordings_in
+from selective_replay.display import ProgressBar
+from selective_replay.errors import InputError
+from selective_replay.evaluation.scores import Summary, summarise
+from selective_replay.memory.transitions import Transitions
+from selective_replay.settings.model import Settings
+from selective_replay.training.bags.checks import nothing_usable
+from selective_replay.training.bags.ledger import Ledger, Report
+from selective_replay.training.bags.migration import migrate
+from selective_replay.training.progress import Progress
+from selective_replay.training.run_folder import RunFolder
+
+MEGABYTE = 10**6
+ROWS_A_COMMIT = 1000
+
+
+class Feed:
+    def __init__(self, settings: Settings, folder: RunFolder) -> None:
+        self._settings, self._folder = settings, folder
+        self._given = [(path, find_bags(Path(path))) for path in settings.bag.paths]
+        self._ledger = Ledger(folder.ledger, settings)
+        self._reports: list[Report] = []
+        self._seen: dict[bytes, Path] = {}
+        self._uncommitted: list[Transitions] = []
+        self._bytes_done = self._offered = self._committed = 0
+        total = sum(bag.size for _, bags in self._given for bag in bags)
+        self._bar = ProgressBar(-(-total // MEGABYTE), unit="megabyte", line_every=10)
+        self.summary: Summary | None = None
+
+    def pieces(self, offered: int) -> Generator[Transitions | None, None, None]:
+        """Yield what follows the memory's first `offered` rows. Each piece must reach it whole."""
+        self._offered = self._committed = offered
+        self._folder.forget_results()
+        with self._ledger.named_errors():
+            self._ledger.rewind(offered)
+            found = [bag for _, bags in self._given for bag in bags]
+            yield from migrate(self._ledger, found, self._settings, offered)
+            for path, bags in self._given:
+                yield from self._read_all(path, bags)
+
+    def conclude(self, progress: Progress) -> None:
+        if not progress.updates:
+            self._bar.say(
+                f"warning: {progress.memory.transitions:,} transitions earned no update, "
+                "so the policy is untrained: give more bags, or lower learner.warm_up"
+            )
+        self.summary = self._folder.write_summary(
+            summarise({}) | progress.flat() | {"bags": self._reports}
+        )
+
+    def close(self) -> None:
+        self._bar.close()
+        self._ledger.close()
+
+    def _read_all(self, path: str, bags: list[Bag]) -> Iterator[Transitions | None]:
+        causes, first = [], len(self._reports)
+        for bag in (each for found in bags for each in recordings_in(found, self._ledger.extent)):
+            try:
+                report = yield from self._read(bag)
+            except InputError as error:
+                causes.append(error)
+                report = {"warnings": [str(error)]}
+            yield from self._commit()
+            self._reports.append({"path": str(bag.path), **report})
+            self._bytes_done += bag.size
+        if len(causes) == len(self._reports) - first:
+            raise nothing_usable(path, causes)
+        for cause in causes:  # One useless bag must not end the reading of an archive.
+            self._bar.say(f"warning: {cause}")
+
+    def _read(self, bag: Bag) -> Generator[Transitions | None, None, Report]:
+        report = self._ledger.report(bag)
+        if report is None:
+            report = yield from self._learn(bag)
+        if "rows" not in report:
+            raise InputError(report["warnings"][0])
+        files = [split.fingerprint for split in bag.splits]
+        if all(each in self._seen for each in files):
+            return {"copy_of": str(self._seen[files[0]]), "warnings": []}
+        self._seen |= dict.fromkeys(files, bag.path)
+        return report
+
+    def _learn(self, bag: Bag) -> Generator[Transitions | None, None, Report]:
+        ledger, work, known = self._ledger, f"reading {bag.path.name}", 0
+        self._bar.show(work, self._bytes_done // MEGABYTE)
+        experience = Experience(bag, self._settings)
+        ledger.begin(bag, experience.plan)
+        try:
+            for piece in experience.pieces():
+                done = int(self._bytes_done + experience.share * bag.size)
+                self._bar.show(work, done // MEGABYTE)
+                if piece:
+                    episode, start, transitions = piece
+                    taken, elsewhere = (max(0, n - start) for n in ledger.rows_taken(episode))
+                    known += min(elsewhere, transitions.size)
+                    if taken < transitions.size:
+                        self._uncommitted.append(transitions.only(slice(taken, transitions.size)))
+                        self._offered += transitions.size - taken
+                        ledger.take(episode, transitions.size - taken, self._offered)
+                if self._offered - self._committed >= ROWS_A_COMMIT:
+                    yield from self._commit()
+                yield None
+        except InputError as error:
+            if experience.read_to_its_end:
+                ledger.end(bag, self._offered, {"warnings": [str(error)]})
+            raise
+        report = experience.report()
+        if known:
+            report["known_rows"] = known
+        for warning in report["warnings"]:
+            self._bar.say(f"warning: {bag.path}: {warning}")
+        ledger.end(bag, self._offered, report)
+        return report
+
+    def _commit(self) -> Iterator[Transitions]:
+        """The memory gets no row that a power cut could take from the ledger."""
+        self._ledger.commit()
+        ready, self._uncommitted, self._committed = self._uncommitted, [], self._offered
+        yield from ready

@@ -1,0 +1,83 @@
+"""Finding a user's mistakes before any process starts or any file changes."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.errors import InputError
+from selective_replay.persistence.disk import Disk, is_saved
+from selective_replay.safety.active_mode import check_request, check_trained
+from selective_replay.safety.policy_store import look_at_record
+from selective_replay.settings.documents import validate
+from selective_replay.settings.model import Settings
+from selective_replay.training.run_folder import RunFolder
+from selective_replay.training.sizing import build_memory, check_disk_limit
+from selective_replay.vehicle.topic_names import check_topics
+from selective_replay.worlds.tasks import gym_tasks, load_tasks
+
+S = TypeVar("S", bound=Settings)
+
+
+def with_environment(settings: S) -> S:
+    """Return the settings with the shape and the actions of their tasks filled in."""
+    if not (tasks := gym_tasks(load_tasks(settings.curriculum.tasks))):
+        if settings.environment.actions:
+            raise InputError("environment.* is not for junctions: give Gymnasium ids as the tasks")
+        return settings
+    from selective_replay.worlds.gym_world import GymWorld
+
+    with closing(GymWorld(tasks)) as world:
+        space = world.space
+    if settings.environment.actions and settings.space != space:
+        raise InputError(f"the tasks have {space}: leave out environment.shape and .actions")
+    found = {"environment.shape": space.shape, "environment.actions": len(space.actions)}
+    return validate(type(settings), settings.flat() | found)
+
+
+def check_tasks(settings: Settings) -> None:
+    if gym_tasks(load_tasks(settings.curriculum.tasks)) and not settings.environment.actions:
+        raise InputError("the bridge serves only junctions: use `train` for Gymnasium's tasks")
+
+
+def _first_version(settings: Settings, folder: RunFolder) -> int:
+    """Return the version of the policy that the run would start with, or 0."""
+    record = look_at_record(folder.gate, folder.policy) if settings.gate.enabled else None
+    if record and record.in_force:
+        return record.versions[record.in_force]
+    for each in (folder, RunFolder(Path(settings.init_from or folder.root))):
+        if each.policy.exists():
+            return OnnxPolicy.read(each.policy).version
+    return 0
+
+
+def preflight(settings: Settings, folder: RunFolder) -> None:
+    if not settings.onboard:
+        check_tasks(settings)
+    check_topics(settings.vehicle)
+    check_request(settings.vehicle)
+    check_disk_limit(settings, build_memory(settings))
+    folder.check_settings(settings)
+    folder.check_finished_merge()
+    folder.check_earlier(settings)
+    if settings.vehicle.mode == "active":
+        check_trained(settings.vehicle, _first_version(settings, folder))
+    # Nodes that are left to themselves wait for the folder instead, and say so.
+    for file in () if settings.run.respawn else (folder.memory, folder.checkpoint, folder.tests):
+        if file.parent.exists():
+            folder.lock(file)()
+            if not os.access(file.parent, os.W_OK):
+                raise InputError(f"cannot write in {file.parent}: use another folder")
+    if settings.bag.paths:
+        from selective_replay.training.bags.checks import check_bags
+
+        check_bags(settings, folder)
+    _name_losses(folder)
+
+
+def _name_losses(folder: RunFolder) -> None:
+    has_weights = is_saved(folder.checkpoint) or folder.policy.exists()
+    if folder.holds_run() and has_weights != is_saved(folder.memory):
+        lost = "memory" if has_weights else "weights"
+        Disk().say(f"{folder.root} has lost its {lost}, and goes on with what is left")

@@ -1,0 +1,78 @@
+"""From what a user gives to a run's folder, and to the settings with which it starts or goes on."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from selective_replay.errors import InputError
+from selective_replay.settings.documents import validate
+from selective_replay.settings.loading import preset_for, strategy_preset
+from selective_replay.settings.model import Settings
+from selective_replay.training.preflight import with_environment
+from selective_replay.training.run_folder import MAY_CHANGE, RunFolder
+
+FOR_ONE_START = ("sim.backend", "sim.speed", "learner.device", "run.localhost_only")
+"""They belong to the machine, or would be a risk if they were forgotten."""
+FOR_ONE_DRIVE = ("driver.exploration", "driver.max_scene_age", "driver.shield", "driver.shield_gap")
+"""On a vehicle, a safeguard that was turned off once does not stay off."""
+
+
+def locate(
+    command: str, given: Mapping[str, Any], out: Path | None = None, preset: Path | None = None
+) -> tuple[Settings, RunFolder]:
+    """A new run starts from the defaults and the presets, and any other from its own settings."""
+    folder = RunFolder(out) if out else None
+    if folder is None:
+        new = _validated(command, preset_for(given, preset) | dict(given))
+        folder = RunFolder(default_folder(command, new))
+    if folder.holds_run():
+        return _validated(command, _resumed(folder.saved_settings(), given, preset)), folder
+    if "memory.strategy" not in given and (earlier := given.get("init_from")):
+        with suppress(InputError):  # The checks that follow say what is wrong with it.
+            strategy = RunFolder(Path(str(earlier))).saved_settings().memory.strategy
+            given = {**given, "memory.strategy": strategy}
+    return _validated(command, preset_for(given, preset) | dict(given)), folder
+
+
+def _validated(command: str, values: Mapping[str, Any]) -> Settings:
+    settings = validate(Settings, values)
+    return with_environment(settings) if command == "train" and not settings.onboard else settings
+
+
+def _resumed(saved: Settings, given: Mapping[str, Any], preset: Path | None) -> dict[str, Any]:
+    values = {name: value for name, value in saved.flat().items() if name not in FOR_ONE_START}
+    if "curriculum.episodes" in given:
+        del values["curriculum.transitions"]
+    if saved.onboard:
+        values["vehicle.mode"] = "shadow"  # Only ever commanding when it is told to.
+    own = preset_for(values | dict(given), preset)
+    if "vehicle.mode" in own:
+        values = {name: value for name, value in values.items() if name not in FOR_ONE_DRIVE}
+        if not saved.onboard:
+            values |= {name: value for name, value in own.items() if name.startswith(MAY_CHANGE)}
+        values = own | values
+    return values | dict(given)
+
+
+def default_folder(command: str, settings: Settings) -> Path:
+    """Return a folder that the same command finds again, and that other settings do not."""
+    if settings.onboard:  # A vehicle has one run, whatever is tuned along the way.
+        return Path("runs/onboard")
+    usual = strategy_preset(settings.memory.strategy) | {
+        "memory.strategy": Settings().memory.strategy
+    }
+    values = settings.model_dump(mode="json", exclude={"run"})
+    changed = _changes(values, validate(type(settings), usual).model_dump(mode="json"))
+    digest = hashlib.sha256(json.dumps(changed).encode()).hexdigest()
+    return Path("runs") / (f"{command}-{digest[:6]}" if changed else command)
+
+
+def _changes(values: Mapping[str, Any], usual: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: _changes(value, usual[name]) if isinstance(value, dict) else value
+        for name, value in values.items()
+        if value != usual[name]
+    }

@@ -1,0 +1,48 @@
+"""Setting up a run in one process: from a simulator, or from bags."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+
+from selective_replay.agent.agent import Agent, Rollout
+from selective_replay.settings.model import Settings
+from selective_replay.training.algorithm import train, train_offline
+from selective_replay.training.curriculum import Coordinator, Trial
+from selective_replay.training.progress import Progress
+from selective_replay.training.run_folder import RunFolder
+from selective_replay.training.trainer import Trainer
+from selective_replay.worlds.tasks import load_tasks
+from selective_replay.worlds.world import open_world
+
+
+class SimulatedRun(Trainer):
+    def _set_up(self, settings: Settings, folder: RunFolder, held: ExitStack) -> None:
+        held.callback(folder.lock(folder.tests))
+        self.coordinator = Coordinator(settings, folder, self.disk)
+        tasks = load_tasks(settings.curriculum.tasks)
+        self.world = held.enter_context(open_world(tasks, settings.sim, settings.vehicle))
+        self._agent = Agent(settings.space, settings.driver, settings.vehicle, settings.seed)
+        self._bag = None
+        if settings.bag.record:
+            from selective_replay.datasets.rosbag2.recorder import RolloutRecorder
+
+            folder.adopt(settings, self.disk)  # First, or the new bag would look like another's.
+            self._bag = held.enter_context(closing(RolloutRecorder(folder.bag, settings.bag)))
+
+    def trials(self) -> Iterator[tuple[Trial, Progress]]:
+        return train(self, self.coordinator, self.world, self._agent, self._record)
+
+    def _record(self, trial: Trial, episode: Rollout) -> None:
+        if self._bag:
+            self._bag.record(episode, trial.test, trial.name, self._agent.policy_version)
+
+
+class RecordedRun(Trainer):
+    def _set_up(self, settings: Settings, folder: RunFolder, held: ExitStack) -> None:
+        from selective_replay.training.bags.feed import Feed
+
+        held.callback(folder.lock(folder.ledger))
+        folder.adopt(settings, self.disk)  # First, or the new ledger would look like another's.
+        self.feed = held.enter_context(closing(Feed(settings, folder)))
+
+    def steps(self) -> Iterator[None]:
+        return train_offline(self, self.feed)

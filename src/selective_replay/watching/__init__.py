@@ -1,1 +1,0 @@
-"""Showing what a policy does."""

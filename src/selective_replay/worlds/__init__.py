@@ -1,0 +1,1 @@
+"""Where episodes happen: the `World` protocol, tasks, SUMO and Gymnasium."""

@@ -1,0 +1,95 @@
+"""Building a task into the files that SUMO loads."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selective_replay.agent.actions import STEP_SECONDS
+from selective_replay.errors import InputError
+from selective_replay.settings.sections import VehicleSettings
+from selective_replay.worlds.sumo import crossroads
+from selective_replay.worlds.sumo.cutting import SECONDS_IN_SIGHT, SHORTEST_ARM, cut_out
+from selective_replay.worlds.sumo.junctions import read_network, route_of
+from selective_replay.worlds.sumo.traffic import write_routes
+from selective_replay.worlds.task_files import Crossroads, Junction, RealJunction
+
+Line = NDArray[np.float64]
+
+
+class Scenario(NamedTuple):
+    arguments: list[str]
+    """SUMO's command line, less the program and the seed."""
+    warm_up: float
+    """Seconds until traffic fills the road."""
+    lane: int
+    """Where the ego starts."""
+    path: Line
+    """The line of the ego's centre, shape (2, points)."""
+    crossing_length: float
+    """Metres from the stop line to the far side of the junction."""
+    network: Path
+
+
+def build_scenario(task: Junction, vehicle: VehicleSettings, folder: Path) -> Scenario:
+    network, routes, speed = folder / "net.xml", folder / "routes.xml", task.traffic.speed_limit
+    if isinstance(task, Crossroads):
+        crossroads.build_crossroads(task, network)
+        net, arm = read_network(network), crossroads.PRIORITY_ARM
+        own = _links(net, crossroads.APPROACH, crossroads.EXITS[task.manoeuvre])[0]
+        streams = _links(net, "from_west", "to_east") + _links(net, "from_east", "to_west")
+    else:
+        assert isinstance(task, RealJunction)
+        route = route_of(task.network, task.approach, task.exit)
+        cut_out(task.network, route, speed, network)
+        net, arm = read_network(network), max(SHORTEST_ARM, SECONDS_IN_SIGHT * speed)
+        own, *streams = (_same_link(net, link) for link in (route.own, *route.streams))
+    # On a real road, the next lane may be a tram's, or one that the ego does not give way to.
+    write_routes(task.traffic, vehicle, own, streams, isinstance(task, RealJunction), routes)
+    options = {
+        "net-file": network,
+        "route-files": routes,
+        "step-length": STEP_SECONDS,
+        "collision.check-junctions": "true",
+        "collision.mingap-factor": 0,
+        "collision.action": "warn",
+        "time-to-teleport": -1,
+        "xml-validation": "never",
+        "no-step-log": "true",
+        "no-warnings": "true",
+        "duration-log.disable": "true",
+        # Each generator is seeded anew for every episode, and one thread needs only one.
+        "thread-rngs": 1,
+    }
+    arguments = [f"--{name}={value}" for name, value in options.items()]
+    lane = own.getFromLane().getIndex()
+    path, crossing_length = _ego_path(net, own, vehicle.length)
+    return Scenario(arguments, round(1.5 * arm / speed), lane, path, crossing_length, network)
+
+
+def _links(net: Any, start: str, end: str) -> list[Any]:
+    return net.getEdge(start).getConnections(net.getEdge(end))
+
+
+def _same_link(net: Any, link: Any) -> Any:
+    start, end = link.getFrom().getID(), link.getTo().getID()
+    for each in _links(net, start, end):
+        if each.getFromLane().getIndex() == link.getFromLane().getIndex():
+            return each
+    raise InputError(f"the way from '{start}' to '{end}' is lost when the junction is cut out")
+
+
+def _ego_path(net: Any, link: Any, length: float) -> tuple[Line, float]:
+    if not link.getViaLaneID():
+        raise InputError("the network has no lanes inside its junctions")
+    before, stop_line = np.array(link.getFromLane().getShape()[-2:])
+    heading = (stop_line - before) / np.linalg.norm(stop_line - before)
+    points, crossing_length = [stop_line - heading * length / 2], 0.0
+    while link.getViaLaneID():
+        inside = net.getLane(link.getViaLaneID())
+        points += inside.getShape()[:-1]
+        crossing_length += inside.getLength()
+        link = inside.getOutgoing()[0]
+    points += link.getToLane().getShape()
+    return np.array(points).T.copy(), crossing_length

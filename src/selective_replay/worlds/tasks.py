@@ -1,0 +1,94 @@
+"""Finding and reading tasks: a junction with its traffic, or a Gymnasium environment."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from selective_replay import SHARE
+from selective_replay.errors import InputError, unknown
+from selective_replay.settings.documents import read_mapping, validate
+from selective_replay.worlds.task_files import AnyTask, Crossroads, GymTask, Junction, RealJunction
+
+
+def _is_gymnasium_id(name_or_file: str) -> bool:
+    return bool(re.search(r"-v\d+$", name_or_file))
+
+
+def _find(name_or_file: str) -> Path:
+    built_in = {path.stem: path for path in sorted((SHARE / "sim").rglob("*.yaml"))}
+    if name_or_file.lower() in built_in:
+        return built_in[name_or_file.lower()]
+    path = Path(name_or_file).expanduser()
+    if not path.suffix and len(path.parts) <= 1:
+        raise unknown("task", name_or_file, built_in)
+    return path
+
+
+def task_name(name_or_file: str) -> str:
+    """Return the name that reports use for a task."""
+    return name_or_file if _is_gymnasium_id(name_or_file) else _find(name_or_file).stem
+
+
+def task_place(name_or_file: str) -> str:
+    """Return what finds the task again from any working directory."""
+    if task_name(name_or_file).lower() == name_or_file.lower():
+        return name_or_file
+    return str(_find(name_or_file).absolute())
+
+
+def load_task(name_or_file: str) -> AnyTask:
+    if _is_gymnasium_id(name_or_file):
+        return GymTask(environment=name_or_file)
+    path = _find(name_or_file)
+    values = read_mapping(path)
+    try:
+        keys = {key.strip().lower() for key in values}
+        if "environment" in keys:
+            return validate(GymTask, values)
+        if keys.isdisjoint(RealJunction.model_fields.keys() - Junction.model_fields.keys()):
+            return validate(Crossroads, values)
+        return _located(validate(RealJunction, values), path.parent)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _located(task: RealJunction, folder: Path) -> RealJunction:
+    from selective_replay.worlds.sumo.junctions import route_of  # A vehicle has no sumolib.
+
+    task = task.model_copy(update={"network": (folder / task.network.expanduser()).absolute()})
+    route_of(task.network, task.approach, task.exit)
+    return task
+
+
+def task_contents(name_or_file: str) -> dict[str, Any]:
+    """Return all that sets the task apart, wherever its files are."""
+    task = load_task(name_or_file)
+    values = task.model_dump(mode="json", exclude_defaults=True)
+    if isinstance(task, RealJunction):
+        values["network"] = hashlib.sha256(task.network.read_bytes()).hexdigest()
+    return values
+
+
+def load_junction(name_or_file: str) -> Junction:
+    if not isinstance(task := load_task(name_or_file), Junction):
+        raise InputError(f"{name_or_file} is a Gymnasium environment, not a junction")
+    return task
+
+
+def load_tasks(names_or_files: Iterable[str]) -> dict[str, AnyTask]:
+    """Return each distinct task under its name, in the order given."""
+    tasks: dict[str, AnyTask] = {}
+    for each in names_or_files:
+        name, task = task_name(each), load_task(each)
+        if tasks.setdefault(name, task) != task:
+            raise InputError(f"two different tasks are called '{name}': rename {each}")
+    if 0 < len(gym_tasks(tasks)) < len(tasks):
+        raise InputError("junctions and Gymnasium environments cannot share a policy: choose one")
+    return tasks
+
+
+def gym_tasks(tasks: Mapping[str, AnyTask]) -> dict[str, GymTask]:
+    """Return all of them, or none if they are junctions."""
+    return {name: task for name, task in tasks.items() if isinstance(task, GymTask)}

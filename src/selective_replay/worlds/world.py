@@ -1,0 +1,39 @@
+"""What every world does: SUMO, a Gymnasium environment, or a wrapper of one of them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Any, Protocol
+
+from selective_replay.agent.actions import Outcome, Verdict
+from selective_replay.agent.agent import Percept
+from selective_replay.settings.sections import SimSettings, VehicleSettings
+from selective_replay.worlds.task_files import AnyTask
+from selective_replay.worlds.tasks import gym_tasks
+
+
+class World(Protocol):
+    """An episode depends only on its task, its seed and the actions taken."""
+
+    def reset(self, task: Any, seed: int) -> Percept: ...
+
+    def step(self, action: int) -> tuple[Outcome, Percept]: ...
+
+    def verdict(self) -> Verdict:
+        """Return how the episode that has just ended counts in a score."""
+
+
+@contextmanager
+def open_world(
+    tasks: Mapping[str, AnyTask], sim: SimSettings, vehicle: VehicleSettings
+) -> Iterator[World]:
+    """Load only the simulator that the tasks need."""
+    if environments := gym_tasks(tasks):
+        from selective_replay.worlds.gym_world import GymWorld
+
+        with closing(GymWorld(environments)) as gym_world:
+            yield gym_world
+    else:
+        from selective_replay.worlds.sumo.world import SumoWorld
+
+        with closing(SumoWorld.of(sim, vehicle)) as sumo_world:
+            yield sumo_world

@@ -1,0 +1,1 @@
+"""The commands behind the published figures. Run each as `python -m studies.NAME`."""

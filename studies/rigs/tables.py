@@ -1,0 +1,15 @@
+"""Printing a study's table, with what made it."""
+
+from collections.abc import Iterable
+
+from selective_replay.experiments.provenance import provenance
+
+
+def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    """Print Markdown, a row at a time. Floats are rates, and shown as percentages."""
+    header = list(header)
+    for part in ([header, ["---"] * len(header)], rows):
+        for row in part:
+            cells = (f"{100 * cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
+            print(f"| {' | '.join(cells)} |", flush=True)
+    print("\nCommit {commit}, on {machine}.\n".format(**provenance()), flush=True)

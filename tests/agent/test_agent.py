@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from selective_replay import InputError
+from selective_replay.agent.actions import GO, Outcome, Result
+from selective_replay.agent.baselines import time_to_collision
+from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.agent.recorder import OutcomeReport, Recorder
+from selective_replay.settings.model import Settings
+
+from tests.support.helpers import SHAPE, agent_with, constant_policy, scene_with
+
+OBSERVATION = np.zeros(SHAPE, np.float32)
+REPORTS = [
+    OutcomeReport(3, 0, 10, 11, Outcome(2, 2, Result.ONGOING), "left"),
+    OutcomeReport(3, 1, 11, 12, Outcome(4, 5, Result.TIMEOUT), "left"),
+]
+
+
+def test_without_a_policy_the_driver_never_goes():
+    driver = agent_with(policy=None)
+    assert all(driver.decide(OBSERVATION, n, 0, explore=True).action != GO for n in range(200))
+
+
+def test_exploration_has_its_rate_covers_all_actions_and_is_off_in_tests():
+    driver = agent_with(policy=None)
+    driver.swap(OnnxPolicy(constant_policy([0.0, 0, 1, 0, 0])))
+    actions = [driver.decide(OBSERVATION, n // 5, n % 5, explore=True).action for n in range(5000)]
+    np.testing.assert_allclose(
+        np.bincount(actions) / 5000, [0.02, 0.02, 0.92, 0.02, 0.02], atol=0.01
+    )
+    assert {driver.decide(OBSERVATION, n, 0, explore=False).action for n in range(200)} == {2}
+
+
+def test_a_policy_for_another_encoder_is_refused():
+    with pytest.raises(InputError, match="grid"):
+        agent_with(policy=None).swap(OnnxPolicy(constant_policy([0.0] * 5, encoder="grid")))
+
+
+def deliver(recorder, events):
+    return [
+        recording
+        for event in events
+        for recording in (
+            recorder.add_report(event)
+            if isinstance(event, OutcomeReport)
+            else recorder.add_scene(event, OBSERVATION + event)
+        )
+    ]
+
+
+@given(st.permutations([10, 11, 12, *REPORTS]))
+def test_an_episode_is_recorded_once_in_any_order_and_a_repeat_keeps_its_number(events):
+    recorder = Recorder(Settings().reward)
+    ((sequence, steps, label),) = deliver(recorder, events)
+    assert (sequence, label) == (0, "left")
+    assert steps.observation[:, 0].tolist() == [10, 11]
+    assert steps.next_observation[:, 0].tolist() == [11, 12]
+    assert (steps.action.tolist(), steps.duration.tolist()) == ([2, 4], [2, 5])
+    np.testing.assert_allclose(steps.reward, [-0.02, -0.05])
+    assert (steps.terminated.tolist(), steps.truncated.tolist()) == ([False] * 2, [False, True])
+    assert [recording.sequence for recording in deliver(recorder, events)] == [0]
+
+
+def test_an_abandoned_episode_gives_the_rows_that_it_can_and_counts_the_rest():
+    recorder = Recorder(Settings().reward)
+    following = OutcomeReport(4, 0, 20, 21, Outcome(GO, 20, Result.SUCCESS), "")
+    recordings = deliver(recorder, [10, 11, *REPORTS, 20, 21, following])
+    assert [each.transitions.episode.tolist() for each in recordings] == [[3], [4]]
+    assert recorder.unmatched == 1
+
+
+@pytest.mark.parametrize(("car", "vetoed"), [((-40, 4, 20, 0), True), ((40, 4, 20, 0), False)])
+def test_the_shield_vetoes_going_in_front_of_a_car(car, vetoed):
+    driver, scene = agent_with("driver.shield=true"), scene_with(car)
+    driver.swap(OnnxPolicy(constant_policy([1, 0, 0, 0, 0])))
+    decision = driver.decide(scene)
+    assert (decision.shielded, decision.action) == (vetoed, int(vetoed))
+
+
+def test_the_ttc_rule_waits_for_what_is_slow_to_leave_its_path():
+    assert time_to_collision(scene_with((0, 12, 0, 0)), gap=0) != GO
+    assert time_to_collision(scene_with((-5, 12, 2, 0)), gap=0) != GO
+    assert time_to_collision(scene_with((-5, 12, 20, 0)), gap=0) == GO

@@ -1,0 +1,147 @@
+import numpy as np
+import pytest
+import torch
+
+from selective_replay import InputError
+from selective_replay.agent.actions import GO, Result
+from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
+from selective_replay.agent.space import driving_space
+from selective_replay.learning.export import export_onnx
+from selective_replay.learning.networks import q_network
+from selective_replay.memory.transitions import Transitions
+from selective_replay.persistence.disk import Disk
+from selective_replay.safety.held_out import is_held_out
+from selective_replay.settings.loading import load_settings
+from selective_replay.training.gate_control import open_gate
+from selective_replay.training.replay_service import ReplayService
+from selective_replay.training.run_folder import RunFolder
+
+from tests.support.helpers import SHAPE, call, call_json, constant_policy
+
+SETTINGS = load_settings(None, ["gate.enabled=true", "gate.share=0.5", "gate.tolerance=0.05"])
+
+
+def goes(count=1000):
+    """The first value of an observation is its danger, and going crashes above a half."""
+    return Transitions.joined(
+        Transitions.one(
+            episode=row,
+            observation=np.full(SHAPE, x),
+            action=GO,
+            reward=-1.1 if x > 0.5 else 0.9,
+            next_observation=np.zeros(SHAPE),
+            terminated=True,
+            result=Result.COLLISION if x > 0.5 else Result.SUCCESS,
+        )
+        for row, x in enumerate(np.linspace(0, 1, count))
+    )
+
+
+def going_below(danger, version):
+    network = q_network(SHAPE, 5, [1], 0.0)
+    first, last = (layer for layer in network if isinstance(layer, torch.nn.Linear))
+    with torch.no_grad():
+        for parameter in network.parameters():
+            parameter.zero_()
+        first.weight[0, 0], last.weight[0, 0], last.bias[0] = 1, -1, danger
+    return export_onnx(network, SHAPE, policy_metadata(driving_space("path_time"), version))
+
+
+def gate_in(root):
+    folder = RunFolder(root)
+    folder.gate.parent.mkdir(exist_ok=True)
+    folder.adopt(SETTINGS, Disk())
+    return open_gate(SETTINGS, folder, Disk())
+
+
+def judge(gate, model):
+    return gate.judge(lambda: OnnxPolicy(model))
+
+
+@pytest.fixture
+def gate(tmp_path):
+    gate = gate_in(tmp_path)
+    judge(gate, going_below(0.3, 1))
+    gate.held_out.add(goes())
+    assert judge(gate, going_below(0.5, 2))["verdict"] == "accepted"
+    return gate
+
+
+def test_what_the_gate_holds_out_never_reaches_the_memory(tmp_path, gate):
+    replay = ReplayService(SETTINGS, tmp_path / "memory.db")
+    replay.add("a", steps := goes())
+    held = steps.observation[is_held_out(steps, SETTINGS.gate, SETTINGS.seed), 0]
+    assert sum(gate.held_out.counts.values()) == len(held) == 1000 - replay.memory.offered > 400
+    assert not np.isin(replay.memory.episodic.contents().observation[:, 0], held).any()
+
+
+def test_going_into_crashes_weighs_more_than_waiting(gate):
+    verdict = judge(gate, going_below(0.555, 3))
+    assert (verdict["verdict"], verdict["timid"]) == ("refused", 0)
+    assert verdict["reckless"] == pytest.approx(0.11, abs=0.03)
+    assert judge(gate, going_below(0.445, 4))["verdict"] == "accepted"
+
+
+def test_small_steps_down_do_not_add_up(gate):
+    verdicts = [judge(gate, going_below(0.5 + 0.01 * n, 2 + n))["verdict"] for n in range(1, 20)]
+    assert verdicts[0] == "accepted"
+    assert set(verdicts[6:]) == {"refused"}
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (constant_policy([1, 0, 0, 0, 0], 9), "every remembered crash"),
+        (constant_policy([0, 1, 0, 0, 0], 9), "worse"),
+        (constant_policy([np.nan] * 5, 9), "finite"),
+        (constant_policy([0] * 4, 9), "one value for each action"),
+        (constant_policy([0] * 5, 9, "grid"), "encoder"),
+        (constant_policy([0] * 5, 9)[:900], "not an ONNX model"),
+    ],
+    ids=["go", "wait", "nan", "shape", "encoder", "cut"],
+)
+def test_a_bad_policy_is_refused_with_its_reason(gate, model, cause):
+    assert cause in judge(gate, model)["reason"]
+    assert gate.policy.version == 2
+
+
+def test_without_evidence_the_policy_in_force_stays(tmp_path):
+    judge(gate := gate_in(tmp_path), going_below(0.3, 1))
+    assert "held out so far" in judge(gate, going_below(0.5, 2))["reason"]
+
+
+def test_a_rollback_pins_and_outlives_a_restart(tmp_path, gate):
+    gate.save()
+    listed = call_json("policy", "rollback", tmp_path, "--to", 1)
+    assert (listed["in_force"], listed["pinned"]) == (1, True)
+    assert OnnxPolicy.read(tmp_path / "policy.onnx").version == 1
+    gate = gate_in(tmp_path)
+    assert "pinned" in judge(gate, going_below(0.5, 3))["reason"]
+    with pytest.raises(InputError, match="kept versions are 1, 2"):
+        gate.roll_back()
+    gate.pin(False)
+    assert judge(gate, going_below(0.5, 4))["verdict"] == "accepted"
+    assert "rolled back" in call("policy", "list", tmp_path).stdout
+
+
+def test_a_garbled_policy_on_the_shelf_gives_way_to_the_one_before(tmp_path, gate):
+    gate.save()
+    (tmp_path / "gate" / f"{gate.store.record.in_force}.onnx").write_bytes(b"garbled")
+    assert gate_in(tmp_path).policy.version == 2  # From policy.onnx.
+    (tmp_path / "policy.onnx").unlink()
+    assert gate_in(tmp_path).policy.version == 1
+
+
+def test_the_shelf_is_bounded(tmp_path, gate):
+    for version in range(3, 40):
+        judge(gate, going_below(0.5, version))
+        gate.save()
+    assert gate.policy.version == 39
+    assert len(list((tmp_path / "gate").glob("*.onnx"))) <= SETTINGS.gate.keep + 2
+
+
+def test_active_mode_does_not_roll_back_to_the_untrained_policy(tmp_path, gate):
+    gate.save()
+    folder, active = RunFolder(tmp_path), load_settings(None, ["vehicle.mode=active"])
+    with pytest.raises(InputError, match="untrained"):
+        open_gate(active, folder, Disk()).roll_back()

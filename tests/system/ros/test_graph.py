@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from selective_replay.ros import topics
+from selective_replay.ros.graph import NODES, graph_environment
+from selective_replay.settings.loading import load_settings
+from selective_replay.settings.model import Settings
+
+from tests.support.helpers import SHORT_RUN, call_json
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    return call_json("train", *SHORT_RUN, "--out", tmp_path_factory.mktemp("reference"))
+
+
+def finish(graph, bridge):
+    graph.until(lambda: bridge.poll() is not None, 120)
+    assert bridge.returncode == 0, graph.log("sumo_bridge").read_text()
+    return json.loads((graph.folder / "run" / "summary.json").read_text())
+
+
+@pytest.mark.parametrize("order", [NODES, NODES[::-1]], ids=["bridge_last", "bridge_first"])
+def test_any_start_order_loses_nothing(graph, reference, order):
+    nodes = {}
+    for name in order:
+        nodes[name] = graph.start(name, *SHORT_RUN)
+        if name != order[-1]:
+            graph.expect(name, state="active")
+    assert finish(graph, nodes["sumo_bridge"]) == reference
+
+
+def test_the_run_is_unchanged_when_each_node_drops_out_for_a_while(graph, reference):
+    progress = graph.collect(topics.PROGRESS)
+    nodes = {name: graph.start(name, *SHORT_RUN, "use_sim_time=true") for name in NODES}
+    for turn, name in enumerate(NODES, 1):
+        graph.until(lambda turn=turn: progress and progress[-1].memory.episodes >= 5 * turn)
+        assert graph.change(name, "deactivate")
+        graph.expect(name, state="inactive")
+        assert graph.change(name, "activate")
+    assert finish(graph, nodes["sumo_bridge"]) == reference
+
+
+def test_the_run_ends_whole_after_the_driver_and_the_memory_are_killed(graph):
+    progress = graph.collect(topics.PROGRESS)
+    nodes = {name: graph.start(name, *SHORT_RUN) for name in NODES}
+    for episodes, name in ((10, "driver"), (30, "replay_memory")):
+        graph.until(lambda episodes=episodes: progress and progress[-1].memory.episodes >= episodes)
+        nodes[name].kill()
+        nodes[name].wait(10)
+        graph.start(name, *SHORT_RUN)
+    assert finish(graph, nodes["sumo_bridge"])["episodes"] == 80
+
+
+def test_a_bridge_alone_says_what_it_waits_for_and_gives_up(graph):
+    assert graph.start("sumo_bridge", "run.stall_timeout=1").wait(60) == 1
+    assert "waiting for the memory and the learner" in graph.log("sumo_bridge").read_text()
+
+
+def test_discovery_stays_on_this_host_unless_a_setting_says_otherwise(monkeypatch):
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
+    opened = load_settings(None, ["run.localhost_only=false"])
+    ranges = [graph_environment(s)["ROS_AUTOMATIC_DISCOVERY_RANGE"] for s in (Settings(), opened)]
+    assert ranges == ["LOCALHOST", "SUBNET"]

@@ -1,0 +1,39 @@
+"""Nodes that are not ours: another robot, and RViz's side of the markers."""
+
+import sys
+
+from selective_replay.ros import topics
+from selective_replay.ros.conversions import read_policy
+from selective_replay.ros.graph import LEARNING_NODES, NODES
+from selective_replay.ros.markers import MARKERS
+
+from tests import ROOT
+from tests.support.helpers import SHORT_RUN
+
+EXAMPLE = ROOT / "examples" / "other_robot.py"
+
+
+def test_another_robot_learns_with_the_memory_and_the_learner_alone(graph):
+    policies = graph.collect(topics.POLICY)
+    for name in LEARNING_NODES:
+        graph.start(name, "environment.shape=4", "environment.actions=2")
+    graph.run("robot", [sys.executable, EXAMPLE])
+    graph.until(lambda: "with policy 3" in graph.log("robot").read_text())
+    graph.until(lambda: policies)  # The robot may be done before the probe has found the learner.
+    assert read_policy(policies[-1]).space.shape == (4,)
+    graph.expect("replay_memory", refused=0, lost_messages=0)
+
+
+def test_markers_follow_the_ego_through_its_crossing(graph):
+    arrays = graph.collect(MARKERS)
+    for name in NODES:
+        graph.start(name, *SHORT_RUN, "sim.speed=10")
+
+    def crossing():
+        latest = {marker.ns: marker for marker in arrays[-1].markers} if arrays else {}
+        return latest if "objects" in latest and latest["ego"].pose.position.y > -4 else None
+
+    markers = graph.until(crossing)
+    assert markers["decision"].text.startswith("go\ngoing ")
+    assert (len(markers["path"].points), markers["objects"].scale.x) == (16, 5)
+    assert {marker.header.frame_id for marker in markers.values()} == {"map"}

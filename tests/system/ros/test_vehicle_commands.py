@@ -1,0 +1,205 @@
+"""What active mode commands: the real driver and adapter over DDS, and a car in real time."""
+
+import ctypes
+import os
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from std_srvs.srv import Trigger
+
+from selective_replay.datasets.rosbag2.codec import encode
+from selective_replay.datasets.rosbag2.plan import ODOMETRY, REQUEST
+from selective_replay.ros import topics
+from selective_replay.ros.commands import COMMAND
+from selective_replay.ros.conversions import policy_message
+from selective_replay_msgs import msg
+
+from studies.drive_bags import AUTOWARE
+from studies.rigs import foreign_messages
+from tests.support.helpers import constant_policy, wait_until
+from tests.support.road import ACROSS, PEDESTRIAN, STEP, Car, Thing, crossing_car
+
+ACTIVE = (
+    *("vehicle.mode=active", "vehicle.request_topic=at_junction", "vehicle.crossing_length=20"),
+    *("gate.enabled=false", "driver.max_scene_age=0"),
+)
+TYPES = {"odom": ODOMETRY, "objects": AUTOWARE, "path": "nav_msgs/msg/Path", "at_junction": REQUEST}
+
+pytestmark = pytest.mark.timeout(600)  # The first one may build the object messages.
+
+
+@pytest.fixture
+def object_messages(monkeypatch):
+    """For the nodes, and for this process, whose search path for libraries is already fixed."""
+    variables = foreign_messages.environment()
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    python, libraries = (value.split(os.pathsep)[0] for value in variables.values())
+    monkeypatch.syspath_prepend(python)
+    for part in ("generator_c", "typesupport_c", "typesupport_fastrtps_c", "generator_py"):
+        ctypes.CDLL(str(Path(libraries, f"libautoware_perception_msgs__rosidl_{part}.so")))
+
+
+class Live:
+    def __init__(self, graph):
+        self.graph, self.car, self.request = graph, Car(), True
+        self.commands, self.decisions = graph.collect(COMMAND), graph.collect(topics.DECISION)
+        self.outcomes = graph.collect(topics.OUTCOME)
+        graph.start("driver", *ACTIVE)
+        self.start_adapter()
+        self.publishers = {
+            name: graph.node.create_publisher(topics.message_type(kind), name, topics.STATUS)
+            for name, kind in TYPES.items()
+        }
+        graph.sender(topics.POLICY)(policy_message(constant_policy([1.0, 0, 0, 0, 0], 2), 2))
+        graph.expect("driver", policy_version=2)
+        graph.until(lambda: all(p.get_subscription_count() for p in self.publishers.values()))
+
+    def start_adapter(self):
+        self.adapter = self.graph.start("vehicle_adapter", *ACTIVE)
+
+    @property
+    def command(self):
+        return self.commands[-1].twist.linear.x if self.commands else None
+
+    def drive(self, seconds, odometry=True):
+        """Return the speeds that were commanded in that time."""
+        car, first = self.car, len(self.commands)
+        for _ in range(round(seconds / STEP)):
+            car.step(self.command)
+            if self.request is not None:
+                self.send("at_junction", {"data": self.request})
+            if odometry:
+                self.send("odom", car.odometry())
+            if car.objects_due:
+                self.send("path", car.path())
+                self.send("objects", car.objects())
+            due = time.monotonic() + STEP
+            self.graph.until(lambda due=due: time.monotonic() > due)
+        return [each.twist.linear.x for each in self.commands[first:]]
+
+    def send(self, name, fields):
+        self.publishers[name].publish(encode(TYPES[name], fields))
+
+    def until(self, condition, seconds=30):
+        deadline = self.car.time + seconds
+        while not condition():
+            assert self.car.time < deadline
+            self.drive(STEP)
+
+    def has(self, result):
+        return any((each.action, each.result) == (0, result) for each in self.outcomes)
+
+
+@pytest.fixture
+def live(object_messages, graph):
+    return Live(graph)
+
+
+def test_it_waits_for_a_pedestrian_and_brakes_for_a_new_one(live):
+    live.car.things = [Thing(12 + 0j, **PEDESTRIAN)]
+    live.until(lambda: sum(each.shielded for each in live.decisions) > 4)
+    assert {each.twist.linear.x for each in live.commands} == {0}
+    live.car.things = []
+    live.until(lambda: live.car.x > 1)
+    live.car.things = [Thing(20 + 0j, **PEDESTRIAN)]
+    live.until(lambda: live.car.speed == 0)
+    assert set(live.drive(1)) == {0}
+    assert live.car.x < 17
+    live.graph.expect("vehicle_adapter", withdrawals=1)
+
+
+def test_a_crossing_goes_on_through_a_pause_in_the_odometry_and_a_false_overlap(live):
+    live.until(lambda: live.car.x > 4)
+    first = len(live.commands)
+    assert len(live.drive(0.6, odometry=False)) >= 3
+    live.drive(0.2)
+    live.car.things = [Thing(live.car.x + 2 + 1j, ACROSS, until=live.car.time + 0.2)]
+    live.until(lambda: live.has(msg.Outcome.SUCCESS))
+    assert {each.twist.linear.x for each in live.commands[first:]} == {8}
+    live.drive(0.2)
+    assert live.drive(0.5) == []
+
+
+def test_a_go_ends_when_another_system_brakes_and_the_request_turns_false(live):
+    live.until(lambda: live.car.x > 4)
+    live.car.override, live.request = 0, False
+    live.until(lambda: live.car.speed == 0)
+    live.drive(0.3)
+    assert (live.drive(1.5), live.command) == ([], 0)
+
+
+def test_a_long_silence_of_the_odometry_ends_a_go_with_a_stop(live):
+    live.car.acceleration = 1.5
+    live.until(lambda: live.car.x > 1)
+    live.drive(2.5, odometry=False)
+    assert (live.drive(0.5, odometry=False), live.command) == ([], 0)
+
+
+def test_it_does_not_drive_into_a_junction_without_odometry(live):
+    live.until(lambda: live.command == 8)
+    live.drive(1, odometry=False)
+    assert (live.command, live.car.x < 4) == (0, True)
+
+
+def test_a_collision_holds_through_a_restart_until_a_person_clears_it(live):
+    live.until(lambda: live.car.x > 9)
+    now = live.car.time
+    live.car.things = [crossing_car(live.car.x + 3, now + 0.5, until=now + 1)]
+    live.until(lambda: live.has(msg.Outcome.COLLISION))
+    live.until(lambda: live.car.speed == 0)
+    assert set(live.drive(1)) == {0}
+    live.adapter.kill()
+    live.adapter.wait(10)
+    live.commands.clear()
+    live.start_adapter()
+    live.until(lambda: len(live.commands) > 15, 60)
+    assert {each.twist.linear.x for each in live.commands} == {0}
+    assert "held after a collision" in live.graph.status("vehicle_adapter")["message"]
+    assert live.graph.call(Trigger, "clear_collision").success
+    live.until(lambda: live.command == 8)
+    assert not (live.graph.folder / "run" / "adapter" / "collision").exists()
+
+
+@pytest.mark.parametrize("repeated", [True, False])
+def test_a_request_lapses_with_its_publisher(live, repeated):
+    live.car.things, live.request = [Thing(12 + 0j, **PEDESTRIAN)], repeated or None
+    live.drive(0.5)
+    live.send("at_junction", {"data": True})
+    live.until(lambda: len(live.decisions) > 8)
+    live.request = None
+    if not repeated:
+        live.graph.node.destroy_publisher(live.publishers["at_junction"])
+    live.until(lambda: not live.drive(0.5))
+    live.car.things = []
+    assert live.drive(1.5) == []
+
+
+@pytest.mark.parametrize("how", ["signal", "deactivate", "shutdown"])
+def test_an_adapter_that_is_told_to_stop_ends_a_go_with_a_stop(live, how):
+    live.until(lambda: live.car.x > 1)
+    if how == "signal":
+        live.adapter.terminate()
+    else:
+        assert live.graph.change("vehicle_adapter", how)
+    live.until(lambda: live.command == 0, 2)
+    assert live.drive(1) == []
+
+
+def test_a_node_ends_with_the_process_that_started_it(graph):
+    """As `ros2 launch` does on SIGTERM, this parent leaves its child behind."""
+    node = [sys.executable, "-m", "selective_replay.ros", "driver"]
+    parent = graph.run(
+        "parent", [sys.executable, "-c", f"import subprocess; subprocess.run({node})"]
+    )
+    graph.expect("driver", state="active")
+    (child,) = psutil.Process(parent.pid).children()
+    parent.terminate()
+    try:
+        wait_until(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE, 20)
+    finally:
+        if child.is_running():
+            child.kill()

@@ -1,0 +1,88 @@
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from selective_replay.settings.loading import load_settings
+from selective_replay.worlds.tasks import load_task
+
+from tests import ROOT
+
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def blocks(page, language):
+    return [
+        dedent(each) for each in re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+    ]
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pages_with("python")
+def test_the_python_examples_run(page):
+    for example in blocks(page, "python"):
+        exec(example, {})
+
+
+@pages_with("yaml")
+def test_the_yaml_examples_are_read(page, tmp_path):
+    for example in blocks(page, "yaml"):
+        (file := tmp_path / "example.yaml").write_text(example)
+        if example.startswith(("manoeuvre", "environment")):
+            load_task(str(file))
+        else:
+            load_settings(file)
+
+
+def test_the_strategy_in_the_guide_is_the_example():
+    (shown,) = blocks(ROOT / "docs" / "strategy.md", "python")
+    assert shown == (ROOT / "examples" / "early.py").read_text()
+
+
+SHORTER = {
+    "train": "curriculum.episodes=5 evaluation.episodes=1 evaluation.interim_episodes=0 "
+    "run.report=false",
+    "evaluate": "--episodes 5",
+    "watch": "--episodes 1",
+    "experiment": "experiment.seeds=0 experiment.jobs=1",
+}
+# These need upstream's tools, a map, or a second terminal. The ROS tests run the robot.
+ELSEWHERE = ("ros2 ", "rviz2 ", "netconvert --osm", "selective-replay up ", "python examples/")
+
+
+@pytest.mark.parametrize("guide", ["simulation", "junctions", "environments", "strategy"])
+def test_a_guides_commands_work_in_turn_on_shorter_runs(tmp_path, guide):
+    for folder in ("config", "examples"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    lines = "".join(blocks(ROOT / "docs" / f"{guide}.md", "bash")).splitlines()
+    commands = [
+        shlex.split(line, comments=True) for line in lines if not line.startswith(ELSEWHERE)
+    ]
+    script = "\n".join(f"{shlex.join(words)} {SHORTER.get(words[1], '')}" for words in commands)
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    options = {"cwd": tmp_path, "env": os.environ | path, "capture_output": True, "timeout": 200}
+    done = subprocess.run(["bash", "-ec", script], **options)
+    assert done.returncode == 0, done.stderr
+    assert list((tmp_path / "runs").iterdir())

@@ -1,0 +1,124 @@
+import csv
+from contextlib import closing
+
+import pytest
+
+from selective_replay import InputError
+from selective_replay.seeds import traffic_seed
+from selective_replay.settings.loading import load_settings
+from selective_replay.training.resuming import default_folder
+from selective_replay.training.run_folder import RunFolder
+from selective_replay.training.runs import SimulatedRun
+
+from tests.support.helpers import SHORT_RUN
+
+
+def run(root, *assignments, stop_after=None):
+    with closing(
+        SimulatedRun(load_settings(None, [*SHORT_RUN, *assignments]), RunFolder(root))
+    ) as loop:
+        for count, _ in enumerate(loop.trials()):
+            if count == stop_after:
+                break
+    return loop.coordinator.summary
+
+
+def results(root):
+    return [(root / name).read_bytes() for name in ("policy.onnx", "summary.json", "metrics.csv")]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "memory.strategy=stratified",
+        "memory.strategy=surprise",
+        "memory.strategy=reward",
+        "memory.strategy=coverage",
+        "driver.encoder=grid",
+    ],
+)
+def test_a_run_that_is_stopped_twice_ends_like_an_unbroken_one(tmp_path, setting):
+    small = setting, "memory.fifo=10", "memory.episodic=20"
+    summary = run(tmp_path / "whole", *small)
+    assert run(tmp_path / "parts", *small, stop_after=26) is None  # In the middle of a test.
+    assert run(tmp_path / "parts", *small, stop_after=35) is None
+    run(tmp_path / "parts", *small)
+    assert results(tmp_path / "parts") == results(tmp_path / "whole")
+    assert summary["updates"] == (summary["transitions"] - 20) // 4 > 0
+    assert (summary["episodes"], summary["stored"]) == (80, 30)
+
+
+def test_test_episodes_change_nothing_that_is_learned(tmp_path):
+    run(tmp_path / "tested")
+    run(tmp_path / "untested", "evaluation.interim_episodes=0")
+    assert results(tmp_path / "tested")[:2] == results(tmp_path / "untested")[:2]
+    with (tmp_path / "tested" / "metrics.csv").open() as file:
+        rows = [
+            (r["episodes"], r["trained_on"]) for r in csv.DictReader(file) if r["task"] == "left"
+        ]
+    assert rows == [("0", "left"), ("20", "left"), ("40", "left"), ("60", "right"), ("80", "right")]
+
+
+def test_test_traffic_is_never_training_traffic():
+    training, test = ({traffic_seed(0, n, test) for n in range(5000)} for test in (False, True))
+    assert len(training) == len(test) == 5000
+    assert {seed % 2 for seed in training} == {0}
+    assert {seed % 2 for seed in test} == {1}
+
+
+def test_a_finished_run_may_be_extended_but_not_changed(tmp_path):
+    run(tmp_path)
+    before = results(tmp_path)
+    with pytest.raises(InputError, match="seed=0, not 1"):
+        run(tmp_path, "seed=1")
+    with pytest.raises(InputError, match="another curriculum"):
+        run(tmp_path, "curriculum.episodes=50")
+    assert results(tmp_path) == before
+    assert run(tmp_path, "curriculum.episodes=[40,50]")["episodes"] == 90
+
+
+def test_a_folder_takes_one_run_at_a_time(tmp_path):
+    settings = load_settings(None, SHORT_RUN)
+    with (
+        closing(SimulatedRun(settings, RunFolder(tmp_path))),
+        pytest.raises(InputError, match="in use"),
+    ):
+        run(tmp_path)
+
+
+@pytest.mark.parametrize("file", ["memory", "checkpoint", "tests", "settings"])
+def test_damaged_state_is_named_and_set_aside_and_the_run_goes_on(tmp_path, capsys, file):
+    run(tmp_path, stop_after=30)
+    path = getattr(RunFolder(tmp_path), file)
+    path.write_bytes(b"garbled" * 100)
+    assert run(tmp_path)["episodes"] == 80
+    assert f"{path.name} is damaged" in capsys.readouterr().err
+    assert path.with_name(f"{path.name}.damaged-1").read_bytes() == b"garbled" * 100
+
+
+def test_the_default_folder_follows_the_settings():
+    folders = [default_folder("up", load_settings(None, [f"seed={n}"])) for n in ("0", 1, "1e0", 2)]
+    assert str(folders[0]) == "runs/up"
+    assert folders[1] == folders[2] != folders[3]
+
+
+def test_a_strategy_of_the_paper_keeps_its_released_folder():
+    settings = load_settings(None, ["memory.strategy=coverage", "learner.hidden=64"])
+    assert str(default_folder("train", settings)) == "runs/train-4ab90e"
+
+
+def test_a_short_run_learns_to_beat_going_blindly(tmp_path):
+    settings = "curriculum.tasks=left", "curriculum.episodes=500", "evaluation.episodes=100"
+    assert run(tmp_path, *settings, "evaluation.every=0")["mean_success"] > 0.85
+
+
+def test_a_curriculum_in_transitions_tests_after_each_task_and_can_be_resumed(tmp_path):
+    given = "curriculum.transitions=[150,100]", "evaluation.every=0"
+    summary = run(tmp_path / "whole", *given)
+    run(tmp_path / "parts", *given, stop_after=12)
+    run(tmp_path / "parts", *given)
+    assert results(tmp_path / "parts") == results(tmp_path / "whole")
+    with (tmp_path / "whole" / "metrics.csv").open() as file:
+        first, last = (row for row in csv.DictReader(file) if row["task"] == "left")
+    assert (first["trained_on"], last["trained_on"]) == ("left", "right")
+    assert 150 <= int(first["transitions"]) < 250 <= summary["transitions"] < 350
