@@ -1,7 +1,6 @@
 """One update and one export, beside Stable-Baselines3 and torch's own exporter."""
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 
 import gymnasium
 import numpy as np
@@ -19,7 +18,7 @@ from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
 from selective_replay.settings.loading import load_settings
 
-from benchmarks.measuring import Row, dearer, faster, in_turn, seconds_each
+from benchmarks.measuring import Row, faster, in_turn, seconds_each
 from benchmarks.memory_speed import DRAWN, WIDTH, random_rows
 
 HIDDEN, ACTIONS, CALLS = [128, 128], 5, 50
@@ -34,10 +33,10 @@ class Spaces(gymnasium.Env):
 
 def our_update(strategy: str) -> Callable[[], object]:
     memory = ReplayMemory((WIDTH,), strategy=strategy, seed=0)
-    memory.add(**random_rows(1000))
+    memory.add(**random_rows(1000), derived=np.zeros(1000, np.float32))
     settings = load_settings(None, [f"memory.strategy={strategy}"]).learner
     network = q_network((WIDTH,), ACTIONS, HIDDEN, settings.dropout)
-    dqn = DoubleDqn(network, settings, np.random.default_rng(0))
+    dqn = DoubleDqn(network, settings, seed=0)
     return lambda: dqn.update(memory.sample(DRAWN))
 
 
@@ -50,29 +49,14 @@ def sb3_updates() -> Callable[[], object]:
     return lambda: model.train(CALLS, DRAWN)
 
 
-def bare_products() -> Callable[[], object]:
-    """Three passes forward and one back."""
-    pairs = []
-    for layer, (before, after) in enumerate(pairwise([WIDTH, *HIDDEN, ACTIONS])):
-        x, slope = torch.rand(DRAWN, before), torch.rand(DRAWN, after)
-        weight = torch.rand(after, before)
-        pairs += 3 * [(x, weight.t())] + [(slope.t(), x)] + [(slope, weight)] * (layer > 0)
-    return lambda: [torch.mm(left, right) for left, right in pairs]
-
-
 def updating() -> Iterator[Row]:
     rivals = {
-        "ours": seconds_each(our_update("distribution"), CALLS),
-        "default": seconds_each(our_update("stratified"), CALLS),
-        "SB3": seconds_each(sb3_updates(), 1),
-        "products": seconds_each(bare_products(), CALLS),
+        name: seconds_each(our_update(name), CALLS) for name in ("stratified", "distribution")
     }
-    times, work = in_turn(rivals, 25), "One DQN update, sampling included"
-    yield faster(work, times["ours"], "SB3", times["SB3"] / CALLS, " µs", 4)
-    yield dearer(work, times["ours"], "its matrix products", times["products"], " µs", None)
-    yield dearer(
-        "The same with `stratified`", times["default"], "plain", times["ours"], " µs", None
-    )
+    times = in_turn(rivals | {"SB3": seconds_each(sb3_updates(), 1)}, 25)
+    for name in rivals:
+        work = f"One DQN update, sampling included, `{name}`"
+        yield faster(work, times[name], "SB3", times["SB3"] / CALLS, " µs", 1.5)
 
 
 def exporting() -> Iterator[Row]:

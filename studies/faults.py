@@ -21,13 +21,12 @@ import torch
 from selective_replay.agent.actions import ACTIONS
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.onnx_policy import policy_metadata
-from selective_replay.agent.space import driving_space
+from selective_replay.agent.space import MAX_POLICY_BYTES, driving_space
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
-from selective_replay.persistence.disk import copy_before
+from selective_replay.persistence.storage import copy_before
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import policy_message, transitions_message
-from selective_replay.settings.loading import MAX_POLICY_BYTES
 from selective_replay.training.lineage import open_memory
 
 from studies.rigs.onboard_graph import ONBOARD_NODES, Onboard, stop

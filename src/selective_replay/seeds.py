@@ -13,6 +13,7 @@ class Stream(IntEnum):
     TEST_TRAFFIC = 1
     EXPLORATION = 2
     HOLDING_OUT = 3
+    DROPOUT = 4
 
 
 def uniform(seed: int, stream: Stream, episode: int, step: int = 0) -> float:

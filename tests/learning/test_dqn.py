@@ -6,11 +6,17 @@ import torch
 from torch.nn.functional import huber_loss
 
 from selective_replay import Batch
-from selective_replay.learning.dqn import GUARD_TEMPERATURE, DoubleDqn
+from selective_replay.learning.checkpoint import read_checkpoint
+from selective_replay.learning.dqn import BETA_1, BETA_2, DoubleDqn
+from selective_replay.learning.export import weights_in
+from selective_replay.learning.loss import CQL_TEMPERATURE, Tensors, dqn_loss
 from selective_replay.learning.networks import q_network
-from selective_replay.learning.passes import DensePasses, Passes
 from selective_replay.learning.replay_ratio import ReplayRatio
 from selective_replay.settings.sections import LearnerSettings
+from selective_replay.training.lineage import open_memory
+from selective_replay.training.run_folder import RunFolder
+
+from tests import ROOT
 
 
 def random_batch(rng, shape, size=16):
@@ -21,7 +27,7 @@ def random_batch(rng, shape, size=16):
             "reward": rng.normal(0, 2, size).astype(np.float32),
             "discount": rng.choice([0, 0.9], size).astype(np.float32),
             "next_observation": rng.normal(size=(size, *shape)).astype(np.float32),
-            "derived": rng.random(size) < 0.3,
+            "derived": (rng.random(size) < 0.3).astype(np.float32),
         }
     )
 
@@ -33,14 +39,14 @@ def test_updates_equal_textbook_double_dqn(shape, guard, plain):
     torch.manual_seed(0)
     network, rng = q_network(shape, 5, [16, 8], dropout=0), np.random.default_rng(0)
     online, target = copy.deepcopy(network), copy.deepcopy(network)
-    optimiser = torch.optim.Adam(online.parameters(), 3e-3, eps=1e-13)
+    optimiser = torch.optim.Adam(online.parameters(), 3e-3)
     own = (
         {"average": 0, "sparsity": 0, "consistency": 0}
         if plain
         else {"average": 3, "consistency": 2}
     )
     settings = LearnerSettings(learning_rate=3e-3, target_every=8, guard=guard, **own)
-    dqn = DoubleDqn(network, settings, rng)
+    dqn = DoubleDqn(network, settings, seed=0)
     for update in range(1, 21):
         batch = random_batch(rng, shape)
         dqn.update(batch)
@@ -51,8 +57,8 @@ def test_updates_equal_textbook_double_dqn(shape, guard, plain):
         wanted = reward + discount * target(after)[rows, online(after).argmax(1)].detach()
         optimiser.zero_grad()
         values = online(observation)
-        soft_maximum = GUARD_TEMPERATURE * (values / GUARD_TEMPERATURE).logsumexp(1)
-        conservative = guard * (~derived * (soft_maximum - values[rows, action])).mean()
+        soft_maximum = CQL_TEMPERATURE * (values / CQL_TEMPERATURE).logsumexp(1)
+        conservative = guard * ((derived == 0) * (soft_maximum - values[rows, action])).mean()
         held = settings.consistency * huber_loss(values, target(observation).detach())
         (huber_loss(values[rows, action], wanted) + conservative + held).backward()
         optimiser.step()
@@ -66,29 +72,48 @@ def test_updates_equal_textbook_double_dqn(shape, guard, plain):
     torch.testing.assert_close(network.state_dict(), online.state_dict(), atol=2e-5, rtol=1e-3)
 
 
-def test_the_hand_written_passes_equal_autograd_under_dropout():
-    torch.manual_seed(0)
-    network, x, slope = q_network((7,), 5, [16, 9, 8], 0.3), torch.randn(11, 7), torch.randn(11, 5)
-    results = []
-    for kind in (Passes, DensePasses):
-        passes = kind(copy.deepcopy(network), np.random.default_rng(0))
-        values = passes.forward(x, 2 * x)
-        passes.backward(slope)
-        results.append((passes.values(x), *values, passes.gradient))
-    torch.testing.assert_close(*results)
+def test_the_loss_of_a_batch_that_can_be_worked_out_by_hand():
+    online, target = (torch.nn.Linear(2, 2, bias=False).requires_grad_(False) for _ in range(2))
+    online.weight[:], target.weight[:] = torch.eye(2), torch.tensor([[0.0, 10], [0, 4]])
+    # The online network prefers action 1 next, which the target values at 4 and not at 10.
+    batch = Tensors(*map(torch.tensor, ([[3.0, 0]], [0], [0.5], [0.5], [[0.0, 1]], [0.0])))
+    loss, errors = dqn_loss(
+        *map(torch.nn.Sequential, (online, target)), batch, LearnerSettings(consistency=0)
+    )
+    assert (errors.item(), loss.item()) == (3 - 2.5, 0.5**2 / 2)
 
 
 def test_dropout_varies_training_values_but_keeps_their_mean():
     torch.manual_seed(0)
-    passes = DensePasses(q_network((7,), 5, [32], 0.25), np.random.default_rng(0))
-    x = torch.ones(20_000, 7)
-    values, _ = passes.forward(x, x)
-    assert not torch.equal(values, passes.forward(x, x)[0])
-    assert values.std(0).min() > 0.02
-    torch.testing.assert_close(values.mean(0), passes.values(x)[0], atol=0.005, rtol=0)
+    network, count = q_network((7,), 5, [32], 0.25), 20_000
+    x, zeros = torch.ones(count, 7), torch.zeros(count)
+    batch = Tensors(x, zeros.long(), zeros, zeros, x, zeros)
+    values, again = (dqn_loss(network, network, batch, LearnerSettings())[1] for _ in range(2))
+    assert not torch.equal(values, again)
+    assert values.std() > 0.02
+    torch.testing.assert_close(values.mean(), network.eval()(x)[0, 0], atol=0.005, rtol=0)
 
 
-def test_the_pace_holds_its_ratio_whatever_the_chunks():
+@pytest.mark.parametrize("run", ["format_1", "format_1_stratified", "bags_format_1/run"])
+def test_a_released_checkpoint_gives_its_weights_and_goes_on_gently(run):
+    folder = RunFolder(ROOT / "tests" / "saved" / run)
+    settings = folder.saved_settings()
+    own, (_, shape, actions) = settings.learner, settings.space
+    state = read_checkpoint(folder.checkpoint, own.batch_size)
+    dqn = DoubleDqn(network := q_network(shape, len(actions), own.hidden, own.dropout), own, 0)
+    dqn.restore(state["dqn"])
+    # The policy was exported up to `export_every` updates before the checkpoint.
+    largest_step = own.learning_rate * (1 - BETA_1) / (1 - BETA_2) ** 0.5
+    drift = 1e-6 + largest_step * (dqn.updates % own.export_every)
+    exported = weights_in(state["policy"].tobytes())
+    for ours, theirs in zip(dqn.policy_network.parameters(), exported, strict=True):
+        np.testing.assert_allclose(ours.detach(), theirs, atol=drift)
+    before = network[-1].bias.detach().clone()
+    dqn.update(open_memory(folder)[0].sample(own.batch_size))
+    assert 0.05 < (network[-1].bias - before).abs().max() / own.learning_rate < 2
+
+
+def test_the_replay_ratio_holds_whatever_the_chunks():
     replay_ratio = ReplayRatio(LearnerSettings(updates_per_transition=0.3, warm_up=10))
     for transitions in (3, 4, 11, 12, 13, 500, 510):
         replay_ratio.observe(transitions)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from selective_replay.persistence.disk import Disk
-from selective_replay.persistence.storage import write_atomically
+from selective_replay.persistence.storage import write_file
 
 
 def name_of(model: bytes) -> str:
@@ -19,6 +19,6 @@ def replace_policy(file: Path, model: bytes, is_known: Callable[[bytes], bool], 
     if old == model:
         return
     if old and not is_known(old):
-        write_atomically(kept := file.with_stem(f"{file.stem}.kept-{name_of(old)[:8]}"), old)
+        write_file(kept := file.with_stem(f"{file.stem}.kept-{name_of(old)[:8]}"), old)
         disk.note(kept, f"{file} did not follow from the run's state, and is kept as {kept.name}")
-    write_atomically(file, model)
+    write_file(file, model)

@@ -15,7 +15,7 @@ import numpy as np
 
 from selective_replay.errors import InputError
 from selective_replay.experiments.protocol import ProtocolSettings
-from selective_replay.persistence.storage import write_atomically
+from selective_replay.persistence.storage import write_file
 
 MIRROR = "https://ossci-datasets.s3.amazonaws.com/mnist/"
 # SHA-256 of the unpacked files, as mirrors pack them differently.
@@ -69,7 +69,7 @@ def checked_file(path: Path, checksum: str, mirror: str) -> bytes:
             raise OSError("its checksum is wrong")
         if download:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, packed)
+            write_file(path, packed)
     except (OSError, EOFError, HTTPException, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(

@@ -14,7 +14,7 @@ from selective_replay.experiments.protocol import PLAIN, ExperimentSettings, Job
 from selective_replay.experiments.provenance import provenance
 from selective_replay.memory.strategies.plugins import strategy_files
 from selective_replay.persistence.disk import Disk
-from selective_replay.persistence.storage import pack, read_state, write_atomically
+from selective_replay.persistence.storage import read_state, write_file, write_state
 from selective_replay.settings.documents import read_json, validate
 from selective_replay.settings.sections import EGO_SETTINGS
 from selective_replay.worlds.tasks import task_contents, task_name
@@ -84,6 +84,6 @@ class Finished:
         return States(saved["observations"], saved["tasks"]) if saved else None
 
     def write(self, record: Record, states: States) -> None:
-        write_atomically(self._states, pack({"format": FORMAT, **states._asdict()}))
+        write_state(self._states, states._asdict(), FORMAT)
         file = _File(made_by=provenance(), settings=self._identity, record=record)
-        write_atomically(self._file, file.model_dump_json().encode() + b"\n")
+        write_file(self._file, file.model_dump_json().encode() + b"\n")

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn.functional import cross_entropy, huber_loss
 
-from selective_replay.learning.averaging import move_average
-from selective_replay.learning.networks import q_network
+from selective_replay.learning.dqn import move_average
+from selective_replay.learning.networks import forward, q_network
 from selective_replay.memory.fields import Batch
 from selective_replay.settings.sections import LearnerSettings
 
@@ -23,7 +23,7 @@ class Classifier:
     def update(self, batch: Batch) -> None:
         """Take one step on rows whose actions are their labels."""
         settings, weights = self._settings, list(self._network.parameters())
-        scores = self._network.train()(torch.from_numpy(batch.observation))
+        scores = forward(self._network, torch.from_numpy(batch.observation), training=True)
         loss = cross_entropy(scores, labels := torch.from_numpy(batch.action))
         if settings.consistency:
             # Only where the average is right, or it would hold back each new class.
@@ -34,8 +34,10 @@ class Classifier:
             weight.data.sub_(slope, alpha=settings.learning_rate)
         self._updates += 1
         if settings.average:
-            for average, weight in zip(self._judge.parameters(), weights, strict=True):
-                move_average(average.data, weight.data, self._updates, settings.average)
+            with torch.no_grad():
+                move_average(
+                    list(self._judge.parameters()), weights, self._updates, settings.average
+                )
 
     def predict(self, images: np.ndarray) -> np.ndarray:
         return self._scores(images).argmax(1).numpy()
@@ -45,4 +47,4 @@ class Classifier:
 
     def _scores(self, images: np.ndarray) -> torch.Tensor:
         with torch.no_grad():
-            return self._judge.eval()(torch.from_numpy(images))
+            return forward(self._judge, torch.from_numpy(images))

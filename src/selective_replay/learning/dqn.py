@@ -1,112 +1,98 @@
-"""The learning rule: double DQN with a target network, a Huber loss and dropout.
+"""One DQN update: an Adam step on the loss, and then the target network follows.
 
-With `average`, the target network is a running average of the weights, and is the policy too.
+With `average`, the target network is an exponential moving average (EMA) of the weights, and is
+the policy too.
 """
 
 import copy
+from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softshrink
+from torch.optim.adam import adam
 
-from selective_replay.learning.adam import Adam
-from selective_replay.learning.averaging import move_average
-from selective_replay.learning.passes import passes_for
+from selective_replay.learning.loss import Tensors, dqn_loss
 from selective_replay.memory.fields import Batch
 from selective_replay.persistence.storage import State
+from selective_replay.seeds import Stream, uniform
 from selective_replay.settings.sections import LearnerSettings
 
-GUARD_TEMPERATURE = 0.1
+BETA_1, BETA_2 = 0.9, 0.999
+YOUNG_SPAN = 8
+"""A young EMA covers about the last eighth of the updates, or it would keep the first guess."""
 
 
 class DoubleDqn:
-    def __init__(
-        self, network: nn.Sequential, settings: LearnerSettings, rng: np.random.Generator
-    ) -> None:
-        self._target = passes_for(copy.deepcopy(network), rng)
-        self._online = passes_for(network, rng)
-        self._adam = Adam(self._online.weights, settings.learning_rate)
-        self._input_weights = self._online.weights[: next(network.parameters()).numel()]
-        self._settings, self._rng = settings, rng
-        self.policy_network = self._target.network if settings.average else network
+    def __init__(self, network: nn.Sequential, settings: LearnerSettings, seed: int) -> None:
+        self._online, self._settings, self._seed = network, settings, seed
+        self._target = copy.deepcopy(network).requires_grad_(False)
+        self._parameters: list[Tensor] = list(network.parameters())
+        self._tensors = {
+            "online": [each.detach() for each in self._parameters],
+            "target": [each.detach() for each in self._target.parameters()],
+            "exp_avg": [torch.zeros_like(each) for each in self._parameters],
+            "exp_avg_sq": [torch.zeros_like(each) for each in self._parameters],
+            "step": [each.new_zeros(()) for each in self._parameters],
+        }
+        self._device = device = self._parameters[0].device
+        on_gpu = device.type == "cuda"
+        self._generator = (
+            torch.cuda.default_generators[device.index] if on_gpu else torch.default_generator
+        )
+        self.policy_network = self._target if settings.average else network
         self.updates = 0
 
     def update(self, batch: Batch) -> Tensor:
-        """Take one step on rows whose reward and discount already span n actions.
+        """Take one step, and return the batch's TD errors."""
+        settings, own = self._settings, self._tensors
+        # Dropout then depends on the update's number alone, so a resumed run repeats it.
+        self._generator.manual_seed(int(2**48 * uniform(self._seed, Stream.DROPOUT, self.updates)))
+        columns = (torch.from_numpy(getattr(batch, name)) for name in Tensors._fields)
+        tensors = Tensors(*(column.to(self._device) for column in columns))
+        loss, errors = dqn_loss(self._online, self._target, tensors, settings)
+        gradients = list(torch.autograd.grad(loss, self._parameters))
+        # The function, since the class `Adam` loads torch's compiler: 2 s and 80 MB.
+        adam(
+            *(own["online"], gradients, own["exp_avg"], own["exp_avg_sq"], [], own["step"]),
+            lr=settings.learning_rate,
+            beta1=BETA_1,
+            beta2=BETA_2,
+            eps=1e-8,
+            weight_decay=0.0,
+            amsgrad=False,
+            maximize=False,
+            fused=True,
+        )
+        self.updates += 1
 
-        Return their TD errors.
-        """
-        online, target, settings = self._online, self._target, self._settings
-        with torch.inference_mode(not online.uses_autograd):
-            observation, action, reward, discount, next_observation = self._tensors(batch)
-
-            values, next_values = online.forward(observation, next_observation)
-            best = next_values.argmax(1, keepdim=True)
-            wanted = reward.addcmul(discount, target.values(next_observation).gather(1, best))
-            error = values.gather(1, action).sub_(wanted)
-            huber_slope = error.clamp(-1, 1)
-            drift = values - target.values(observation) if settings.consistency else None
-            if settings.guard:
-                slope = self._guard_slope(values, action, batch).scatter_add_(
-                    1, action, huber_slope
-                )
-            else:
-                slope = values.zero_().scatter_(1, action, huber_slope)
-            if drift is not None:
-                slope.add_(drift.clamp_(-1, 1), alpha=settings.consistency / slope.shape[1])
-            online.backward(slope)
-
-            self.updates += 1
-            self._adam.step(online.gradient, self.updates)
-            if shrinkage := settings.sparsity * settings.learning_rate:
-                self._input_weights.copy_(softshrink(self._input_weights, shrinkage))
-            if settings.average:
-                move_average(target.weights, online.weights, self.updates, settings.average)
-            elif self.updates % settings.target_every == 0:
-                target.weights.copy_(online.weights)
-        return error
+        if shrinkage := settings.sparsity * settings.learning_rate:  # The proximal step of L1.
+            own["online"][0].copy_(softshrink(own["online"][0], shrinkage))
+        if settings.average:
+            move_average(own["target"], own["online"], self.updates, settings.average)
+        elif self.updates % settings.target_every == 0:
+            self._target.load_state_dict(self._online.state_dict())
+        if self.updates % 100 == 0:
+            # An average of zeros decays into denormals, which many CPUs are very slow with.
+            for each in (*own["exp_avg"], *own["target"]):
+                each.masked_fill_(each.abs() < 1e-20, 0)
+        return errors
 
     def state(self) -> State:
-        vectors = {name: vector.numpy(force=True) for name, vector in self._vectors().items()}
-        return {**vectors, "updates": self.updates, "rng": self._rng.bit_generator.state}
+        arrays = {n: [each.numpy(force=True) for each in own] for n, own in self._tensors.items()}
+        return arrays | {"updates": self.updates}
 
     def restore(self, state: State) -> None:
-        for name, vector in self._vectors().items():
-            vector.copy_(torch.tensor(state[name]))
+        """What the state lacks of the optimiser starts afresh."""
+        for name, tensors in self._tensors.items():
+            for tensor, values in zip(tensors, state.get(name, [0] * len(tensors)), strict=True):
+                tensor.copy_(torch.tensor(values))
         self.updates = state["updates"]
-        self._rng.bit_generator.state = state["rng"]
 
-    def take_weights(self, weights: np.ndarray, updates: int) -> None:
-        """Go on from a policy alone. The optimiser starts afresh."""
-        for vector in self._vectors().values():
-            vector.zero_()
-        for network in (self._online.network, self._target.network):
-            parameters = [each.data for each in network.parameters()]
-            parts = torch.tensor(weights).split([each.numel() for each in parameters])
-            for parameter, values in zip(parameters, parts, strict=True):
-                parameter.copy_(values.view(parameter.shape))
-        self.updates = updates
 
-    def _guard_slope(self, values: Tensor, action: Tensor, batch: Batch) -> Tensor:
-        """Conservative Q-learning: lower the actions that look best, and raise the recorded one.
-
-        Nobody chose a derived row's action, so that row says nothing of what was left untried.
-        """
-        weight = self._settings.guard * (1 - torch.from_numpy(batch.derived[:, None]).to(values))
-        chances = torch.softmax(values / GUARD_TEMPERATURE, 1)
-        return (weight * chances).scatter_add_(1, action, -weight)
-
-    def _vectors(self) -> dict[str, Tensor]:
-        return {
-            "online": self._online.weights,
-            "target": self._target.weights,
-            "adam_mean": self._adam.mean,
-            "adam_square": self._adam.square,
-        }
-
-    def _tensors(self, batch: Batch) -> list[Tensor]:
-        scalars = (column[:, None] for column in (batch.action, batch.reward, batch.discount))
-        columns = (batch.observation, *scalars, batch.next_observation)
-        tensors, weights = list(map(torch.from_numpy, columns)), self._online.weights
-        return tensors if weights.is_cpu else [each.to(weights.device) for each in tensors]
+def move_average(
+    average: Sequence[Tensor], weights: Sequence[Tensor], updates: int, span: int
+) -> None:
+    """Take the weights into their EMA, which reaches about `span` updates back."""
+    for old, new in zip(average, weights, strict=True):
+        old.lerp_(new, max(1 / span, YOUNG_SPAN / (updates + YOUNG_SPAN - 1)))

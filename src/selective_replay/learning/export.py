@@ -49,12 +49,9 @@ def export_onnx(
     return model.SerializeToString()
 
 
-def weights_in(model: bytes) -> np.ndarray:
-    """Return an exported network's parameters as one vector, in the order of its layers."""
-    tensors = onnx.load_from_string(model).graph.initializer
-    return np.concatenate(
-        [np.zeros(0, np.float32), *(numpy_helper.to_array(t).ravel() for t in tensors)]
-    )
+def weights_in(model: bytes) -> list[np.ndarray]:
+    """Return an exported network's parameters, in the order of its layers."""
+    return list(map(numpy_helper.to_array, onnx.load_from_string(model).graph.initializer))
 
 
 def _batch_of(name: str, shape: tuple[int, ...]) -> onnx.ValueInfoProto:

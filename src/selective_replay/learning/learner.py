@@ -1,4 +1,4 @@
-"""The learner: updates at its pace, exports versioned policies, and keeps a checkpoint."""
+"""The learner: makes the pending updates, exports versioned policies, and keeps a checkpoint."""
 
 import time
 from contextlib import suppress
@@ -12,16 +12,21 @@ from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
 from selective_replay.agent.policy_file import name_of, replace_policy
 from selective_replay.agent.space import Space
 from selective_replay.errors import InputError
+from selective_replay.learning.checkpoint import FORMAT, read_checkpoint
 from selective_replay.learning.dqn import DoubleDqn
 from selective_replay.learning.export import export_onnx, weights_in
 from selective_replay.learning.networks import q_network
 from selective_replay.learning.replay_ratio import UNKNOWN, Counts, ReplayRatio
 from selective_replay.memory.fields import Batch
-from selective_replay.persistence.disk import Disk, copy_before, look_at
-from selective_replay.persistence.storage import State, pack, read_state, write_atomically
+from selective_replay.persistence.disk import Disk, look_at
+from selective_replay.persistence.storage import (
+    Copy,
+    State,
+    copy_before,
+    write_state,
+)
 from selective_replay.settings.sections import LearnerSettings
 
-FORMAT = 1
 UNSAVED_UPDATES = 100
 """About as many as the usual backlog lets a restarted learner make again."""
 
@@ -47,14 +52,13 @@ class Learner:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
             network = q_network(space.shape, len(space.actions), settings.hidden, settings.dropout)
-        rng = np.random.default_rng(seed)
-        self._dqn = DoubleDqn(network.to(check_device(settings)), settings, rng)
+        self._dqn = DoubleDqn(network.to(check_device(settings)), settings, seed)
         self.replay_ratio = ReplayRatio(settings)
         self.batch_size = settings.batch_size
         self.td_error = 0.0
         self.policy, self.policy_version = b"", 0
         self._named = b"", ""
-        read = partial(read_state, known_format=FORMAT)
+        self._read = read = partial(read_checkpoint, batch_size=settings.batch_size)
         saved = self._disk.load(checkpoint, read)
         if state := saved or (earlier and look_at(earlier, read)):
             self._restore(state)
@@ -75,10 +79,11 @@ class Learner:
         except InputError:
             return False
         weights = weights_in(policy.model)
-        fits = len(weights) == self.space.weights(self._settings.hidden)
+        fits = sum(each.size for each in weights) == self.space.weights(self._settings.hidden)
         if not fits or policy.version <= self.policy_version:
             return False
-        self._dqn.take_weights(weights, (policy.version - 1) * self._settings.export_every)
+        updates = (policy.version - 1) * self._settings.export_every
+        self._dqn.restore({"online": weights, "target": weights, "updates": updates})
         self.replay_ratio.counts = Counts(UNKNOWN, skipped=self.replay_ratio.counts.skipped)
         self.policy, self.policy_version = policy.model, policy.version
         self._known = self.policy_name
@@ -96,7 +101,7 @@ class Learner:
         return self._named[1]
 
     def update(self, batch: Batch) -> None:
-        """Pay one of the updates that are owed."""
+        """Make one of the pending updates."""
         errors = self._dqn.update(batch)
         self.replay_ratio.counts.pending -= 1
         if self.updates % self._settings.export_every == 0:
@@ -126,7 +131,7 @@ class Learner:
         if name_of(model) == self._known:
             return True
         with suppress(InputError, OSError):
-            return read_state(copy_before(self._checkpoint), FORMAT)["policy"].tobytes() == model
+            return self._read(copy_before(self._checkpoint))["policy"].tobytes() == model
         return False
 
     def _marks(self) -> tuple[object, ...]:
@@ -134,18 +139,17 @@ class Learner:
 
     def _write(self) -> None:
         state = {
-            "format": FORMAT,
             "dqn": self._dqn.state(),
-            "pace": self.replay_ratio.state(),
+            "replay_ratio": self.replay_ratio.state(),
             "td_error": self.td_error,
             "policy": np.frombuffer(self.policy, np.uint8),
             "policy_version": self.policy_version,
         }
-        write_atomically(self._checkpoint, pack(state), copy_before(self._checkpoint))
+        write_state(self._checkpoint, state, FORMAT, Copy.PREVIOUS)
 
     def _restore(self, state: State) -> None:
         self._dqn.restore(state["dqn"])
-        self.replay_ratio.restore(state["pace"])
+        self.replay_ratio.restore(state["replay_ratio"])
         self.td_error = state["td_error"]
         self.policy = state["policy"].tobytes()
         self.policy_version = state["policy_version"]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 
 def q_network(
@@ -21,3 +21,13 @@ def q_network(
         network.extend((nn.Linear(width, size), nn.ReLU(), nn.Dropout(dropout)))
         width = size
     return network.append(nn.Linear(width, num_actions))
+
+
+def forward(network: nn.Sequential, values: Tensor, training: bool = False) -> Tensor:
+    """Like calling it, but `train`, `eval` and torch's own dropout add half to an update's time."""
+    for layer in network:
+        if not isinstance(layer, nn.Dropout):
+            values = layer.forward(values)
+        elif training:
+            values = values * torch.rand_like(values).ge_(layer.p).div_(1 - layer.p)
+    return values

@@ -43,4 +43,4 @@ class ReplayRatio:
         return asdict(self.counts)
 
     def restore(self, state: State) -> None:
-        self.counts = Counts(*state.values())
+        self.counts = Counts(**state)

@@ -9,8 +9,8 @@ from threading import Thread
 
 from selective_replay.memory import tables
 from selective_replay.memory.replay import ReplayMemory
-from selective_replay.persistence.disk import Disk, copy_before
-from selective_replay.persistence.storage import Damaged, State, replacing
+from selective_replay.persistence.disk import Disk
+from selective_replay.persistence.storage import Damaged, State, copy_before, replacing
 
 MAX_COPIED_BYTES = 2**20
 """Rows beyond this are written straight from the stores, as a copy would break the budget."""

@@ -8,13 +8,9 @@ from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
-from selective_replay.persistence.storage import Damaged, Unavailable
+from selective_replay.persistence.storage import Damaged, Unavailable, copy_before
 
 T = TypeVar("T")
-
-
-def copy_before(path: Path) -> Path:
-    return path.with_stem(f"{path.stem}.previous")
 
 
 def is_saved(path: Path) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from selective_replay.errors import InputError
-from selective_replay.persistence.storage import write_atomically
+from selective_replay.persistence.storage import write_file
 
 HEAD_BYTES = 4096
 
@@ -37,7 +37,7 @@ class OutputKind(NamedTuple):
         self.check(path)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, data)
+            write_file(path, data)
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}") from None
 

@@ -5,6 +5,7 @@ import os
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +26,25 @@ class Unavailable(InputError):
     """A file or a folder cannot be used now, but may be later."""
 
 
-def write_atomically(path: Path, data: bytes, keep_as: Path | None = None) -> None:
-    with replacing(path, keep_as) as partial:
+class Copy(Enum):
+    """What a write leaves in `copy_before`, for when the file itself is damaged."""
+
+    NONE = auto()
+    PREVIOUS = auto()
+    SAME = auto()
+    """Where an older version would undo a person's order."""
+
+
+def copy_before(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}.previous")
+
+
+def write_file(path: Path, data: bytes, copy: Copy = Copy.NONE) -> None:
+    """The one way in which a whole file is written."""
+    with replacing(path, copy_before(path) if copy is Copy.PREVIOUS else None) as partial:
         partial.write_bytes(data)
+    if copy is Copy.SAME:
+        write_file(copy_before(path), data)
 
 
 @contextmanager
@@ -93,15 +110,20 @@ def _checksum(arrays: Mapping[str, np.ndarray]) -> int:
     return total
 
 
-def read_state(path: Path, known_format: int) -> State:
+def write_state(path: Path, state: State, version: int, copy: Copy = Copy.NONE) -> None:
+    write_file(path, pack({"format": version, **state}), copy)
+
+
+def read_state(path: Path, newest: int, oldest: int | None = None) -> State:
     state = unpack(path.read_bytes(), path)
-    check_format(state.get("format"), known_format, path)
+    check_format(state.get("format"), newest, path, oldest)
     return state
 
 
-def check_format(found: object, known: int, origin: Path | str) -> None:
-    if str(found) != str(known):
+def check_format(found: object, newest: int, origin: Path | str, oldest: int | None = None) -> None:
+    """Formats from `oldest` up are those that the caller migrates."""
+    if str(found) not in map(str, range(newest if oldest is None else oldest, newest + 1)):
         raise InputError(
-            f"{origin} has format {found}, and this release reads format {known}: "
+            f"{origin} has format {found}, and this release reads format {newest}: "
             "upgrade selective_replay"
         )

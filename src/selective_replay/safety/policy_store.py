@@ -8,8 +8,16 @@ from pathlib import Path
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.agent.policy_file import name_of, replace_policy
 from selective_replay.errors import InputError
-from selective_replay.persistence.disk import Disk, copy_before, look_at
-from selective_replay.persistence.storage import Damaged, State, pack, read_state, write_atomically
+from selective_replay.persistence.disk import Disk, look_at
+from selective_replay.persistence.storage import (
+    Copy,
+    Damaged,
+    State,
+    copy_before,
+    read_state,
+    write_file,
+    write_state,
+)
 
 FORMAT = 1
 MAX_VERDICTS = 200
@@ -131,12 +139,9 @@ class PolicyStore:
     def _write(self) -> None:
         for name, model in self._models.items():
             if not self._file(name).exists():
-                write_atomically(self._file(name), model)
+                write_file(self._file(name), model)
         record = asdict(self.record)
-        state = pack({"format": FORMAT, "record": record})
-        # An older record would undo a pin or a rollback, so the copy is of this one.
-        for file in (self._path, copy_before(self._path)):
-            write_atomically(file, state)
+        write_state(self._path, {"record": record}, FORMAT, Copy.SAME)
         self._saved = record
         for file in self._path.parent.glob(_MODELS):
             if file.stem in self._dropped and file.stem not in self._models:

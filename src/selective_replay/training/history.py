@@ -8,7 +8,7 @@ from pathlib import Path
 
 from selective_replay.evaluation.scores import Score
 from selective_replay.persistence.disk import Disk
-from selective_replay.persistence.storage import Damaged, State, check_format, write_atomically
+from selective_replay.persistence.storage import Damaged, State, check_format, write_file
 from selective_replay.training.progress import Progress
 from selective_replay.training.run_folder import RunFolder
 
@@ -46,9 +46,9 @@ class ScoreHistory:
         self._disk.save(self._folder.tests, self._write)
 
     def _write(self) -> None:
-        write_atomically(self._folder.metrics, as_csv(self._rows()))
+        write_file(self._folder.metrics, as_csv(self._rows()))
         state = {"format": FORMAT, "tests": self.tests}
-        write_atomically(self._folder.tests, json.dumps(state).encode())
+        write_file(self._folder.tests, json.dumps(state).encode())
 
     def _rows(self) -> Iterator[Iterable[object]]:
         counts = ("episodes", "transitions", "updates", "policy_version")

@@ -11,7 +11,7 @@ from selective_replay.errors import InputError
 from selective_replay.learning.replay_ratio import Counts
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.persistence.disk import is_saved
-from selective_replay.persistence.storage import State, write_atomically
+from selective_replay.persistence.storage import State, write_file
 from selective_replay.settings.documents import read_json, validate
 from selective_replay.settings.loading import REPLAY_PRESET, given_values, load_settings
 from selective_replay.settings.model import Settings
@@ -93,7 +93,7 @@ def merge(
         learner.writes_policy = False
         if not (begun and is_saved(out.checkpoint)):
             begun = _Unfinished(parts=parts, first_update=learner.updates)
-            write_atomically(out.merge, begun.model_dump_json().encode())
+            write_file(out.merge, begun.model_dump_json().encode())
         pending = max(0, begun.first_update + updates - learner.updates)
         learner.replay_ratio.counts = Counts(memory.offered, pending)
         while learner.replay_ratio.counts.pending:

@@ -12,9 +12,9 @@ from pathlib import Path
 from selective_replay.agent.policy_file import name_of
 from selective_replay.errors import InputError
 from selective_replay.evaluation.scores import Summary
-from selective_replay.persistence.disk import Disk, copy_before, is_saved, look_at
+from selective_replay.persistence.disk import Disk, is_saved, look_at
 from selective_replay.persistence.outputs import REPORT, check_free, is_taken
-from selective_replay.persistence.storage import Damaged, Unavailable, write_atomically
+from selective_replay.persistence.storage import Copy, Damaged, Unavailable, copy_before, write_file
 from selective_replay.safety.policy_store import check_pin, look_at_record
 from selective_replay.settings.model import Settings
 from selective_replay.training.saved_settings import is_signed, read_settings, signed
@@ -138,7 +138,7 @@ class RunFolder:
     def write_summary(self, figures: Summary) -> Summary:
         summary = {"format": SUMMARY_FORMAT, **figures}
         try:
-            write_atomically(self.summary, json.dumps(summary, indent=2).encode() + b"\n")
+            write_file(self.summary, json.dumps(summary, indent=2).encode() + b"\n")
         except OSError as error:
             raise self._unwritable(error) from None
         return summary
@@ -225,14 +225,19 @@ class RunFolder:
             self.check_settings(settings)
             copy, text = copy_before(self.settings), signed(settings)
             if disk.load(self.settings, read_settings) != settings:
-                write_atomically(self.settings, text)
-            for file in (self.settings, copy):
-                if not file.exists() or (file == copy and copy.read_bytes() != text):
-                    disk.save(file, partial(write_atomically, file, text))
+                write_file(self.settings, text, Copy.SAME)
+            elif not (self.settings.exists() and copy.exists() and copy.read_bytes() == text):
+                disk.save(self.settings, partial(self._complete, text))
         except OSError as error:
             raise self._unwritable(error) from None
         finally:
             release()
+
+    def _complete(self, text: bytes) -> None:
+        """The user's comments stay."""
+        write_file(copy_before(self.settings), text)
+        if not self.settings.exists():
+            write_file(self.settings, text)
 
     def _unwritable(self, error: OSError) -> Unavailable:
         return Unavailable(f"cannot write in {self.root}: {error.strerror}")

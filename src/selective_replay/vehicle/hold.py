@@ -5,7 +5,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from selective_replay.errors import InputError
-from selective_replay.persistence.storage import write_atomically
+from selective_replay.persistence.storage import write_file
 from selective_replay.vehicle.crossing import CrossingMachine, Phase
 
 
@@ -30,7 +30,7 @@ class CollisionHold:
                 f"A collision was seen at {when}. Delete this file to let the vehicle go again.\n"
             )
             with suppress(OSError):  # It holds all the same, and the next call tries again.
-                write_atomically(self.file, note.encode())
+                write_file(self.file, note.encode())
                 self._written = True
 
     def clear(self) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import yaml
 
 from selective_replay.datasets.rosbag2.contents import BagTopic, Contents
-from selective_replay.persistence.storage import write_atomically
+from selective_replay.persistence.storage import write_file
 from selective_replay.settings.documents import parse_yaml
 
 NAME = "metadata.yaml"
@@ -69,7 +69,7 @@ def write_metadata(
         "custom_data": None,
         "ros_distro": "",
     }
-    write_atomically(folder / NAME, yaml.safe_dump({ROOT: stated}, sort_keys=False).encode())
+    write_file(folder / NAME, yaml.safe_dump({ROOT: stated}, sort_keys=False).encode())
 
 
 def _extent(contents: Contents) -> dict[str, object]:

@@ -12,7 +12,7 @@ from selective_replay.evaluation.report.page import page
 from selective_replay.evaluation.report.results import RESULTS_FILE, Results
 from selective_replay.evaluation.scores import Summary
 from selective_replay.persistence.outputs import REPORT, RESULTS, check_free
-from selective_replay.persistence.storage import write_atomically
+from selective_replay.persistence.storage import write_file
 from selective_replay.training.history import RATES, as_csv
 
 FILES = (
@@ -43,9 +43,9 @@ def export(results: Results, folder: Path) -> Summary:
     }
     files |= {name: plots.picture(panels) for name, panels in pictures.items() if panels}
     for name, data in files.items():
-        write_atomically(folder / name, data)
+        write_file(folder / name, data)
     _write_events(results, folder / "tensorboard")
-    write_atomically(folder / "summary.json", json.dumps(summary, indent=2).encode() + b"\n")
+    write_file(folder / "summary.json", json.dumps(summary, indent=2).encode() + b"\n")
     return summary
 
 

@@ -70,7 +70,7 @@ class Ledger:
                 with closing(sqlite3.connect(path)) as stored:
                     stored.backup(database)
             (version,) = database.execute("PRAGMA user_version").fetchone()
-            check_format(max(version, FORMAT), FORMAT, path)
+            check_format(version, FORMAT, path, oldest=0)
             if (found := database.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(found)
             self.is_new = not version
