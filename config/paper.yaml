@@ -6,6 +6,7 @@
       episodic_share: 0.5
     learner:
       dropout: 0.1
+      learning_rate: 5e-4
       n_step: 3
       average: 0
       sparsity: 0

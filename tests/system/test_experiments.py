@@ -24,6 +24,7 @@ from selective_replay.experiments.protocol import (
 )
 from selective_replay.memory.strategies.plugins import VARIABLE
 from selective_replay.settings.documents import dotted_fields
+from selective_replay.settings.loading import load_settings
 
 from tests import ROOT
 from tests.support.helpers import COMMAND, run_command, run_json, started, wait_until
@@ -90,6 +91,11 @@ def test_experiments_share_their_runs_until_a_setting_or_a_task_differs(runs, tm
 def test_the_plain_learner_pins_every_setting_that_decides_a_result():
     free = decisive(ExperimentSettings()).keys() - pinned(PLAIN).keys() - {"seed"}
     assert free <= {n for n in dotted_fields(ExperimentSettings) if n.startswith(("ex", "env"))}
+
+
+def test_train_and_the_experiments_have_the_same_papers_learner():
+    trained = load_settings(None, ["memory.strategy=distribution"])
+    assert load_protocol("strategies").settings.learner == trained.learner
 
 
 def test_tuning_reaches_only_its_method_and_gives_way_to_the_user():
