@@ -1,5 +1,5 @@
 # The paper's upper bound: a FIFO that no built-in run fills.
-# Rows take RAM only once they are written.
+# Transitions take RAM only once they are written.
 /**:
   ros__parameters:
     memory:

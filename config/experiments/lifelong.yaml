@@ -1,7 +1,7 @@
 # Beyond the paper: our default method, beside an unlimited FIFO with the same learner.
 experiment:
   methods: [stratified, unlimited]
-  tuning: [stratified memory.episodic=859]  # With its counts, that is the bytes of 900 plain rows.
+  tuning: [stratified memory.episodic=859]  # With its counts, that is the bytes of 900 plain transitions.
 curriculum:
   episodes: 4000
 memory:

@@ -1,5 +1,5 @@
 # Five tasks of two digits and one head, as in Buzzega et al. (2020): one epoch of plain SGD,
-# ten new digits at a time. A batch has 10 rows of the FIFO, and 128 of the long-term store.
+# ten new digits at a time. A batch has 10 transitions of the FIFO, and 128 of the long-term store.
 experiment:
   methods: [joint, fifo, distribution, coverage, surprise]
   tuning: [coverage memory.coverage_distance=10, surprise memory.episodic_share=0.5]

@@ -138,7 +138,7 @@ def _inferred_results(columns: Columns, rewards: RewardSettings) -> np.ndarray:
 
 
 def check_transitions(transitions: Transitions, settings: Settings) -> None:
-    """Refuse rows from outside that the memory could not store."""
+    """Refuse transitions from outside that the memory could not store."""
     space = settings.space
     transitions.check(space.shape, len(space.actions))
     precision = precision_named(settings.memory.precision, settings.observation_range)

@@ -20,7 +20,7 @@ __all__ = ["SelectiveReplayBuffer"]
 
 
 class SelectiveReplayBuffer(ReplayBuffer):
-    """`buffer_size` is the rows of both stores. By default, a tenth of them are the FIFO's.
+    """`buffer_size` is the transitions of both stores. By default, a tenth of them are the FIFO's.
 
     `replay_buffer_kwargs` go to `ReplayMemory`, which is then the attribute `memory`.
     """

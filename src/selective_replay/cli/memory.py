@@ -23,10 +23,10 @@ def info(folder: Folder, as_json: Json = False) -> None:
         return
     actions = ", ".join(f"{rows:,} {name}" for name, rows in found["episodic_actions"].items())
     print(
-        "Offered:   {offered:,} rows, over {lives} run(s)\n"
+        "Offered:   {offered:,} transitions, over {lives} run(s)\n"
         "FIFO:      {fifo:,} of {fifo_capacity:,}\n"
         "Long-term: {episodic:,} of {episodic_capacity:,}, chosen by {strategy}\n"
-        "           {actions}; {episodic_derived:,} derived\n"
+        "           {actions}; {episodic_derived:,} counterfactual\n"
         "RAM:       {bytes:,} bytes when full".format(**found, actions=actions)
     )
     if "unfinished_merge" in found:

@@ -24,7 +24,7 @@ def print_summary(summary: Summary, as_json: bool) -> None:
         )
         repeats = f" {known:,} were also in other files, and were learned once." if known else ""
         print(
-            f"Read {rows:,} transitions, {derived:,} of them derived, from {len(bags)} "
+            f"Read {rows:,} transitions, {derived:,} of them counterfactual, from {len(bags)} "
             f"bag(s).{repeats} The policy has had {summary['updates']:,} updates."
         )
     if summary["tasks"]:

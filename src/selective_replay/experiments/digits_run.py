@@ -19,9 +19,9 @@ DIGIT_TASKS = {f"{first} and {first + 1}": (first, first + 1) for first in range
 def run_with_digits(
     settings: ExperimentSettings, shuffled: bool
 ) -> tuple[ReplayMemory, Composition, list[State], list[tuple[str, int]]]:
-    """Each digit comes once, as a row whose action is its label. One head tells all ten apart.
+    """Each digit comes once, with its label as the action. One head tells all ten apart.
 
-    Return the memory, its census, the tests, and each task with its number of digits.
+    Return the memory, its composition, the tests, and each task with its number of digits.
     """
     (images, labels), (test_images, test_labels) = load_digits(settings.experiment)
     space = {"shape": images.shape[1:], "actions": 10, "low": 0, "high": 1}

@@ -71,7 +71,7 @@ def _run(
 
 
 def _in_turn(records: Sequence[Record]) -> Record:
-    """Lay the lives of separate networks end to end, as if they were one curriculum."""
+    """Lay the runs of separate networks end to end, as if they were one curriculum."""
     if len(records) == 1:
         return records[0]
     whole, start = Record(unit=records[0].unit, stages=[], curves={}, final={}, make_up=[]), 0

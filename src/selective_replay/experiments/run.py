@@ -39,7 +39,9 @@ def run_job(job: Job, moments: Path | None = None) -> tuple[Record, States]:
     else:
         memory, composition, tests = _run_our_loop(settings, moments)
     if memory.offered > memory.fifo.capacity == own.unlimited_rows:
-        raise InputError(f"raise experiment.unlimited_rows: {memory.offered:,} rows were offered")
+        raise InputError(
+            f"raise experiment.unlimited_rows: {memory.offered:,} transitions were offered"
+        )
     unit = "transitions" if own.digits else settings.curriculum.unit
     last = composition.count(memory, tests[-1]["progress"].get("episodes", 0))
     counts = [] if job.method == "joint" else [*composition.counts, last]

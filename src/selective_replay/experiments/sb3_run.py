@@ -17,7 +17,7 @@ from selective_replay.worlds.tasks import gym_tasks, load_tasks, task_name
 
 
 def run_with_sb3(settings: ExperimentSettings) -> tuple[ReplayMemory, Composition, list[State]]:
-    """Return the memory, its census and the tests. SB3 has no dropout, n-step or double DQN."""
+    """Return the memory, its composition and the tests. SB3's DQN is a plain one."""
     from stable_baselines3 import DQN
 
     own, evaluation = settings.learner, settings.evaluation

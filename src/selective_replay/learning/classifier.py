@@ -21,7 +21,7 @@ class Classifier:
         self._settings, self._updates = settings, 0
 
     def update(self, batch: Batch) -> None:
-        """Take one step on rows whose actions are their labels."""
+        """Take one step on transitions whose actions are their labels."""
         settings, weights = self._settings, list(self._network.parameters())
         scores = forward(self._network, torch.from_numpy(batch.observation), training=True)
         loss = cross_entropy(scores, labels := torch.from_numpy(batch.action))

@@ -22,11 +22,11 @@ class ReplayRatio:
         self.counts = Counts()
 
     def observe(self, transitions: int) -> None:
-        """Take note that the memory has been offered this many rows in its life."""
+        """Take note that the memory has been offered this many transitions in all."""
         counts = self.counts
         if counts.transitions == UNKNOWN:
             counts.transitions = transitions
-        # The count falls if the memory restarted from an earlier save. Nothing is owed for that.
+        # The count falls if the memory restarted from an earlier save. That adds no updates.
         counts.pending += max(0, self._earned(transitions) - self._earned(counts.transitions))
         counts.transitions = transitions
         limit = max(1, int(self._settings.max_backlog * self._settings.updates_per_transition))

@@ -26,7 +26,7 @@ def sizes_from_counts(fifo: int | None, episodic: int | None) -> tuple[int, int]
     fifo = DEFAULT_FIFO if fifo is None else fifo
     episodic = DEFAULT_EPISODIC if episodic is None else episodic
     if not 0 < fifo + episodic <= MAX_ROWS:
-        raise InputError(f"fifo and episodic should together hold 1 to {MAX_ROWS:,} rows")
+        raise InputError(f"fifo and episodic should together hold 1 to {MAX_ROWS:,} transitions")
     return fifo, episodic
 
 
@@ -40,7 +40,7 @@ def sizes_from_budget(
 ) -> tuple[int, int]:
     """Keep the counts that were given, and let the other store take the bytes that remain.
 
-    With no count given, a tenth of the rows go to the FIFO.
+    With no count given, a tenth of the transitions go to the FIFO.
     """
     room = budget - fixed
     if fifo is None and episodic is None:
@@ -55,6 +55,6 @@ def sizes_from_budget(
     if needed > budget:
         raise InputError(
             f"a budget of {budget:,} bytes is too small: "
-            f"{fifo:,} FIFO and {episodic:,} episodic rows need {needed:,}"
+            f"{fifo:,} FIFO and {episodic:,} episodic transitions need {needed:,}"
         )
     return sizes_from_counts(fifo, episodic)

@@ -1,4 +1,4 @@
-"""Where the kept rows came from, over a memory's life. Only reports read it."""
+"""Where the kept transitions came from, over time. Only reports read it."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -20,14 +20,14 @@ def counted_store(memory: ReplayMemory) -> Store:
 
 @dataclass
 class Composition:
-    """A row's label follows from its id, so that it takes no room in the stores."""
+    """A transition's label follows from its id, so that it takes no room in the stores."""
 
     starts: list[int] = field(default_factory=lambda: [0])
-    """The first id of each span of rows with one label."""
+    """The first id of each span of transitions with one label."""
     labels: list[str] = field(default_factory=lambda: [""])
     counts: list[State] = field(default_factory=list)
     interval: int = 64
-    """Rows between two counts. It doubles whenever every other count is let go."""
+    """Transitions between two counts. It doubles whenever every other count is let go."""
 
     def label_next(self, memory: ReplayMemory, label: str) -> None:
         label = label[:MAX_LABEL_LENGTH]

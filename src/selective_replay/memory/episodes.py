@@ -1,4 +1,4 @@
-"""Joining the rows of many sources into episodes."""
+"""Joining the transitions of many sources into episodes."""
 
 from collections.abc import Iterator
 
@@ -11,15 +11,14 @@ from selective_replay.persistence.storage import State
 class EpisodeJoiner:
     """Holds each source's unfinished episode until it ends.
 
-    A run of rows is also let go, as if truncated, when a step is missing, when its source falls
-    silent, or when more than `max_rows` are held in all. So no row is lost, and no return
-    reaches over a hole.
+    An episode is also let go, as if truncated, when a step is missing, when its source falls
+    silent, or when more than `max_rows` are held. So nothing is lost, and no return spans a hole.
     """
 
     def __init__(self, max_rows: int, max_age: float) -> None:
         self._max_rows = max_rows
         self._max_age = max_age
-        # Each source's rows and when it last sent any, the longest silent first.
+        # Each source's transitions and when it last sent any, the longest silent first.
         self._open: dict[str, tuple[Transitions, float]] = {}
 
     @property
@@ -32,7 +31,7 @@ class EpisodeJoiner:
     def add(
         self, source: str, transitions: Transitions, now: float
     ) -> Iterator[tuple[str, Transitions]]:
-        """Yield the rows whose runs are now complete, many runs at a time, with their source."""
+        """Yield the episodes that are now complete, many at a time, with their source."""
         if not transitions.size:
             return
         if source in self._open:
@@ -47,7 +46,7 @@ class EpisodeJoiner:
                 transitions if start == transitions.size else transitions.only(slice(0, start)),
             )
         if start < transitions.size:
-            # A copy, or a few held rows would keep their whole message alive.
+            # A copy, or a few held transitions would keep their whole message alive.
             self._open[source] = (
                 Transitions.joined([transitions.only(slice(start, transitions.size))]),
                 now,
@@ -57,7 +56,7 @@ class EpisodeJoiner:
                 yield silent, self._open.pop(silent)[0]
 
     def expire(self, now: float) -> Iterator[tuple[str, Transitions]]:
-        """Yield the rows of sources that have been silent for too long."""
+        """Yield the transitions of sources that have been silent for too long."""
         for source, (transitions, heard) in list(self._open.items()):
             if now - heard > self._max_age:
                 del self._open[source]

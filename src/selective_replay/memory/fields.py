@@ -1,4 +1,4 @@
-"""The columns of a memory, and the checks that rows pass before they are stored."""
+"""The columns of a memory, and the checks that transitions pass before they are stored."""
 
 import math
 from collections.abc import Container, Mapping
@@ -16,7 +16,7 @@ class Batch:
     """Experiences as arrays with one row each.
 
     It has `observation`, `action`, `reward`, `discount`, `next_observation`, any further columns
-    given to `add`, and `id`: the row's number among all that were ever offered, from 0.
+    given to `add`, and `id`: the transition's number among all that were ever offered, from 0.
     """
 
     def __init__(self, columns: Mapping[str, np.ndarray]) -> None:
@@ -132,5 +132,5 @@ def _converted(name: str, array: np.ndarray, dtype: np.dtype, may_round: bool) -
     if not exact and dtype.kind != "f":
         raise InputError(f"{name} should hold whole numbers that fit {dtype}")
     if not exact and all_finite(converted):
-        raise InputError(f"{name} would be rounded to {dtype}, the type of its first rows")
+        raise InputError(f"{name} would be rounded to {dtype}, the type of its first transitions")
     return converted

@@ -13,9 +13,9 @@ from selective_replay.persistence.disk import Disk
 from selective_replay.persistence.storage import Damaged, State, copy_before, replacing
 
 MAX_COPIED_BYTES = 2**20
-"""Rows beyond this are written straight from the stores, as a copy would break the budget."""
+"""More than this is written straight from the stores, as a copy would break the budget."""
 GROWTH_BETWEEN_COPIES = 1.25
-"""A whole copy wears flash, so there are few. One holds at least four fifths of a life."""
+"""A whole copy wears flash, so there are few. One lags by at most a fifth of all offers."""
 
 Checksums = dict[tuple[str, int], int]
 

@@ -21,13 +21,13 @@ ROUNDING = 0.02
 """How far two copies of one observation may be apart, after one was stored as `uint8`."""
 
 Offers = Iterator[tuple[Columns, np.ndarray, State]]
-"""For each part: its long-term rows, the slots that they were in, and its strategy's state."""
+"""For each part: its long-term transitions, their slots, and its strategy's state."""
 
 
 def merge_kept(target: ReplayMemory, parts: Iterable[ReplayMemory]) -> None:
     """Fill the target's long-term store from the parts', of which one is held at a time.
 
-    A row that several parts hold, because they began as one memory, counts once.
+    A transition that several parts hold, because they began as one memory, counts once.
     """
     kind, offers = target.strategy_class, _offers(target, parts)
     if issubclass(kind, Stratified):
@@ -72,7 +72,7 @@ def _merge_ranks(target: ReplayMemory, offers: Offers) -> None:
         floor = max(floor, state["highest_dropped"], *kept[RANK][:-room][-1:].tolist())
         kept = _taken(kept, slice(-room, None))
     if kept and isinstance(target.episodic.strategy, Distribution):
-        # Below the floor, some part has dropped rows, and the sample would favour the others.
+        # Below the floor, some part has dropped transitions, so the sample would be biased.
         _fill(target, _taken(kept, kept[RANK] > floor), {"highest_dropped": floor})
     elif kept:
         _fill(target, kept, {"highest_dropped": -np.inf})
@@ -88,7 +88,7 @@ def _offer_again(target: ReplayMemory, offers: Offers) -> None:
 
 
 def continue_from(target: ReplayMemory, offered: int, recent: ReplayMemory | None = None) -> None:
-    """Make `offered` the length of the target's life so far, and take a memory's newest rows."""
+    """Make `offered` the target's count of offers, and take a memory's newest transitions."""
     if recent and target.fifo.capacity:
         if not len(target.episodic):
             target.allocate(recent.layout)
@@ -99,7 +99,7 @@ def continue_from(target: ReplayMemory, offered: int, recent: ReplayMemory | Non
 
 
 def _united(kept: Columns, rows: Columns) -> Columns:
-    """Return the rows of both, each once, with the lowest rank first."""
+    """Return the transitions of both, each once, with the lowest rank first."""
     if kept:
         starts, stops = (np.searchsorted(kept[RANK], rows[RANK], s) for s in ("left", "right"))
         new = np.ones(len(starts), bool)
@@ -111,7 +111,7 @@ def _united(kept: Columns, rows: Columns) -> Columns:
 
 
 def _evenly(rows: Columns, room: int) -> Columns:
-    """Let the strata take turns at keeping their highest rows."""
+    """Let the strata take turns at keeping their highest transitions."""
     turns = positions_in(strata_of(rows)[::-1])[::-1]
     return _taken(rows, np.sort(np.argsort(turns, kind="stable")[:room]))
 
@@ -130,7 +130,7 @@ def _taken(rows: Columns, which: np.ndarray | slice) -> Columns:
 
 
 def _fill(target: ReplayMemory, rows: Columns, state: State) -> None:
-    """Place ranked rows in an empty store. `state` is the strategy's, but for the ranks."""
+    """Place ranked transitions in an empty store. `state` is the strategy's, but for the ranks."""
     store, rows = target.episodic, _stored_form(rows, target)
     size = len(rows[RANK])
     for name, column in store.columns.items():

@@ -1,4 +1,4 @@
-"""The replay memory: every row is offered to both stores, and every batch draws from both."""
+"""The replay buffer: each transition is offered to both stores, and each batch draws from both."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -33,19 +33,19 @@ class ReplayMemory:
 
     Args:
         observation_shape: The shape of one observation.
-        fifo: Rows in the FIFO; 100 without a budget.
-        episodic: Rows in the long-term store; 900 without a budget. 0 gives a plain FIFO.
+        fifo: Transitions in the FIFO; 100 without a budget.
+        episodic: Transitions in the long-term store; 900 without a budget. 0 gives a plain FIFO.
         strategy: `stratified`, `distribution`, `coverage`, `surprise`, `reward`, or a
             `RankedStrategy` class.
-        budget: Bytes, or a size such as "64MiB". A store whose rows are not given takes the
-            bytes that remain; if neither is given, a tenth of the rows go to the FIFO.
+        budget: Bytes, or a size such as "64MiB". A store whose transitions are not given takes the
+            bytes that remain; if neither is given, a tenth of the transitions go to the FIFO.
         precision: How observations are stored: `float32`, `float16` or `uint8`. They always
             come back as float32.
         observation_range: For `uint8`: the lowest and the highest value that is accepted.
         episodic_share: The part of each batch that comes from the long-term store.
         num_actions: If given, actions beyond it are refused.
         coverage_distance: The radius of a neighbourhood. 0 lets it grow with what is kept.
-        coverage_group: How many stored rows an offer is compared with. 0 compares with all.
+        coverage_group: How many stored transitions an offer is compared with. 0 compares with all.
         seed: Makes selection and sampling repeatable.
     """
 
@@ -90,7 +90,7 @@ class ReplayMemory:
         self.allocate({})
 
     def __len__(self) -> int:
-        """The slots in use. A row that is in both stores counts twice."""
+        """The slots in use. A transition that is in both stores counts twice."""
         return len(self.fifo) + len(self.episodic)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -107,7 +107,7 @@ class ReplayMemory:
 
     @property
     def offered(self) -> int:
-        """How many rows were ever added."""
+        """How many transitions were ever added."""
         return self._offered
 
     @property
@@ -126,10 +126,10 @@ class ReplayMemory:
         next_observation: ArrayLike,
         **columns: ArrayLike,
     ) -> None:
-        """Offer n rows to both stores, or raise `InputError` and change nothing.
+        """Offer n transitions to both stores, or raise `InputError` and change nothing.
 
         `discount` multiplies the next state's value, and is 0 where the episode terminated.
-        Further columns are stored exactly. The first rows settle which there are, and their types.
+        Further columns are stored exactly. The first call settles which there are, and their types.
         `surprise` needs `td_error`, and `reward` needs `returns`.
         """
         given = {
@@ -157,11 +157,11 @@ class ReplayMemory:
         self._offered += count
 
     def sample(self, size: int) -> Batch:
-        """Draw `size` rows with replacement: first the FIFO's, then the long-term store's."""
+        """Draw with replacement: first the FIFO's transitions, then the long-term store's."""
         if type(size) is not int or size < 1:
             size = _whole("size", size, 1)
         if not self._offered:
-            raise InputError("the memory is empty: add rows before sampling")
+            raise InputError("the memory is empty: add transitions before sampling")
         spans, starts, recent = _draw_plan(
             size, len(self.fifo), len(self.episodic), self.fifo.capacity, self._episodic_share
         )
@@ -174,7 +174,7 @@ class ReplayMemory:
 
     def _layout_for(self, given: dict[str, ArrayLike]) -> Layout:
         for name in self._required.keys() - given.keys():
-            raise InputError(f"this strategy ranks rows by '{name}': pass {name}=... to add")
+            raise InputError(f"this strategy ranks transitions by '{name}': pass {name}=... to add")
         further = {n: column_like(n, v) for n, v in given.items() if n not in self._required}
         return self._required | further if further else self._required
 
@@ -228,7 +228,9 @@ class ReplayMemory:
             # Both stores share the columns, so that a batch is one gather from each.
             columns = {n: np.zeros((fifo + episodic, *c.shape), c.dtype) for n, c in stored.items()}
         except (MemoryError, ValueError):
-            raise InputError(f"{fifo + episodic:,} rows do not fit in this machine's RAM") from None
+            raise InputError(
+                f"{fifo + episodic:,} transitions do not fit in this machine's RAM"
+            ) from None
         long_term: Columns = {name: column[fifo:] for name, column in columns.items()}
         strategy = (
             self.strategy_class(long_term, self._selection_rng, self._options) if episodic else None
@@ -247,7 +249,7 @@ def _draw_plan(
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """Return, for each row of a batch, how many slots it is drawn from and the first of them.
 
-    Then, how many of the rows are the FIFO's.
+    Then, how many of the transitions are the FIFO's.
     """
     from_kept = round(size * (share if recent and kept else kept > 0))
     counts = size - from_kept, from_kept

@@ -1,4 +1,4 @@
-"""From one-step rows to the rows that are learned from, for many episodes at once."""
+"""From one-step transitions to the transitions that are learned from, for many episodes at once."""
 
 import numpy as np
 
@@ -7,14 +7,14 @@ from selective_replay.memory.transitions import Transitions
 
 
 def step_discounts(transitions: Transitions, discount: float) -> np.ndarray:
-    """Return what multiplies the value of each row's next state: 0 only after a termination."""
+    """Return what multiplies the value of each next state: 0 only after a termination."""
     return np.where(
         transitions.terminated, 0.0, discount ** transitions.duration.astype(np.float64)
     )
 
 
 def n_step_rows(transitions: Transitions, discount: float, n_step: int) -> Columns:
-    """Return rows that look up to `n_step` actions ahead, and never beyond the end of a run."""
+    """Return n-step transitions. None reaches beyond the end of its episode, or over a hole."""
     discounts, goes_on = step_discounts(transitions, discount), ~transitions.run_ends()
     reward, total_discount = transitions.reward.astype(np.float64), discounts.copy()
     last = np.arange(transitions.size)
@@ -36,7 +36,7 @@ def n_step_rows(transitions: Transitions, discount: float, n_step: int) -> Colum
 
 
 def full_returns(transitions: Transitions, discount: float) -> np.ndarray:
-    """Return the discounted sum of the rewards from each row to the end of its run."""
+    """Return the discounted sum of the rewards from each transition to the end of its run."""
     returns = transitions.reward.tolist()
     discounts = (step_discounts(transitions, discount) * ~transitions.run_ends()).tolist()
     for row in reversed(range(transitions.size - 1)):

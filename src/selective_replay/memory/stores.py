@@ -40,7 +40,7 @@ class Store:
 
 
 class FifoStore(Store):
-    """The newest rows, in a ring."""
+    """The newest transitions, in a ring."""
 
     next_slot = 0
 
@@ -63,7 +63,7 @@ class FifoStore(Store):
 
 
 class EpisodicStore(Store):
-    """The rows that a strategy chooses to keep."""
+    """The transitions that a strategy chooses to keep."""
 
     def __init__(self, columns: Columns, precision: Precision, strategy: Strategy | None) -> None:
         super().__init__(columns, precision)

@@ -49,7 +49,7 @@ def packed_state(memory: ReplayMemory, owner: State) -> bytes:
 
 
 def slots_since(memory: ReplayMemory, offered: int) -> np.ndarray:
-    """Return the slots whose rows came after the first `offered`."""
+    """Return the slots whose transitions came after the first `offered`."""
     ids, stores = memory.columns["id"], ((0, memory.fifo), (memory.fifo.capacity, memory.episodic))
     return np.concatenate(
         [at + np.flatnonzero(ids[at : at + len(store)] >= offered) for at, store in stores]
@@ -127,7 +127,9 @@ def _fill(memory: ReplayMemory, state: State, database: sqlite3.Connection, path
     saved = *state["capacities"], state["precision"]
     if saved != (memory.fifo.capacity, memory.episodic.capacity, memory.precision.dtype.name):
         raise InputError(
-            "{} has {:,} and {:,} rows of {}: repeat its memory.* settings".format(path, *saved)
+            "{} has {:,} and {:,} transitions of {}: repeat its memory.* settings".format(
+                path, *saved
+            )
         )
     filled = _fill_slots(memory, database.execute("SELECT slot, data FROM slots"))
     arrays, pages = _arrays(memory), database.execute("SELECT name, start, data FROM pages")
@@ -162,9 +164,9 @@ def _check_ids(memory: ReplayMemory) -> None:
     if not np.array_equal(
         np.roll(recent, -memory.fifo.next_slot), np.arange(offered - len(recent), offered)
     ):
-        raise ValueError("the FIFO does not hold the newest rows")
+        raise ValueError("the FIFO does not hold the newest transitions")
     if len(np.unique(kept)) < len(kept) or kept.max(initial=-1) >= offered:
-        raise ValueError("a row is there twice, or was never offered")
+        raise ValueError("a transition is there twice, or was never offered")
 
 
 @contextmanager

@@ -60,7 +60,7 @@ class Transitions(NamedTuple):
         return Transitions(*(column[which] for column in self))
 
     def run_ends(self) -> np.ndarray:
-        """Return which rows no next step of their episode follows."""
+        """Return which transitions no next step of their episode follows."""
         ends = self.terminated | self.truncated
         ends[:-1] |= (self.episode[1:] != self.episode[:-1]) | (self.step[1:] != self.step[:-1] + 1)
         ends[-1:] = True

@@ -22,7 +22,7 @@ KINDS = ("crashes", "crossings")
 
 
 def is_held_out(transitions: Transitions, settings: GateSettings, seed: int) -> np.ndarray:
-    """Return the rows that the gate keeps and the memory leaves out. Both find the same ones."""
+    """Return what the gate keeps and the memory leaves out. Both find the same ones."""
     held = (transitions.action == GO) & transitions.terminated
     for row in np.flatnonzero(held):
         where = int(transitions.episode[row]), zlib.crc32(transitions.observation[row].tobytes())

@@ -77,21 +77,21 @@ class MemorySettings(Section):
     strategy: Annotated[str, BeforeValidator(_strategy)] = "stratified"
     """`stratified`, or the paper's `distribution`, `coverage`, `surprise` or `reward`."""
     fifo: Auto = -1
-    """Rows in the FIFO. -1 means 100, or what follows from the budget."""
+    """Transitions in the FIFO. -1 means 100, or what follows from the budget."""
     episodic: Auto = -1
-    """Rows in the long-term store; 0 gives a plain FIFO. -1 means 900, or what a budget leaves."""
+    """The long-term store's size; 0 gives a plain FIFO. -1 means 900, or what a budget leaves."""
     budget: Bytes = Field(default=0, ge=0)
     """Bytes for both stores and unfinished episodes, such as `64MiB`. 0 sets no budget."""
     precision: Annotated[Literal["float32", "float16", "uint8"], ANY_CASE] = "float32"
-    """How observations are stored. `float16` and `uint8` fit about 2 and 4 times the rows."""
+    """How observations are stored. `float16` and `uint8` fit about 2 and 4 times as many."""
     episodic_share: Real = Field(default=0.75, ge=0, le=1)
     """The part of each batch that comes from the long-term store."""
     coverage_distance: Real = Field(default=0.0, ge=0)
     """For `coverage`: the radius of a neighbourhood. 0 lets it grow with what is kept."""
     coverage_group: Integer = Field(default=1000, ge=0)
-    """For `coverage`: how many stored rows an offer is compared with. 0 compares with all."""
+    """For `coverage`: how many stored transitions an offer is compared with. 0 means all."""
     unfinished_rows: Integer = Field(default=1000, ge=0, le=100_000)
-    """Rows held for episodes that have not ended; at most a tenth of a budget."""
+    """Transitions held for episodes that have not ended; at most a tenth of a budget."""
     unfinished_seconds: Real = Field(default=120.0, gt=0)
     """Silence after which a source's unfinished episode is stored as truncated."""
 
@@ -106,25 +106,25 @@ class LearnerSettings(Section):
     learning_rate: Real = Field(default=2e-4, gt=0, le=1)
     """Adam's step size."""
     batch_size: Integer = Field(default=60, ge=1, le=MAX_BATCH_SIZE)
-    """Rows in one update."""
+    """Transitions in one update."""
     discount: Real = Field(default=0.99, ge=0, le=1)
     """Discount for each step, which in driving is 0.2 s."""
     n_step: Integer = Field(default=1, ge=1, le=100)
-    """Actions whose rewards a stored row sums before it bootstraps."""
+    """Actions whose rewards a stored transition sums before it bootstraps."""
     updates_per_transition: Real = Field(default=0.125, ge=0, le=100)
-    """The ratio of updates to experience."""
+    """The replay ratio: updates for each new transition."""
     guard: Real = Field(default=0.0, ge=0, le=100)
-    """How hard to hold down actions that the data never took. With bags, see config/replay.yaml."""
+    """The weight of conservative Q-learning (CQL). With bags, see config/replay.yaml."""
     warm_up: Integer = Field(default=100, ge=0)
     """Transitions that are gathered before updates begin."""
     target_every: Count = 200
     """Updates between copies to the target network, where `learner.average` is 0."""
     average: Integer = Field(default=500, ge=0, le=MAX_ROWS)
-    """Updates over which weights are averaged, for the policy and the targets. 0 does not."""
+    """The span, in updates, of the EMA that is the target network and the policy. 0 uses none."""
     sparsity: Real = Field(default=0.05, ge=0, le=1)
-    """The pull of the first layer's weights towards 0, as a part of the learning rate."""
+    """The weight of an L1 penalty on the first layer, as a part of the learning rate."""
     consistency: Real = Field(default=1.0, ge=0, le=100)
-    """How hard the outputs are held to those of the averaged weights."""
+    """The weight of the loss that holds the Q-values to the target network's."""
     export_every: Count = 25
     """Updates between new policies."""
     max_backlog: Integer = Field(default=1000, ge=300)
@@ -141,7 +141,7 @@ class DriverSettings(Section):
     encoder: Annotated[Literal["path_time", "grid"], ANY_CASE] = "path_time"
     """How a scene becomes the network's input: `path_time` or `grid`."""
     exploration: Real = Field(default=0.1, ge=0, le=1)
-    """The chance of a random action. Test episodes have none."""
+    """Epsilon of epsilon-greedy exploration. Test episodes have none."""
     max_scene_age: Real = Field(default=0.0, ge=0)
     """Seconds between a scene's stamp and the clock, past which it waits. 0 does not look."""
     shield: bool = False
@@ -163,9 +163,9 @@ class GateSettings(Section):
     enabled: bool = False
     """Put a new policy into force only if it is no worse on experience that was held out."""
     share: Real = Field(default=0.15, gt=0, le=0.5)
-    """The part of the `go` rows that is held out of training."""
+    """The part of the `go` transitions that is held out of training."""
     rows: Integer = Field(default=1000, ge=20, le=100_000)
-    """Held-out rows that the gate keeps: half of them crashes, and half safe crossings."""
+    """Held-out transitions that the gate keeps: half of them crashes, and half safe crossings."""
     crash_weight: Real = Field(default=2.0, gt=0, le=1000)
     """How much worse it is to go where a crash followed than to wait where going was safe."""
     tolerance: Real = Field(default=0.01, ge=0, le=1)
@@ -239,7 +239,7 @@ class BagSettings(Section):
     twist_frame: Annotated[Literal["auto", "object", "header", "none"], ANY_CASE] = "auto"
     """The axes of objects' twists: `object`, `header`, `none` (use positions) or `auto`."""
     derive: bool = True
-    """For each moment of waiting in a drive, work out what going would have done, and learn it."""
+    """Learn from counterfactuals: what going would have done, at each moment of a wait."""
 
 
 class VehicleSettings(Section):
@@ -274,9 +274,9 @@ class VehicleSettings(Section):
     centre_ahead: Real = Field(default=0.0, ge=-30, le=30)
     """Metres from the odometry's child frame, often the rear axle, to the footprint's centre."""
     margin: Real = Field(default=0.3, ge=0, le=5)
-    """Metres around the footprint within which a derived `go` counts as a collision."""
+    """Metres around the footprint within which a counterfactual `go` counts as a collision."""
     merge_seconds: Real = Field(default=2.0, ge=0, le=30)
-    """For a derived `go`: how long after turning into a lane a hit from behind still counts."""
+    """In counterfactuals: how long after turning into a lane a hit from behind still counts."""
     stop_speed: Real = Field(default=0.2, gt=0, le=2)
     """Metres a second up to which the vehicle counts as standing."""
     creep_speed: Real = Field(default=2.0, gt=0, le=5)

@@ -16,7 +16,7 @@ from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.sizing import build_memory
 
 Lineage = dict[str, int]
-"""The rows that each life was offered. A run adds one life to those that it began from."""
+"""The transitions that each run was offered: this one, and those that it began from."""
 
 
 def open_memory(folder: RunFolder) -> tuple[ReplayMemory, State]:
@@ -29,7 +29,7 @@ def open_memory(folder: RunFolder) -> tuple[ReplayMemory, State]:
 
 
 def begin_run(memory: ReplayMemory, settings: Settings, inherited: Lineage) -> str:
-    """Name a new life, and give it keys of its own: a merge needs them to be independent."""
+    """Name a new run, and give it keys of its own: a merge needs them to be independent."""
     name, vehicle = uuid.uuid4().hex, settings.vehicle.id
     if vehicle or inherited:
         words = settings.seed, name if vehicle == "auto" else vehicle, sum(inherited.values())
@@ -43,23 +43,25 @@ def inherit(memory: ReplayMemory, earlier: RunFolder) -> Lineage:
         merge_kept(memory, [part])
     continue_from(memory, part.offered, recent=part)
     if part.offered and not len(memory):
-        raise InputError(f"the rows in {earlier.root} fit neither store: repeat its memory.*")
+        raise InputError(
+            f"the transitions in {earlier.root} fit neither store: repeat its memory.*"
+        )
     return state["lives"]
 
 
 def merge(memory: ReplayMemory, folders: Sequence[RunFolder]) -> Lineage:
     """Join the long-term stores. The FIFO stays empty, as it would favour one vehicle."""
-    lives: Lineage = {}
+    lineage: Lineage = {}
 
     def parts() -> Iterator[ReplayMemory]:
         for folder in folders:
             part, state = open_memory(folder)
             for name, rows in state["lives"].items():
-                lives[name] = max(rows, lives.get(name, 0))
+                lineage[name] = max(rows, lineage.get(name, 0))
             yield part
 
     merge_kept(memory, parts())
     if not len(memory):
         raise InputError("these memories hold nothing in their long-term stores")
-    continue_from(memory, sum(lives.values()))
-    return lives
+    continue_from(memory, sum(lineage.values()))
+    return lineage

@@ -1,4 +1,4 @@
-"""How far a run has come, over its whole life."""
+"""How far a run has come, over all of its starts."""
 
 from typing import Any, NamedTuple
 

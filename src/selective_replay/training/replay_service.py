@@ -1,4 +1,4 @@
-"""The memory's side of the loop: raw rows in, ranked and stored rows out."""
+"""The memory's side of the loop: raw transitions in, ranked and stored transitions out."""
 
 import time
 from collections.abc import Iterable
@@ -47,13 +47,13 @@ class ReplayService:
             self.episodes, self.sources = state["episodes"], Sources(**state["sources"])
             self.composition = Composition(**state.get("census", {}))
             self.joiner.restore(state["unfinished"], time.monotonic())
-            self._life, self._inherited = state["life"], state["lives"]
-            del self._inherited[self._life]
+            self._run, self._inherited = state["life"], state["lives"]
+            del self._inherited[self._run]
             return
         if settings.init_from and not merged:
-            # The rows come along, but episodes count from 0: they are the curriculum's position.
+            # The contents stay, but episodes count from 0: they are the curriculum's position.
             self._inherited = inherit(self.memory, RunFolder(Path(settings.init_from)))
-        self._life = begin_run(self.memory, settings, self._inherited)
+        self._run = begin_run(self.memory, settings, self._inherited)
 
     def receive(
         self, source: str, sequence: int, transitions: Transitions, label: str = ""
@@ -80,8 +80,8 @@ class ReplayService:
             "sources": asdict(self.sources),
             "unfinished": self.joiner.state(),
             "census": vars(self.composition),
-            "life": self._life,
-            "lives": self._inherited | {self._life: own},
+            "life": self._run,
+            "lives": self._inherited | {self._run: own},
         }
         self._file.save(self.memory, state, wait)
 
@@ -89,7 +89,7 @@ class ReplayService:
         for _, transitions in parts:
             self.episodes += int(np.count_nonzero(transitions.terminated | transitions.truncated))
             if self._settings.gate.enabled:
-                # Before the returns, or the waits before a held-out row would give it away.
+                # Before the returns, or the waits before a held-out transition would give it away.
                 transitions = transitions.only(
                     ~is_held_out(transitions, self._settings.gate, self._settings.seed)
                 )

@@ -35,7 +35,7 @@ MAY_CHANGE = (
     *(f"driver.{name}" for name in ("exploration", "max_scene_age", "shield")),
     *(f"gate.{name}" for name in ("enabled", "share", "crash_weight", "tolerance", "keep")),
 )
-# What gives stored rows their meaning. An earlier run's weights also need the same network.
+# What gives stored transitions their meaning. An earlier run's weights also need the same network.
 MEANING = (
     "memory.strategy",
     "learner.discount",

@@ -13,7 +13,7 @@ SMALL_FILES = 32 * 2**20
 
 
 def unfinished_allowance(settings: Settings) -> tuple[int, int]:
-    """Return the rows and the bytes that unfinished episodes may take."""
+    """Return the transitions and the bytes that unfinished episodes may take."""
     values = 2 * int(np.prod(settings.space.shape))
     row = 4 * values + sum(dtype.itemsize for name, dtype in DTYPES.items() if name != "result")
     rows, budget = settings.memory.unfinished_rows, settings.memory.budget

@@ -1,4 +1,4 @@
-# How far the learner has come, over its whole life. Latched, and sent whenever it has caught up.
+# How far the learner has come, since the run began. Latched, and sent whenever it has caught up.
 std_msgs/Header header
 
 MemoryStatus memory     # The experience that the counts below answer to.

@@ -1,4 +1,4 @@
-# One-step experience of any agent with discrete actions: up to 10,000 rows, as flat arrays.
+# One-step experience of any agent with discrete actions: up to 10,000 transitions, as flat arrays.
 # An episode may span messages, and a message may hold several episodes.
 std_msgs/Header header
 
@@ -9,7 +9,7 @@ string label     # For reports, such as a task's name. Selection and learning ne
 uint32[] observation_shape
 uint32 num_actions
 
-# One value for each row.
+# One value for each transition.
 uint64[] episode
 uint32[] step       # Counts from 0 in each episode.
 int32[] action      # The action that was carried out.
@@ -18,11 +18,12 @@ float32[] duration  # In the steps that the discount applies to: 0.2 s for drivi
 bool[] terminated   # Nothing follows, so the next observation has no value.
 bool[] truncated    # The episode was cut off, so the next observation keeps its value.
 
-# One observation for each row, in row-major order.
+# One observation for each transition, in row-major order.
 float32[] observation
 float32[] next_observation
 
-# Further columns: for each row, one value for each name. Readers skip names they do not know.
-# "derived" is 1 where the action was not carried out, and its outcome was worked out afterwards.
+# Further columns: for each transition, one value for each name. Readers skip unknown names.
+# "derived" is 1 for a counterfactual: the action was not taken, and its outcome was worked out.
+# "result" is that of Outcome.msg. Without it, the reward tells a collision from a success.
 string[] extra_names
 float64[] extra_values

@@ -40,7 +40,7 @@ class Piece(NamedTuple):
     episode: bytes
     """Names a wait, or a source's run of transitions, alike in every file that holds it."""
     start: int
-    """How many of that episode's rows come before these."""
+    """How many of that episode's transitions come before these."""
     transitions: Transitions
 
 

@@ -1,7 +1,8 @@
 """Finding the rows of `messages` on the pages of a damaged SQLite file.
 
-SQLite itself loses whole leaves with the inner page that points to them, and inner pages are
-written late. The layout is that of https://www.sqlite.org/fileformat2.html.
+SQL loses whole leaves with the inner page that points to them, and inner pages are written late.
+SQLite's `.recover` finds no more, and needs a shell that is built with `sqlite_dbpage`.
+The layout is that of https://www.sqlite.org/fileformat2.html.
 """
 
 import struct

@@ -38,7 +38,7 @@ def export(results: Results, folder: Path) -> Summary:
     }
     pictures = {
         "curves.png": plots.curve_panels(results),
-        "make_up.png": plots.make_up_panels(results),
+        "make_up.png": plots.composition_panels(results),
         "embedding.png": plots.embedding_panels(results),
     }
     files |= {name: plots.picture(panels) for name, panels in pictures.items() if panels}

@@ -16,7 +16,7 @@ Figures = dict[str, float | None]
 
 
 def forgetting(record: Record) -> float | None:
-    """Return the tasks' mean fall in success, from the end of their training to the life's."""
+    """Return the tasks' mean fall in success, from the end of their training to the run's."""
     falls = []
     for task, end in dict(record.stages).items():
         later_ends = [other for _, other in record.stages if other > end]

@@ -28,7 +28,7 @@ def page(results: Results) -> bytes:
             lines=plots.lines_of(results),
             task_colours=dict(zip(results.tasks(), cycle(plots.COLOURS))),
             curves=pictures(plots.curve_panels(results)),
-            make_up=pictures(plots.make_up_panels(results)),
+            make_up=pictures(plots.composition_panels(results)),
             embedding=pictures(plots.embedding_panels(results)),
             settings=_settings_tables(results),
         )

@@ -55,9 +55,9 @@ def curve_panels(results: Results) -> list[Panel]:
     return [*panels, mean] if len(tasks) > 1 else panels
 
 
-def make_up_panels(results: Results) -> list[Panel]:
+def composition_panels(results: Results) -> list[Panel]:
     return [
-        Panel(name, partial(_draw_make_up, list(seeds.values())))
+        Panel(name, partial(_draw_composition, list(seeds.values())))
         for name, seeds in results.methods.items()
         if all(len(record.make_up) > 1 for record in seeds.values())
     ]
@@ -124,7 +124,7 @@ def _draw_curves(results: Results, tasks: Sequence[str], axes: Axes) -> None:
     axes.set_ylim(min(90, 100 * lowest // 10 * 10), 100)
 
 
-def _draw_make_up(records: Sequence[Record], axes: Axes) -> None:
+def _draw_composition(records: Sequence[Record], axes: Axes) -> None:
     # Evenly spaced, unlike the counts, so that a label lands in the middle of its band.
     positions = np.linspace(records[0].make_up[0][0], records[0].make_up[-1][0], 201)
     tasks = list(dict.fromkeys(task for _, rows in records[0].make_up for task in rows))
@@ -144,7 +144,7 @@ def _draw_make_up(records: Sequence[Record], axes: Axes) -> None:
             axes.text(
                 along, middle, task[:20], transform=axes.transAxes, ha="center", va="center", size=8
             )
-    _label_axes(axes, records[0], "rows")
+    _label_axes(axes, records[0], "transitions")
     axes.set_ylim(0, 100)
 
 

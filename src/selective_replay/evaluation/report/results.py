@@ -16,7 +16,7 @@ RESULTS_FILE = "results.json"
 
 
 class Record(BaseModel):
-    """One life. Positions are in `unit`."""
+    """One run. Positions are in `unit`."""
 
     unit: str
     stages: list[tuple[str, int]]
@@ -25,7 +25,7 @@ class Record(BaseModel):
     """For each task, its success at each test."""
     final: dict[str, Score]
     make_up: list[tuple[int, dict[str, int]]]
-    """How many rows of each task the memory held."""
+    """How many transitions of each task the memory held."""
 
     def spans(self, task: str) -> list[tuple[int, int]]:
         """Return where the task was trained on."""
@@ -60,7 +60,7 @@ class Results(BaseModel):
 def record_of(
     unit: str, stages: Iterable[tuple[str, int]], tests: Sequence[State], counts: Iterable[State]
 ) -> Record:
-    """Return the record of a curriculum, a history's tests and a census's counts."""
+    """Return the record of a curriculum, a history's tests and the memory's composition."""
     names, lengths = zip(*stages, strict=True)
     curves: dict[str, list[tuple[int, float]]] = {}
     for test in tests:

@@ -28,10 +28,10 @@ class Options:
 
 
 class Strategy(ABC):
-    """Chooses which offered rows the episodic store keeps, and whose place they take."""
+    """Chooses which offered transitions the episodic store keeps, and whose place they take."""
 
     needs: ClassVar[tuple[str, ...]] = ()
-    """Further columns that offered rows must have, each with one number a row."""
+    """Further columns that offered transitions must have, each with one number a transition."""
     slot_bytes: ClassVar[int]
     """What the strategy itself keeps for each slot. It counts against a budget."""
 
@@ -47,9 +47,9 @@ class Strategy(ABC):
 
     @abstractmethod
     def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
-        """Yield (row, slot) for each row to keep. Empty slots are to be filled in order.
+        """Yield the index and slot of each one to keep. Empty slots are to be filled in order.
 
-        The row is in `self.stored` by the time the iterator goes on.
+        The transition is in `self.stored` by the time the iterator goes on.
         """
 
     def skew_draws(self, slots: np.ndarray, chances: np.ndarray) -> None:  # noqa: B027
@@ -64,7 +64,7 @@ class Strategy(ABC):
 
 
 class RankedStrategy(Strategy):
-    """A bounded priority queue: each row is ranked once, and the lowest rank leaves first."""
+    """A bounded priority queue: a transition is ranked once, and the lowest leaves first."""
 
     slot_bytes = 10  # A rank, and a share of the index over the ranks.
 
@@ -76,7 +76,7 @@ class RankedStrategy(Strategy):
 
     @abstractmethod
     def rank(self, rows: Columns) -> np.ndarray:
-        """Return a finite rank for each row.
+        """Return a finite rank for each transition.
 
         `rows` has the columns given to `add`, and `id`. Draw random numbers from `self.rng`.
         """
@@ -84,7 +84,9 @@ class RankedStrategy(Strategy):
     def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
         lowest, ranks = self._lowest, np.asarray(self.rank(rows))
         if ranks.shape != rows["id"].shape or not math.isfinite(sum(listed := ranks.tolist())):
-            raise InputError(f"{type(self).__name__}.rank should give one finite number a row")
+            raise InputError(
+                f"{type(self).__name__}.rank should give one finite number a transition"
+            )
         for row, rank in enumerate(listed):
             dropped = rank
             # After a merge, slots stay free for the ranks that every part would have kept.

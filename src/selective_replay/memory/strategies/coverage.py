@@ -13,9 +13,9 @@ FEWEST_WITH_NEIGHBOURS = 0.1
 
 
 class Coverage(Strategy):
-    """Keep the most varied rows: the one with the most neighbours leaves, ties at random.
+    """Keep the most varied transitions: the one with the most neighbours leaves, ties at random.
 
-    A store larger than `coverage_group` is split into groups, and each offered row competes in one
+    A store larger than `coverage_group` is split into groups, and each offer competes in one
     of them, chosen at random. That bounds the cost of an offer, whatever the store's size.
     """
 
@@ -24,7 +24,7 @@ class Coverage(Strategy):
     def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
         super().__init__(stored, rng, options)
         count = -(-self.capacity // (options.coverage_group or self.capacity))
-        # Interleaved, so that the rows that first fill the store are dealt out evenly.
+        # Interleaved, so that the transitions that first fill the store are dealt out evenly.
         self._groups = [slice(first, None, count) for first in range(count)]
         self._neighbours = Neighbours(stored, options.coverage_distance, options.precision)
         self._automatic = not options.coverage_distance
@@ -62,7 +62,7 @@ class Coverage(Strategy):
                 self._count_all()
 
     def _outgrown(self, group_counts: np.ndarray) -> bool:
-        """Without neighbours every choice is a tie, and new rows would wash the old ones out."""
+        """Without neighbours every choice is a tie, and the store forgets like a FIFO."""
         if len(group_counts) == 1 or group_counts.any():
             return False
         return bool(np.count_nonzero(self._counts) < FEWEST_WITH_NEIGHBOURS * self.capacity)

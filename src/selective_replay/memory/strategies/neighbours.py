@@ -1,4 +1,4 @@
-"""Which stored rows lie near a point, over the observation and the one-hot action."""
+"""Which stored transitions lie near a point, over the observation and the one-hot action."""
 
 from collections.abc import Iterator
 
@@ -12,12 +12,12 @@ PROBES = 200
 SMALLEST_DISTANCE = 1e-6
 # Two different one-hot actions are this far apart, squared.
 OTHER_ACTION = np.float32(2)
-# Temporary copies of stored rows hold at most this many values, whatever the store's size.
+# Temporary copies of stored transitions hold at most this many values, whatever the store's size.
 BLOCK_VALUES = 2**14
 
 
 class Neighbours:
-    """One matrix product for a query. Rows have too many dimensions for a k-d tree to help."""
+    """One matrix product for a query. There are too many dimensions for a k-d tree to help."""
 
     def __init__(self, stored: Columns, distance: float, precision: Precision) -> None:
         self.distance = distance
@@ -37,7 +37,7 @@ class Neighbours:
         return self._stored["observation"].reshape(len(self._stored["action"]), -1)
 
     def refresh(self, slot: int) -> None:
-        """Call after a row was stored in `slot`."""
+        """Call after a transition was stored in `slot`."""
         point = self._precision.unpack(self._points[slot])
         self._squares[slot] = np.vdot(point, point)
 
@@ -45,7 +45,7 @@ class Neighbours:
         return self.near(self._points[slot], self._actions[slot], group)
 
     def near(self, observation: np.ndarray, action: int, group: slice) -> np.ndarray:
-        """Return whether each row of `group` is within the distance of a row in stored form."""
+        """Return which of `group` are within the distance of a transition in stored form."""
         point = self._precision.unpack(observation.ravel())
         lengths = self._squares[group] + point @ point
         excess = lengths - 2 * self._products(point, group) - np.float32(self.distance**2)
@@ -59,7 +59,7 @@ class Neighbours:
         return near
 
     def typical_distance(self, groups: list[slice]) -> float:
-        """Return the distance within which the median row has a few neighbours in its group."""
+        """Return the radius that gives the median transition a few neighbours in its group."""
         size, squares = len(self._actions), []
         for slot in range(0, size, max(1, size // PROBES)):
             group = groups[slot % len(groups)]

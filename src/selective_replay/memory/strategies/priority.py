@@ -22,6 +22,6 @@ class Reward(RankedStrategy):
     needs = ("returns",)
 
     def rank(self, rows: Columns) -> np.ndarray:
-        # Many rows share a return. Without noise the oldest of them would stay for ever.
+        # Many transitions share a return. Without noise the oldest of them would stay for ever.
         noise = TIE_BREAK * self.rng.random(len(rows["returns"]))
         return np.abs(rows["returns"]) + noise

@@ -1,3 +1,5 @@
+"""Reservoir sampling: uniform as in the paper, or stratified by outcome."""
+
 from __future__ import annotations
 
 from collections.abc import Iterator
@@ -28,14 +30,14 @@ def strata_of(rows: Columns) -> np.ndarray:
 
 
 def positions_in(strata: np.ndarray) -> np.ndarray:
-    """Return how many rows of its own stratum come before each."""
+    """Return how many transitions of its own stratum come before each."""
     own = strata[:, None] == np.arange(STRATA)
     return own.cumsum(axis=0)[own] - 1
 
 
 @lru_cache(maxsize=8)
 def _spans(sizes: tuple[int, ...], capacity: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the size of each stratum that has rows, and where its list of slots starts."""
+    """Return the size of each stratum that has transitions, and where its list of slots starts."""
     present = [stratum for stratum, size in enumerate(sizes) if size]
     return np.array([sizes[each] for each in present], float), np.array(present) * capacity
 
@@ -43,8 +45,8 @@ def _spans(sizes: tuple[int, ...], capacity: int) -> tuple[np.ndarray, np.ndarra
 class Stratified(Strategy):
     """Give each outcome the same room and the same draws, and within it, favour what is unusual.
 
-    A stratum is a weighted reservoir, in which the nth row of a cell has weight 1 / n. Room that
-    a rare outcome does not need goes to the others.
+    A stratum is a weighted reservoir: the nth transition of a SimHash bucket has weight 1 / n.
+    Room that a rare outcome does not need goes to the others.
     """
 
     # A rank and a position, and for each stratum a rank and two indexes.
@@ -57,7 +59,7 @@ class Stratified(Strategy):
     def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
         super().__init__(stored, rng, options)
         self._unpack = options.precision.unpack
-        self._cells = SimHash(stored["observation"].shape[1:])
+        self._buckets = SimHash(stored["observation"].shape[1:])
         self._ranks = np.full(self.capacity, -np.inf)
         self._positions = np.zeros(self.capacity, np.int32)
         self._members = np.zeros((STRATA, self.capacity), np.int32)
@@ -66,7 +68,7 @@ class Stratified(Strategy):
 
     def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
         sizes, lowest = self._sizes, self._lowest
-        # `strata_of`, which for a few rows is quicker in plain Python.
+        # `strata_of`, which for a few transitions is quicker in plain Python.
         endings = zip(rows["discount"].tolist(), rows["reward"].tolist(), strict=True)
         strata = [0 if discount else 1 + (reward > 0) for discount, reward in endings]
         counts = self._counts_of(rows, strata)
@@ -94,7 +96,7 @@ class Stratified(Strategy):
     def _counts_of(self, rows: Columns, strata: list[int]) -> list[int]:
         actions = rows["action"].tolist()
         kinds = [own + STRATA * action for own, action in zip(strata, actions, strict=True)]
-        return self._cells.count(self._unpack(rows["observation"]), kinds)
+        return self._buckets.count(self._unpack(rows["observation"]), kinds)
 
     def _join(self, stratum: int, slot: int, rank: float) -> None:
         self._positions[slot] = position = self._sizes[stratum]
@@ -103,7 +105,7 @@ class Stratified(Strategy):
         self._lowest[stratum].insert(slot, rank)
 
     def _release(self, stratum: int) -> int:
-        """Take a stratum's lowest row from it, and return the slot."""
+        """Take a stratum's lowest transition from it, and return the slot."""
         slot = self._lowest[stratum].replace(np.inf)
         self._sizes[stratum] -= 1
         last, position = self._members[stratum, self._sizes[stratum]], self._positions[slot]
@@ -111,7 +113,7 @@ class Stratified(Strategy):
         return slot
 
     def state(self) -> State:
-        return {"ranks": self._ranks, "positions": self._positions, "counts": self._cells.counts}
+        return {"ranks": self._ranks, "positions": self._positions, "counts": self._buckets.counts}
 
     def restore(self, state: State) -> None:
         for name, array in self.state().items():

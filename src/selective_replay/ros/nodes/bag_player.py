@@ -20,7 +20,7 @@ REPEAT_SECONDS = 0.5
 
 
 class BagPlayerNode(ManagedNode):
-    """It takes the memory's count of rows for its position, so it must be the only publisher."""
+    """Its position is the memory's count of transitions, so it must be the only publisher."""
 
     def set_up(self) -> None:
         if not self.settings.bag.paths:

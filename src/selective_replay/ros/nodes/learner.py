@@ -76,7 +76,7 @@ class LearnerNode(ManagedNode):
         self._advance()
 
     def _advance(self) -> None:
-        """Ask for the batches that are owed, or say that none are."""
+        """Ask for the batches of the pending updates, or say that there are none."""
         learner = self._learner
         if not learner.replay_ratio.counts.pending:
             progress = msg.Progress(

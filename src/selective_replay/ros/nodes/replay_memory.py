@@ -77,7 +77,7 @@ class ReplayMemoryNode(ManagedNode):
 
     def _draw(self, size: int, wanted: int) -> srv.Sample.Response:
         if not (0 < size <= MAX_BATCH_SIZE and wanted):
-            raise InputError(f"ask for at least one batch, of 1 to {MAX_BATCH_SIZE:,} rows")
+            raise InputError(f"ask for at least one batch, of 1 to {MAX_BATCH_SIZE:,} transitions")
         batch_bytes = size * (8 * math.prod(self.settings.space.shape) + 32)
         count = min(wanted, max(1, MAX_REPLY_BYTES // batch_bytes))
         return sample_reply([self._replay.memory.sample(size) for _ in range(count)])

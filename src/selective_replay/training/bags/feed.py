@@ -36,7 +36,7 @@ class Feed:
         self.summary: Summary | None = None
 
     def pieces(self, offered: int) -> Generator[Transitions | None, None, None]:
-        """Yield what follows the memory's first `offered` rows. Each piece must reach it whole."""
+        """Yield what follows the memory's first `offered` transitions. Add each piece whole."""
         self._offered = self._committed = offered
         self._folder.forget_results()
         with self._ledger.named_errors():
@@ -121,7 +121,7 @@ class Feed:
         return report
 
     def _commit(self) -> Iterator[Transitions]:
-        """The memory gets no row that a power cut could take from the ledger."""
+        """The memory gets no transition that a power cut could take from the ledger."""
         self._ledger.commit()
         ready, self._uncommitted, self._committed = self._uncommitted, [], self._offered
         yield from ready

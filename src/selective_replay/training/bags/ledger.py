@@ -1,7 +1,7 @@
 """What a run has learned from bags, by content, so that nothing is learned twice or missed.
 
 A file's fingerprint saves reading it again. An episode's name holds wherever it turns up: in a
-converted copy, or in a recording that has grown. `stop` is how many rows the memory has been
+converted copy, or in a recording that has grown. `stop` is how many transitions the memory has been
 offered once it has that episode or file, so the ledger may safely run ahead of the memory.
 """
 
@@ -115,7 +115,7 @@ class Ledger:
         return reports[0][0] if known else None
 
     def passes(self) -> Iterator[Pass]:
-        """Yield those that brought rows."""
+        """Yield those that brought transitions."""
         query = (
             "SELECT first_file, options, plan FROM passes WHERE id IN (SELECT pass FROM episodes)"
         )

@@ -86,7 +86,7 @@ def _name_episodes(
         with suppress(InputError):  # The reading that follows says why.
             experience = Experience(bag, settings)
             ledger.begin(bag, experience.plan)
-            # A drive gave slightly other rows then, so its count does not say how far it was read.
+            # A drive gave other transitions then, so its count does not say how far it was read.
             limit = sys.maxsize if finished and experience.plan.odometry else reading.rows
             for piece in experience.pieces():
                 if piece:
