@@ -14,17 +14,20 @@ else
   ENTER := $(ACTIVATE)
 endif
 
-.PHONY: run test lint bench setup lock clean
+.PHONY: run test unit lint bench setup lock clean
 
 run: .venv/.messages
 	@$(ENTER) && exec selective-replay up $(ARGS)
 
 # Python compiles and keeps what the tests import, which is a fraction of what pip would compile.
-test: export PYTHONDONTWRITEBYTECODE :=
-test: PIP_OPTIONS := --no-compile
+test unit: export PYTHONDONTWRITEBYTECODE :=
+test unit: PIP_OPTIONS := --no-compile
 test: .venv/.tools
 	@$(MAKE) --no-print-directory --jobs 2 lint .venv/.messages
 	$(ENTER) && pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+unit: .venv/.tools .venv/.messages
+	$(ENTER) && pytest --numprocesses 2 --dist worksteal --ignore tests/system -m "not slow" $(ARGS)
 
 lint: .venv/.tools
 	$(ACTIVATE) && ruff check && ruff format --check && mypy && lint-imports

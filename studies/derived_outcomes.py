@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from selective_replay.agent.actions import GO, SHORTEST_WAIT, STEP_SECONDS, Result
+from selective_replay.datasets.rosbag2.contents import Tally
 from selective_replay.datasets.rosbag2.drive_reader import DriveReader
 from selective_replay.datasets.rosbag2.finding import find_bags
 from selective_replay.datasets.rosbag2.plan import TYPES, plan_for
-from selective_replay.datasets.rosbag2.tally import Tally
 from selective_replay.settings.loading import load_settings
 from selective_replay.settings.model import Settings
 from selective_replay.vehicle.moments import Moment

@@ -14,7 +14,7 @@ from selective_replay.evaluation.report.measures import summary_of
 from selective_replay.experiments.experiment import run_experiment
 from selective_replay.experiments.finished import Finished
 from selective_replay.experiments.protocol import FOLDER, PLAIN, load_protocol, pinned
-from selective_replay.memory.strategies.plugins import VARIABLE
+from selective_replay.memory.strategies import VARIABLE
 from selective_replay.settings.loading import load_settings
 from selective_replay.training.sizing import build_memory
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from selective_replay.experiments.provenance import provenance
+from selective_replay.experiments.finished import provenance
 
 
 def print_table(header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

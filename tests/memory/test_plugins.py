@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from selective_replay import InputError, RankedStrategy, ReplayMemory
-from selective_replay.memory.strategies.plugins import VARIABLE
+from selective_replay.memory.strategies import VARIABLE
 
 from tests.support.helpers import numbered_rows
 

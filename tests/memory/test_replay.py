@@ -91,7 +91,7 @@ def test_further_columns_come_back_with_their_rows():
         ({"action": [-1, 0]}, "action -1 is out of range"),
         ({"action": [0.5, 1]}, "whole numbers"),
         ({"discount": [0, 1.5]}, "discount 1.5 is out of range"),
-        ({"label": [1, 2]}, "columns of the first"),
+        ({"label": [1, 2]}, "the first transitions' columns"),
     ],
 )
 def test_bad_rows_are_refused_by_name_and_change_nothing(change, cause):

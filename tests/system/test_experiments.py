@@ -22,7 +22,7 @@ from selective_replay.experiments.protocol import (
     load_protocol,
     pinned,
 )
-from selective_replay.memory.strategies.plugins import VARIABLE
+from selective_replay.memory.strategies import VARIABLE
 from selective_replay.settings.documents import dotted_fields
 from selective_replay.settings.loading import load_settings
 

@@ -1,7 +1,9 @@
 """A policy file: an ONNX network whose metadata says how to use it."""
 
+import hashlib
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,8 @@ from selective_replay.agent.space import (
     plain_space,
 )
 from selective_replay.errors import InputError
-from selective_replay.persistence.storage import check_format
+from selective_replay.persistence.disk import Disk
+from selective_replay.persistence.storage import check_format, write_file
 from selective_replay.settings.sections import EnvironmentSettings
 
 FORMAT = 1
@@ -114,3 +117,19 @@ def _session(model: bytes) -> Any:
     options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def name_of(model: bytes) -> str:
+    """A restarted learner may use a version's number again, so policies go by their bytes."""
+    return hashlib.sha256(model).hexdigest()[:16]
+
+
+def replace_policy(file: Path, model: bytes, is_known: Callable[[bytes], bool], disk: Disk) -> None:
+    """Keep a copy of the old one, unless `is_known` says that the new one follows from it."""
+    old = file.read_bytes() if file.exists() else b""
+    if old == model:
+        return
+    if old and not is_known(old):
+        write_file(kept := file.with_stem(f"{file.stem}.kept-{name_of(old)[:8]}"), old)
+        disk.note(kept, f"{file} did not follow from the run's state, and is kept as {kept.name}")
+    write_file(file, model)

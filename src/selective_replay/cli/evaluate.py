@@ -1,7 +1,8 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from selective_replay.cli.options import Assignments, Config, Json, Policy, Seed, Tasks
 
@@ -22,12 +23,7 @@ def evaluate(
 ) -> None:
     """Score a policy on traffic that no run trains on."""
     from selective_replay.cli.output import print_summary
-    from selective_replay.evaluation.evaluate import (
-        failures_of,
-        load_policy,
-        scores_of,
-        verdicts_of,
-    )
+    from selective_replay.evaluation import evaluate as scoring
     from selective_replay.persistence.outputs import FAILURES
     from selective_replay.settings.loading import load_settings
     from selective_replay.worlds.tasks import load_tasks
@@ -38,7 +34,32 @@ def evaluate(
     if failures:
         FAILURES.check(failures)
     names = task or settings.curriculum.tasks
-    if verdicts := verdicts_of(load_policy(policy, settings), load_tasks(names), settings):
-        print_summary(scores_of(verdicts), as_json)
+    loaded = scoring.load_policy(policy, settings)
+    if verdicts := scoring.verdicts_of(loaded, load_tasks(names), settings):
+        print_summary(scoring.scores_of(verdicts), as_json)
         if failures:
-            failures_of(verdicts, names, settings).write(failures)
+            scoring.failures_of(verdicts, names, settings).write(failures)
+
+
+def report(
+    folders: Annotated[list[Path], Argument(metavar="DIR...", help="Runs and experiments.")],
+    out: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="By default report.html: in a lone DIR, or else here."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write one page for a folder, or one that compares several."""
+    from selective_replay.cli.output import print_methods
+    from selective_replay.evaluation.report.measures import summary_of
+    from selective_replay.evaluation.report.page import page
+    from selective_replay.evaluation.report.runs import read_folders
+    from selective_replay.persistence.outputs import REPORT
+
+    results = read_folders(folders)
+    file = out or (folders[0] if len(folders) == 1 else Path()) / "report.html"
+    if file.is_dir() or not (file.suffix or file.exists()):
+        file /= "report.html"
+    REPORT.write(file, page(results))
+    print_methods(summary_of(results), as_json)
+    print(f"The report is {file}", file=sys.stderr)

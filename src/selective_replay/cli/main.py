@@ -3,14 +3,12 @@ import signal
 import typer
 
 from selective_replay.cli.bag import bag
-from selective_replay.cli.evaluate import evaluate
+from selective_replay.cli.evaluate import evaluate, report
 from selective_replay.cli.experiment import experiment
 from selective_replay.cli.memory import memory
 from selective_replay.cli.policy import policy
-from selective_replay.cli.report import report
 from selective_replay.cli.task import task
-from selective_replay.cli.train import train
-from selective_replay.cli.up import build_messages, up
+from selective_replay.cli.train import build_messages, train, up
 from selective_replay.cli.watch import watch
 
 app = typer.Typer(

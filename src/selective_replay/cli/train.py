@@ -1,4 +1,11 @@
+"""The commands that learn: in one process, or with the ROS 2 nodes."""
+
+import json
+import sys
 from contextlib import closing
+from typing import Annotated
+
+from typer import Exit, Option
 
 from selective_replay.cli.options import Assignments, Bags, Config, Json, Out
 from selective_replay.errors import InputError
@@ -44,3 +51,41 @@ def train(
                 bar.show(trial.description, loop.coordinator.position(progress))
         summary = loop.coordinator.summary
     print_ending(summary, settings, folder, stop, as_json)
+
+
+def up(
+    assignments: Assignments = None,
+    config: Config = None,
+    bag: Bags = None,
+    out: Out = None,
+    use_sim_time: Annotated[bool, Option("--use-sim-time", help="Follow /clock.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Learn with the ROS 2 nodes. Ctrl-C saves; run it again to go on."""
+    stop = StopRequest()
+    from selective_replay.cli.output import print_ending
+    from selective_replay.ros.supervisor import run_graph
+    from selective_replay.settings.loading import given_values
+    from selective_replay.training.preflight import preflight
+    from selective_replay.training.resuming import locate
+
+    settings, folder = locate("up", given_values(config, assignments or (), bags=bag or ()), out)
+    preflight(settings, folder)
+    failures = run_graph(settings, folder, stop, use_sim_time)
+    if 2 in failures.values():  # The node has already named the mistake.
+        raise Exit(2)
+    for name, code in failures.items():
+        print(f"error: {name} exited with {code}; the same command goes on", file=sys.stderr)
+    if failures:
+        raise Exit(1)
+    finished = not stop.made and folder.summary.exists()
+    summary = json.loads(folder.summary.read_bytes()) if finished else None
+    print_ending(summary, settings, folder, stop, as_json)
+
+
+def build_messages() -> None:
+    """After a pip install with the ROS wheels, build the messages that `up` needs."""
+    from selective_replay.ros import building
+
+    print(f"Building selective_replay_msgs into {sys.prefix}", file=sys.stderr)
+    building.build_messages()

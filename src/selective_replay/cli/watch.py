@@ -30,15 +30,14 @@ def watch(
     """Show what a policy does. Without a screen, it writes watch.gif."""
     from traci import FatalTraCIError
 
-    from selective_replay.evaluation.evaluate import load_policy
-    from selective_replay.evaluation.failures import Failures
+    from selective_replay.evaluation.evaluate import Failures, load_policy
     from selective_replay.evaluation.watching.episodes import (
+        Window,
         failed_episodes,
         first_tests,
         watch_episode,
     )
     from selective_replay.evaluation.watching.film import Film
-    from selective_replay.evaluation.watching.window import Window
     from selective_replay.persistence.outputs import ANIMATION
     from selective_replay.settings.loading import load_settings
     from selective_replay.worlds.sumo.world import SumoWorld

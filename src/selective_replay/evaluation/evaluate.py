@@ -5,6 +5,8 @@ from contextlib import closing
 from itertools import product
 from pathlib import Path
 
+from pydantic import BaseModel, Field
+
 from selective_replay.agent.actions import Result, Verdict
 from selective_replay.agent.agent import Agent, Policy
 from selective_replay.agent.baselines import BASELINES, baseline
@@ -12,9 +14,10 @@ from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.agent.space import NO_ENCODER, driving_space
 from selective_replay.display import ProgressBar
 from selective_replay.errors import InputError, unknown
-from selective_replay.evaluation.failures import Episode, Failures
 from selective_replay.evaluation.scores import Summary, score, summarise
+from selective_replay.persistence.outputs import FAILURES
 from selective_replay.seeds import traffic_seed
+from selective_replay.settings.documents import read_json
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import EGO_SETTINGS
 from selective_replay.stop import StopRequest
@@ -24,6 +27,31 @@ from selective_replay.worlds.tasks import gym_tasks, task_name, task_place
 from selective_replay.worlds.world import open_world
 
 Tests = Generator[tuple[str, Verdict], None, None]
+FAILURES_FORMAT = 1
+
+
+class Episode(BaseModel):
+    task: str
+    """A built-in name, or a task file."""
+    seed: int = Field(ge=0, lt=2**31)
+    """SUMO's own."""
+    result: str = ""
+
+
+class Failures(BaseModel):
+    """The test episodes that a policy failed, as a file for `watch`."""
+
+    format: int = FAILURES_FORMAT
+    settings: dict[str, bool | float | str]
+    """Those that decide how an episode goes."""
+    episodes: list[Episode] = Field(default_factory=list)
+
+    @classmethod
+    def read(cls, path: Path) -> "Failures":
+        return read_json(path, cls, FAILURES_FORMAT)
+
+    def write(self, path: Path) -> None:
+        FAILURES.write(path, self.model_dump_json(indent=1).encode() + b"\n")
 
 
 def load_policy(name_or_file: str, settings: Settings) -> Policy:

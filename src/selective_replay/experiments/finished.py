@@ -2,6 +2,11 @@
 
 import hashlib
 import json
+import os
+import platform
+import re
+import subprocess
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -9,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
+from selective_replay import SHARE
 from selective_replay.evaluation.report.results import Record
 from selective_replay.experiments.protocol import PLAIN, ExperimentSettings, Job, Values, pinned
-from selective_replay.experiments.provenance import provenance
-from selective_replay.memory.strategies.plugins import strategy_files
+from selective_replay.memory.strategies import strategy_files
 from selective_replay.persistence.disk import Disk
 from selective_replay.persistence.storage import read_state, write_file, write_state
 from selective_replay.settings.documents import read_json, validate
@@ -87,3 +92,16 @@ class Finished:
         write_state(self._states, states._asdict(), FORMAT)
         file = _File(made_by=provenance(), settings=self._identity, record=record)
         write_file(self._file, file.model_dump_json().encode() + b"\n")
+
+
+@cache
+def provenance() -> dict[str, str]:
+    """Return the commit and the machine that make a result."""
+    commit = "none: an installed package"
+    with suppress(OSError, subprocess.SubprocessError):
+        command = ["git", f"--git-dir={SHARE / '.git'}", "describe", "--always", "--dirty"]
+        done = subprocess.run(command, cwd=SHARE, capture_output=True, check=True, timeout=10)
+        commit = done.stdout.decode().strip()
+    named = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = named[1] if named else platform.machine()
+    return {"commit": commit, "machine": f"{os.cpu_count()} cores of {processor}"}

@@ -8,8 +8,7 @@ from pydantic import Field
 
 from selective_replay import SHARE
 from selective_replay.errors import InputError, unknown
-from selective_replay.memory.strategies import STRATEGIES
-from selective_replay.memory.strategies.plugins import strategy_files
+from selective_replay.memory.strategies import STRATEGIES, strategy_files
 from selective_replay.settings.documents import ANY_CASE, ONE_OR_MANY, Integer, Section, validate
 from selective_replay.settings.loading import given_values
 from selective_replay.settings.model import Settings

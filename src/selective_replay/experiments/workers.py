@@ -16,7 +16,7 @@ from selective_replay.errors import InputError, missing_extra
 from selective_replay.evaluation.report.results import Record
 from selective_replay.experiments.finished import States
 from selective_replay.experiments.protocol import Job, ProtocolSettings
-from selective_replay.memory.strategies.plugins import VARIABLE, strategy_files
+from selective_replay.memory.strategies import VARIABLE, strategy_files
 
 Outcome = tuple[int, Record, States]
 

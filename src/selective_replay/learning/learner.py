@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
-from selective_replay.agent.policy_file import name_of, replace_policy
+from selective_replay.agent.onnx_policy import OnnxPolicy, name_of, policy_metadata, replace_policy
 from selective_replay.agent.space import Space
 from selective_replay.errors import InputError
 from selective_replay.learning.checkpoint import FORMAT, read_checkpoint
@@ -19,12 +18,7 @@ from selective_replay.learning.networks import q_network
 from selective_replay.learning.replay_ratio import UNKNOWN, Counts, ReplayRatio
 from selective_replay.memory.fields import Batch
 from selective_replay.persistence.disk import Disk, look_at
-from selective_replay.persistence.storage import (
-    Copy,
-    State,
-    copy_before,
-    write_state,
-)
+from selective_replay.persistence.storage import Copy, State, copy_before, write_state
 from selective_replay.settings.sections import LearnerSettings
 
 UNSAVED_UPDATES = 100

@@ -1,11 +1,14 @@
-"""Joining the transitions of many sources into episodes."""
+"""Joining the transitions of many sources into episodes, and taking each message once."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from selective_replay.memory.transitions import Transitions
 from selective_replay.persistence.storage import State
+
+MAX_SOURCES = 256
 
 
 class EpisodeJoiner:
@@ -69,3 +72,27 @@ class EpisodeJoiner:
         for source, columns in state.items():
             columns.setdefault("result", np.zeros(len(columns["action"]), np.uint8))  # Format 1.
             self._open[source] = Transitions(**columns), now
+
+
+@dataclass
+class Sources:
+    newest: dict[str, int] = field(default_factory=dict)
+    """The last number of each source, the longest silent first."""
+    repeats: int = 0
+    gaps: int = 0
+    """Messages that a source numbered but that never came."""
+    gaps_after_first: int = 0
+    """The same, less those before a source was first heard, as when a recording begins late."""
+
+    def admit(self, source: str, sequence: int) -> bool:
+        expected = self.newest.get(source, -1) + 1
+        if sequence < expected:
+            self.repeats += 1
+            return False
+        self.gaps += sequence - expected
+        if self.newest.pop(source, None) is not None:
+            self.gaps_after_first += sequence - expected
+        self.newest[source] = sequence
+        if len(self.newest) > MAX_SOURCES:
+            del self.newest[next(iter(self.newest))]
+        return True

@@ -67,7 +67,7 @@ def column_like(name: str, values: ArrayLike) -> Column:
     return Column(array.dtype, array.shape[1:])
 
 
-def checked_rows(
+def checked_columns(
     layout: Layout, given: Mapping[str, ArrayLike], num_actions: int | None, rounded: Container[str]
 ) -> Columns:
     """Return `given` as arrays of the layout's types, or refuse all of it.
@@ -76,7 +76,7 @@ def checked_rows(
     """
     if given.keys() != layout.keys():
         raise InputError(
-            f"rows need the columns of the first ones ({', '.join(layout)}), not {', '.join(given)}"
+            f"give the first transitions' columns ({', '.join(layout)}), not {', '.join(given)}"
         )
     rows: Columns = {}
     count = -1

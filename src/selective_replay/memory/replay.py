@@ -8,19 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from selective_replay.errors import InputError
+from selective_replay.memory import fields
 from selective_replay.memory.budget import parse_bytes, sizes_from_budget, sizes_from_counts
-from selective_replay.memory.fields import (
-    FLOAT,
-    INTEGER,
-    OBSERVATIONS,
-    Batch,
-    Column,
-    Columns,
-    Layout,
-    checked_rows,
-    column_like,
-    standard_layout,
-)
+from selective_replay.memory.fields import OBSERVATIONS, Batch, Column, Columns, Layout
 from selective_replay.memory.precision import precision_named
 from selective_replay.memory.stores import EpisodicStore, FifoStore, gather
 from selective_replay.memory.strategies import strategy_named
@@ -85,7 +75,7 @@ class ReplayMemory:
         self._offered = 0
         self.needs = needs = self.strategy_class.needs if episodic != 0 else ()
         """The further columns that the strategy ranks by."""
-        self._required = standard_layout(shape) | dict.fromkeys(needs, Column(FLOAT))
+        self._required = fields.standard_layout(shape) | dict.fromkeys(needs, Column(fields.FLOAT))
         self._fixed_bytes = self.strategy_class.fixed_bytes(shape) if episodic != 0 else 0
         self.allocate({})
 
@@ -141,7 +131,7 @@ class ReplayMemory:
             **columns,
         }
         layout = self.layout if self._offered else self._layout_for(given)
-        rows = checked_rows(layout, given, self._num_actions, self._required)
+        rows = fields.checked_columns(layout, given, self._num_actions, self._required)
         count = len(rows["action"])
         if not count:
             return
@@ -175,7 +165,7 @@ class ReplayMemory:
     def _layout_for(self, given: dict[str, ArrayLike]) -> Layout:
         for name in self._required.keys() - given.keys():
             raise InputError(f"this strategy ranks transitions by '{name}': pass {name}=... to add")
-        further = {n: column_like(n, v) for n, v in given.items() if n not in self._required}
+        further = {n: fields.column_like(n, v) for n, v in given.items() if n not in self._required}
         return self._required | further if further else self._required
 
     def state(self) -> State:
@@ -215,7 +205,7 @@ class ReplayMemory:
         """Empty the stores, and give them these columns beside the required ones."""
         layout = self._required | layout
         packed = Column(self.precision.dtype, layout["observation"].shape)
-        stored = layout | dict.fromkeys(OBSERVATIONS, packed) | {"id": Column(INTEGER)}
+        stored = layout | dict.fromkeys(OBSERVATIONS, packed) | {"id": Column(fields.INTEGER)}
         if self._budget is None:
             fifo, episodic = sizes_from_counts(self._fifo_rows, self._episodic_rows)
         else:

@@ -16,14 +16,8 @@ import numpy as np
 from selective_replay.errors import InputError
 from selective_replay.memory.fields import Column
 from selective_replay.memory.replay import ReplayMemory
-from selective_replay.persistence.storage import (
-    Damaged,
-    State,
-    Unavailable,
-    check_format,
-    pack,
-    unpack,
-)
+from selective_replay.persistence import storage
+from selective_replay.persistence.storage import Damaged, State, Unavailable
 
 FORMAT = 1
 PAGE_VALUES = 256
@@ -45,7 +39,7 @@ class Changes(NamedTuple):
 
 
 def packed_state(memory: ReplayMemory, owner: State) -> bytes:
-    return pack(memory.state() | {"owner": owner})
+    return storage.pack(memory.state() | {"owner": owner})
 
 
 def slots_since(memory: ReplayMemory, offered: int) -> np.ndarray:
@@ -111,9 +105,9 @@ def _state(database: sqlite3.Connection, path: Path) -> State:
     (version,) = database.execute("PRAGMA user_version").fetchone()
     if not 0 < version < 256:
         raise Damaged(path, "its header is garbled")
-    check_format(version, FORMAT, path)
+    storage.check_format(version, FORMAT, path)
     (data,) = database.execute("SELECT data FROM state").fetchone()
-    return unpack(zlib.decompress(data), path)
+    return storage.unpack(zlib.decompress(data), path)
 
 
 def _arrays(memory: ReplayMemory) -> dict[str, np.ndarray]:

@@ -1,34 +1,21 @@
-"""Transitions, batches and progress, to and from their messages. Reading checks them."""
+"""Our types to and from their messages, without Python loops. Reading checks them."""
 
 import hashlib
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Time
 
+from selective_replay import messages
 from selective_replay.agent.actions import STEP_SECONDS, Outcome, Result, check_action
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.errors import InputError
-from selective_replay.memory.fields import Batch, checked_rows, standard_layout
+from selective_replay.memory.fields import Batch, checked_columns, standard_layout
 from selective_replay.memory.transitions import Transitions
-from selective_replay.messages import (
-    EGO,
-    LAUNCHES,
-    OBJECTS,
-    PATH,
-    check_spaces,
-    extra_fields,
-    from_field,
-    outcome_fields,
-    read_extras,
-    scene_fields,
-    time_fields,
-    transitions_fields,
-)
-from selective_replay.ros.arrays import build, stacked_fields
+from selective_replay.messages import from_field
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.scene import MAX_CORNERS, MAX_CORNERS_IN_ALL, MAX_MAGNITUDE, Ego, Scene
@@ -36,10 +23,12 @@ from selective_replay.training.progress import MemoryStatus, Progress
 from selective_replay_msgs import msg, srv
 
 MAX_DURATION = 3600.0
+# NumPy calls a 64-bit integer a long, and rclpy a long long.
+_CODES = {"l": "q", "L": "Q"}
 
 
 def time_message(nanoseconds: int) -> Time:
-    return Time(**time_fields(nanoseconds))
+    return Time(**messages.time_fields(nanoseconds))
 
 
 def nanoseconds(stamp: Time) -> int:
@@ -47,14 +36,14 @@ def nanoseconds(stamp: Time) -> int:
 
 
 def scene_message(scene: Scene) -> msg.Scene:
-    return build(msg.Scene, scene_fields(scene))
+    return build(msg.Scene, messages.scene_fields(scene))
 
 
 def read_scene(message: msg.Scene) -> Scene:
-    launches = stacked_fields(message, LAUNCHES, len(message.launch_speed))
+    launches = stacked_fields(message, messages.LAUNCHES, len(message.launch_speed))
     scene = Scene(
-        Ego(*(getattr(message, name) for name in EGO)),
-        stacked_fields(message, PATH, len(message.path_x)),
+        Ego(*(getattr(message, name) for name in messages.EGO)),
+        stacked_fields(message, messages.PATH, len(message.path_x)),
         _read_objects(message),
         nanoseconds(message.header.stamp) / 1e9,
         message.crossing_length,
@@ -80,7 +69,7 @@ def _read_objects(message: msg.Scene) -> Objects:
         given["velocity_known"] = ~given.pop("velocity_unknown")
     if "corners" in given:
         given["outline"] = _read_outlines(message, given.pop("corners"))
-    boxes = stacked_fields(message, OBJECTS, count).T
+    boxes = stacked_fields(message, messages.OBJECTS, count).T
     return Objects.of(np.frombuffer(message.object_id, np.uint64), boxes, **given)
 
 
@@ -97,7 +86,7 @@ def _read_outlines(message: msg.Scene, counts: np.ndarray) -> np.ndarray:
 
 
 def outcome_message(report: OutcomeReport) -> msg.Outcome:
-    return build(msg.Outcome, outcome_fields(report))
+    return build(msg.Outcome, messages.outcome_fields(report))
 
 
 def read_outcome(message: msg.Outcome) -> OutcomeReport:
@@ -130,7 +119,9 @@ def read_policy(message: msg.Policy) -> OnnxPolicy:
 def transitions_message(
     source: str, sequence: int, transitions: Transitions, actions: int
 ) -> msg.Transitions:
-    return build(msg.Transitions, transitions_fields(source, sequence, transitions, actions))
+    return build(
+        msg.Transitions, messages.transitions_fields(source, sequence, transitions, actions)
+    )
 
 
 def sample_reply(batches: Sequence[Batch]) -> srv.Sample.Response:
@@ -139,7 +130,7 @@ def sample_reply(batches: Sequence[Batch]) -> srv.Sample.Response:
         name: np.concatenate([getattr(batch, name) for batch in batches])
         for name in ("id", *standard_layout(shape), "derived")
     }
-    extras = extra_fields({"derived": columns.pop("derived")})
+    extras = messages.extra_fields({"derived": columns.pop("derived")})
     fields = {"batches": len(batches), "observation_shape": shape, **columns, **extras}
     return build(srv.Sample.Response, fields)
 
@@ -149,11 +140,11 @@ def read_sample(
 ) -> list[Batch]:
     if reply.error or not reply.batches:
         raise InputError(reply.error or "the reply has no batches")
-    check_spaces(reply.observation_shape, actions, shape, actions)
+    messages.check_spaces(reply.observation_shape, actions, shape, actions)
     layout, rows = standard_layout(shape), reply.batches * size
     given = {name: from_field(reply, name, (rows, *c.shape), c.dtype) for name, c in layout.items()}
-    columns = checked_rows(layout, given, actions, rounded=())
-    columns["derived"] = read_extras(reply, rows)["derived"].astype(np.float32)
+    columns = checked_columns(layout, given, actions, rounded=())
+    columns["derived"] = messages.read_extras(reply, rows)["derived"].astype(np.float32)
     return [
         Batch({name: column[start : start + size] for name, column in columns.items()})
         for start in range(0, rows, size)
@@ -163,3 +154,25 @@ def read_sample(
 def read_progress(message: msg.Progress) -> Progress:
     memory = MemoryStatus(*(getattr(message.memory, name) for name in MemoryStatus._fields))
     return Progress(memory, *(getattr(message, name) for name in Progress._fields[1:]))
+
+
+def to_field(values: np.ndarray) -> Any:
+    if values.dtype.kind == "b":  # rclpy has no array type for these.
+        return values.tolist()
+    code = _CODES.get(values.dtype.char, values.dtype.char)
+    return array(code, values.tobytes())
+
+
+def build(kind: Any, fields: Mapping[str, Any]) -> Any:
+    return kind(
+        **{name: to_field(v) if isinstance(v, np.ndarray) else v for name, v in fields.items()}
+    )
+
+
+def stacked_fields(message: Any, names: list[str], length: int) -> np.ndarray:
+    """Return parallel float64 fields as the rows of one array."""
+    fields = [getattr(message, name) for name in names]
+    for name, field in zip(names, fields, strict=True):
+        if len(field) != length:
+            raise InputError(f"{name} has {len(field)} values, but should have {length}")
+    return np.frombuffer(b"".join(fields)).reshape(len(names), length)

@@ -12,14 +12,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from selective_replay.errors import InputError
+from selective_replay.ros import graph
 from selective_replay.ros.building import check_ros
-from selective_replay.ros.graph import (
-    RESPAWN_SECONDS,
-    graph_environment,
-    node_parameters,
-    nodes_for,
-    starts_again,
-)
 from selective_replay.ros.main import PARENT_VARIABLE
 from selective_replay.ros.shared_memory import reclaim_segments
 from selective_replay.settings.loading import parameter_file
@@ -35,18 +29,18 @@ def run_graph(
 ) -> dict[str, int]:
     """Run until a node ends or a stop is asked for. Return the exit codes of nodes that failed."""
     check_ros()
-    names = nodes_for(settings)
+    names = graph.nodes_for(settings)
     with ExitStack() as held:
         held.callback(reclaim_segments)
         parameters = Path(held.enter_context(tempfile.TemporaryDirectory())) / "parameters.yaml"
-        values = node_parameters(settings, folder) | {"use_sim_time": use_sim_time}
+        values = graph.node_parameters(settings, folder) | {"use_sim_time": use_sim_time}
         parameters.write_text(parameter_file(values), "utf-8")
         # A vehicle's nodes are on ROS's default domain, unless the variable says otherwise.
         domain = os.environ.get("ROS_DOMAIN_ID") or str(
             0 if settings.onboard else claim_domain(held)
         )
         print(f"Starting the nodes with ROS_DOMAIN_ID={domain}", file=sys.stderr)
-        changed = {**os.environ, **graph_environment(settings), "ROS_DOMAIN_ID": domain}
+        changed = {**os.environ, **graph.graph_environment(settings), "ROS_DOMAIN_ID": domain}
         changed[PARENT_VARIABLE] = str(os.getpid())
         environment = {name: value for name, value in changed.items() if value is not None}
         nodes: dict[str, subprocess.Popen[bytes]] = {}
@@ -57,9 +51,9 @@ def run_graph(
             ended = {
                 name: code for name, node in nodes.items() if (code := node.poll()) is not None
             }
-            if not all(starts_again(settings, code) for code in ended.values()):
+            if not all(graph.starts_again(settings, code) for code in ended.values()):
                 break
-            time.sleep(RESPAWN_SECONDS if ended else 0.1)
+            time.sleep(graph.RESPAWN_SECONDS if ended else 0.1)
             for name, code in () if stop.made else ended.items():
                 print(f"warning: {name} exited with {code}, and starts again", file=sys.stderr)
                 nodes[name] = _start(name, parameters, environment)

@@ -6,8 +6,7 @@ from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
 
-from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.agent.policy_file import name_of
+from selective_replay.agent.onnx_policy import OnnxPolicy, name_of
 from selective_replay.agent.space import Space
 from selective_replay.errors import InputError
 from selective_replay.persistence.storage import State

@@ -5,19 +5,11 @@ from dataclasses import asdict, dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
-from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.agent.policy_file import name_of, replace_policy
+from selective_replay.agent.onnx_policy import OnnxPolicy, name_of, replace_policy
 from selective_replay.errors import InputError
+from selective_replay.persistence import storage
 from selective_replay.persistence.disk import Disk, look_at
-from selective_replay.persistence.storage import (
-    Copy,
-    Damaged,
-    State,
-    copy_before,
-    read_state,
-    write_file,
-    write_state,
-)
+from selective_replay.persistence.storage import Copy, Damaged, State
 
 FORMAT = 1
 MAX_VERDICTS = 200
@@ -35,7 +27,7 @@ class GateRecord:
 
 
 def _read_record(path: Path) -> GateRecord:
-    return GateRecord(**read_state(path, FORMAT)["record"])
+    return GateRecord(**storage.read_state(path, FORMAT)["record"])
 
 
 def look_at_record(path: Path, policy_file: Path) -> GateRecord | None:
@@ -93,7 +85,7 @@ class PolicyStore:
         self.record = record = _repaired(stored, path, policy_file) or GateRecord()
         if record.pinned and record != stored:
             disk.say(f"{path} was lost, so the policy in force is pinned until `policy unpin`")
-        files = [path, copy_before(path), *map(self._file, record.versions)]
+        files = [path, storage.copy_before(path), *map(self._file, record.versions)]
         found = {name: disk.load(self._file(name), _read_model) for name in record.versions}
         if policy_file.exists() and name_of(model := policy_file.read_bytes()) in found:
             found[name_of(model)] = model
@@ -139,9 +131,9 @@ class PolicyStore:
     def _write(self) -> None:
         for name, model in self._models.items():
             if not self._file(name).exists():
-                write_file(self._file(name), model)
+                storage.write_file(self._file(name), model)
         record = asdict(self.record)
-        write_state(self._path, {"record": record}, FORMAT, Copy.SAME)
+        storage.write_state(self._path, {"record": record}, FORMAT, Copy.SAME)
         self._saved = record
         for file in self._path.parent.glob(_MODELS):
             if file.stem in self._dropped and file.stem not in self._models:

@@ -16,9 +16,7 @@ from selective_replay.settings.documents import (
     validate,
 )
 from selective_replay.settings.model import Settings
-from selective_replay.settings.sections import (
-    MemorySettings,
-)
+from selective_replay.settings.sections import MemorySettings
 
 REPLAY_PRESET = SHARE / "config" / "replay.yaml"
 PAPER_PRESET = SHARE / "config" / "paper.yaml"

@@ -8,26 +8,8 @@ from pydantic import Field, model_validator
 
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.space import MAX_POLICY_BYTES, Space, driving_space, plain_space
-from selective_replay.settings.documents import (
-    AUTO,
-    Integer,
-    Section,
-    dotted_fields,
-)
-from selective_replay.settings.sections import (
-    BagSettings,
-    CurriculumSettings,
-    DriverSettings,
-    EnvironmentSettings,
-    EvaluationSettings,
-    GateSettings,
-    LearnerSettings,
-    MemorySettings,
-    RewardSettings,
-    RunSettings,
-    SimSettings,
-    VehicleSettings,
-)
+from selective_replay.settings import sections
+from selective_replay.settings.documents import AUTO, Integer, Section, dotted_fields
 
 MAX_BATCH_VALUES = 20_000_000
 
@@ -37,18 +19,18 @@ class Settings(Section):
     """Decides the traffic, the first weights, exploration, selection and sampling."""
     init_from: str = ""
     """An earlier run's folder, whose weights and memory a new run starts from."""
-    curriculum: CurriculumSettings = CurriculumSettings()
-    memory: MemorySettings = MemorySettings()
-    learner: LearnerSettings = LearnerSettings()
-    driver: DriverSettings = DriverSettings()
-    gate: GateSettings = GateSettings()
-    reward: RewardSettings = RewardSettings()
-    sim: SimSettings = SimSettings()
-    environment: EnvironmentSettings = EnvironmentSettings()
-    evaluation: EvaluationSettings = EvaluationSettings()
-    bag: BagSettings = BagSettings()
-    vehicle: VehicleSettings = VehicleSettings()
-    run: RunSettings = RunSettings()
+    curriculum: sections.CurriculumSettings = sections.CurriculumSettings()
+    memory: sections.MemorySettings = sections.MemorySettings()
+    learner: sections.LearnerSettings = sections.LearnerSettings()
+    driver: sections.DriverSettings = sections.DriverSettings()
+    gate: sections.GateSettings = sections.GateSettings()
+    reward: sections.RewardSettings = sections.RewardSettings()
+    sim: sections.SimSettings = sections.SimSettings()
+    environment: sections.EnvironmentSettings = sections.EnvironmentSettings()
+    evaluation: sections.EvaluationSettings = sections.EvaluationSettings()
+    bag: sections.BagSettings = sections.BagSettings()
+    vehicle: sections.VehicleSettings = sections.VehicleSettings()
+    run: sections.RunSettings = sections.RunSettings()
 
     @model_validator(mode="after")
     def _one_source_of_experience(self) -> "Settings":

@@ -84,9 +84,7 @@ def merge(
     out.check_earlier(settings)
     joined = None if is_saved(out.memory) else _joined(folders, settings)
 
-    from selective_replay.training.trainer import (
-        Trainer,  # After the checks, as torch is slow to load.
-    )
+    from selective_replay.training.trainer import Trainer  # Late, as torch is slow to load.
 
     with closing(Trainer(settings, out, joined)) as trainer:
         learner, memory = trainer.learner, trainer.replay.memory

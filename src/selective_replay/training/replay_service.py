@@ -9,11 +9,10 @@ import numpy as np
 
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.memory.composition import Composition
-from selective_replay.memory.episodes import EpisodeJoiner
+from selective_replay.memory.episodes import EpisodeJoiner, Sources
 from selective_replay.memory.file import MemoryFile
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.memory.returns import full_returns, n_step_rows, step_discounts
-from selective_replay.memory.sources import Sources
 from selective_replay.memory.transitions import Transitions
 from selective_replay.messages import check_transitions
 from selective_replay.persistence.disk import Disk

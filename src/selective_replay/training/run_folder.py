@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from selective_replay.agent.policy_file import name_of
+from selective_replay.agent.onnx_policy import name_of
 from selective_replay.errors import InputError
 from selective_replay.evaluation.scores import Summary
 from selective_replay.persistence.disk import Disk, is_saved, look_at
@@ -168,9 +168,8 @@ class RunFolder:
             self._check_meaning(saved, settings)
 
     def _check_own_bag(self) -> None:
-        from selective_replay.datasets.rosbag2.recorder import (
-            is_a_runs_bag,  # Not every node can read bags.
-        )
+        # Not every node can read bags.
+        from selective_replay.datasets.rosbag2.recorder import is_a_runs_bag
 
         if is_taken(self.bag) and not (self._is_ours() and is_a_runs_bag(self.bag)):
             check_free([self.bag], "a run")

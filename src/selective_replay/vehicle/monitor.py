@@ -14,8 +14,8 @@ from selective_replay.scene.tracks import Tracks
 from selective_replay.settings.sections import DriverSettings, VehicleSettings
 from selective_replay.vehicle.contact import Contact
 from selective_replay.vehicle.crossing import CrossingMachine, Phase
-from selective_replay.vehicle.launches import MeasuredLaunches
 from selective_replay.vehicle.odometry import Odometry
+from selective_replay.vehicle.passage import MeasuredLaunches
 from selective_replay.vehicle.surroundings import Surroundings
 from selective_replay.vehicle.tracking import TrackedObjects
 

@@ -1,5 +1,6 @@
 """One wait and the crossing that followed it: where the vehicle was, and how it set off."""
 
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,10 @@ PATH_SPACING = 1.0
 LEAST_ACCELERATION = 0.25
 RAMP_SPEEDS = 0.2, 1.2
 """The part of a launch, above the speed of waiting, that is traced back to where it began."""
+KNOWN_AFTER = 3
+REMEMBERED = 10
+SPREAD = 0.05
+"""By what share the next launch may lie outside those that were measured."""
 
 
 class Passage:
@@ -148,3 +153,35 @@ def _spaced(points: list[complex]) -> list[int]:
         if abs(point - points[kept[-1]]) >= PATH_SPACING:
             kept.append(index)
     return kept
+
+
+class MeasuredLaunches:
+    def __init__(self, vehicle: VehicleSettings) -> None:
+        self._vehicle = vehicle
+        self._bounds: deque[tuple[Launch, Launch]] = deque(maxlen=REMEMBERED)
+
+    def add(self, passage: Passage) -> None:
+        """How a person sets off says nothing about how the controller does."""
+        if passage.commanded == (self._vehicle.mode == "active"):
+            self._bounds.append(passage.launch_bounds())
+
+    @property
+    def known(self) -> bool:
+        return len(self._bounds) >= KNOWN_AFTER
+
+    @property
+    def expected(self) -> tuple[Launch, ...]:
+        """The launches between which the next one should lie."""
+        measured = tuple(
+            Launch(launch.acceleration * factor, launch.speed * factor, launch.delay)
+            for bounds in self._bounds
+            for factor, launch in zip((1 + SPREAD, 1 - SPREAD), bounds, strict=True)
+        )
+        return measured if self.known else (*self._vehicle.launches, *measured)
+
+    def __str__(self) -> str:
+        accelerations, speeds, _ = zip(*self.expected, strict=True)
+        return (
+            f"{'measured' if self.known else 'assumed'}: {min(accelerations):.1f} to "
+            f"{max(accelerations):.1f} m/s2, up to {min(speeds):.1f} to {max(speeds):.1f} m/s"
+        )

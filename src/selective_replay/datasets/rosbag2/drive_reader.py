@@ -5,10 +5,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 from selective_replay.datasets.rosbag2.codec import decode
-from selective_replay.datasets.rosbag2.contents import Message
+from selective_replay.datasets.rosbag2.contents import Message, Tally
 from selective_replay.datasets.rosbag2.history import SECOND, DriveHistory
 from selective_replay.datasets.rosbag2.plan import Plan
-from selective_replay.datasets.rosbag2.tally import Tally
 from selective_replay.errors import InputError
 from selective_replay.settings.model import Settings
 from selective_replay.vehicle.detections import Detections

@@ -12,13 +12,11 @@ from selective_replay.agent.actions import ACTIONS, GO, Result
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.datasets.rosbag2.bag import Bag
 from selective_replay.datasets.rosbag2.codec import decode
-from selective_replay.datasets.rosbag2.contents import Message
+from selective_replay.datasets.rosbag2.contents import Message, Tally
 from selective_replay.datasets.rosbag2.drive_reader import DriveReader
 from selective_replay.datasets.rosbag2.plan import TYPES, Plan, holdings, plan_for
-from selective_replay.datasets.rosbag2.tally import Tally
 from selective_replay.errors import InputError
-from selective_replay.memory.episodes import EpisodeJoiner
-from selective_replay.memory.sources import Sources
+from selective_replay.memory.episodes import EpisodeJoiner, Sources
 from selective_replay.memory.transitions import Transitions
 from selective_replay.messages import check_spaces, check_transitions, read_transitions
 from selective_replay.settings.model import Settings

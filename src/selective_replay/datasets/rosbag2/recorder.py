@@ -5,21 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from selective_replay import messages
 from selective_replay.agent.actions import ACTIONS
 from selective_replay.agent.agent import Rollout
 from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.datasets.rosbag2.codec import described, encode
 from selective_replay.datasets.rosbag2.split import Split, storage_suffix
 from selective_replay.datasets.rosbag2.writer import BagWriter
-from selective_replay.messages import (
-    STEP_NANOSECONDS,
-    VALID_NANOSECONDS,
-    decision_fields,
-    outcome_fields,
-    scene_fields,
-    time_fields,
-    transitions_fields,
-)
 from selective_replay.scene.scene import Scene
 from selective_replay.settings.sections import BagSettings
 
@@ -69,19 +61,20 @@ class RolloutRecorder(RunBag):
         for decision, outcome, scene in zip(
             episode.decisions, episode.outcomes, episode.percepts[1:], strict=True
         ):
-            until = {"valid_until": time_fields(self._stamp + VALID_NANOSECONDS)}
+            until = {"valid_until": messages.time_fields(self._stamp + messages.VALID_NANOSECONDS)}
             self._send(
-                "decision", decision_fields(decision, self._scene_id, policy_version) | until
+                "decision",
+                messages.decision_fields(decision, self._scene_id, policy_version) | until,
             )
             ids = self._scene_id, self._scene_id + 1
             report = OutcomeReport(self._episode, self._step, *ids, outcome, label)
             self._step += 1
-            self._stamp += int(outcome.steps) * STEP_NANOSECONDS
+            self._stamp += int(outcome.steps) * messages.STEP_NANOSECONDS
             self._show(scene)
             chosen = {"test": test, "chosen_by": int(decision.shielded)}
-            self._send("outcome", outcome_fields(report) | chosen)
+            self._send("outcome", messages.outcome_fields(report) | chosen)
         if not test:
-            fields = transitions_fields(
+            fields = messages.transitions_fields(
                 self._source, self._sequence, episode.transitions, len(ACTIONS)
             )
             self._send("transitions", fields | {"label": label})
@@ -90,10 +83,10 @@ class RolloutRecorder(RunBag):
     def _show(self, scene: Scene) -> None:
         self._scene_id += 1
         place = {"id": self._scene_id, "episode": self._episode, "step": self._step}
-        self._send("scene", scene_fields(scene) | place | {"test": self._test})
+        self._send("scene", messages.scene_fields(scene) | place | {"test": self._test})
 
     def _send(self, topic: str, fields: Mapping[str, Any]) -> None:
-        header = {"stamp": time_fields(self._stamp), "frame_id": "map"}
+        header = {"stamp": messages.time_fields(self._stamp), "frame_id": "map"}
         self.write(
             topic, encode(self._topics[topic].type, {"header": header, **fields}), self._stamp
         )

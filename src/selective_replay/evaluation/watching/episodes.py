@@ -1,15 +1,15 @@
-"""Driving episodes a step at a time, for someone to watch."""
+"""Driving episodes a step at a time, to be filmed or shown in `sumo-gui`."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from selective_replay.agent.actions import GO, Outcome, Verdict
 from selective_replay.agent.agent import Policy
-from selective_replay.agent.encoders import ENCODERS
+from selective_replay.agent.encoders import ENCODERS, PATH_DISTANCES
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.errors import InputError
-from selective_replay.evaluation.evaluate import agent_for
-from selective_replay.evaluation.failures import Episode, Failures
+from selective_replay.evaluation.evaluate import Episode, Failures, agent_for
 from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
@@ -17,6 +17,12 @@ from selective_replay.training.algorithm import rollout
 from selective_replay.worlds.sumo.world import SumoWorld
 from selective_replay.worlds.task_files import Junction
 from selective_replay.worlds.tasks import load_junction, load_tasks, task_name
+
+VIEW = "View #0"
+HALF_WIDTH, HALF_HEIGHT = 70, 35
+PATH_COLOUR = (86, 180, 233, 255)
+VALUES = " (value of going {:+.2f}, of waiting {:+.2f})"
+END_SECONDS = 1.0
 
 
 class Frame(NamedTuple):
@@ -97,3 +103,21 @@ def _values(policy: Policy, scene: Scene) -> tuple[float, float] | None:
         return None
     go, *waits = policy.q_values(ENCODERS[policy.space.encoder].encode(scene)[None])[0].tolist()
     return go, max(waits)
+
+
+class Window:
+    def __init__(self, world: SumoWorld) -> None:
+        self._world = world
+
+    def show(self, moment: Frame) -> None:
+        sumo, (x, y, *_) = self._world.sumo, moment.scene.ego
+        if not moment.seconds:
+            corners = x - HALF_WIDTH, y - HALF_HEIGHT, x + HALF_WIDTH, y + HALF_HEIGHT
+            sumo.gui.setBoundary(VIEW, *corners)
+            path = [(p.real, p.imag) for p in moment.scene.points_ahead(PATH_DISTANCES)]
+            sumo.polygon.add("path", path, PATH_COLOUR, layer=100, lineWidth=0.3)
+            sumo.poi.add("caption", x, y - HALF_HEIGHT / 2, (0, 0, 0, 0), layer=100)
+        values = VALUES.format(*moment.values) if moment.values else ""
+        sumo.poi.setType("caption", moment.state + values)
+        if moment.ended:
+            time.sleep(END_SECONDS)

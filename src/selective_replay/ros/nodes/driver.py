@@ -13,15 +13,8 @@ from selective_replay.agent.agent import Agent, Decision, waiting
 from selective_replay.agent.recorder import Recorder
 from selective_replay.errors import InputError
 from selective_replay.messages import VALID_NANOSECONDS, decision_fields
-from selective_replay.ros import topics
-from selective_replay.ros.arrays import build
-from selective_replay.ros.conversions import (
-    nanoseconds,
-    read_outcome,
-    read_policy,
-    read_scene,
-    time_message,
-)
+from selective_replay.ros import conversions, topics
+from selective_replay.ros.conversions import build
 from selective_replay.ros.health import WARNING_SECONDS
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.outbox import Outbox
@@ -76,7 +69,7 @@ class DriverNode(ManagedNode):
     def _on_policy(self, message: msg.Policy) -> None:
         if self.settings.gate.enabled and message.run != self.run:
             raise InputError("it is not from the gate: publish a policy on `candidate`")
-        self._agent.swap(read_policy(message))
+        self._agent.swap(conversions.read_policy(message))
         # In lock-step, the world may be waiting for this very policy.
         if self._latest and not self.settings.onboard:
             self._record(topics.DECISION, self._decide(*self._latest))
@@ -86,7 +79,7 @@ class DriverNode(ManagedNode):
             self._agent.reset()
         self._latest = None
         try:
-            scene = read_scene(message)
+            scene = conversions.read_scene(message)
         except InputError as error:
             self._answer(message, waiting(f"the scene is invalid: {error}"))
             raise
@@ -98,7 +91,7 @@ class DriverNode(ManagedNode):
             self._outbox.send(self._recorder.add_scene(message.id, self._agent.observe(scene)))
 
     def _on_outcome(self, message: msg.Outcome) -> None:
-        report = read_outcome(message)
+        report = conversions.read_outcome(message)
         self._record(topics.OUTCOME, message)
         if not message.test:
             self._outbox.send(self._recorder.add_report(report))
@@ -113,7 +106,7 @@ class DriverNode(ManagedNode):
         if not (limit := self.settings.driver.max_scene_age):
             return ""
         now = self.get_clock().now().nanoseconds
-        age = (now - nanoseconds(scene.header.stamp)) / 1e9
+        age = (now - conversions.nanoseconds(scene.header.stamp)) / 1e9
         if not now:
             return "/clock is absent"
         if age < -limit:
@@ -126,7 +119,9 @@ class DriverNode(ManagedNode):
         if version and decision.reason and not decision.shielded:
             self._last_fault, self._fault_at = decision.reason, time.monotonic()
         fields = decision_fields(decision, scene.id, version)
-        until = time_message(nanoseconds(scene.header.stamp) + VALID_NANOSECONDS)
+        until = conversions.time_message(
+            conversions.nanoseconds(scene.header.stamp) + VALID_NANOSECONDS
+        )
         fields |= {"header": scene.header, "valid_until": until, "run": self.run}
         message = build(msg.Decision, fields)
         self._decision.publish(message)
@@ -136,5 +131,7 @@ class DriverNode(ManagedNode):
     def _record(self, topic: topics.Topic, message: Any) -> None:
         if self._bag:
             # Transitions are stamped by this node's clock, and the bag keeps the scenes'.
-            stamp = 0 if topic is topics.TRANSITIONS else nanoseconds(message.header.stamp)
+            stamp = (
+                0 if topic is topics.TRANSITIONS else conversions.nanoseconds(message.header.stamp)
+            )
             self._bag.write(topic.name, serialize_message(message), stamp)

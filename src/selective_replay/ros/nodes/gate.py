@@ -8,7 +8,7 @@ from typing import Any
 
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.errors import InputError
-from selective_replay.memory.sources import Sources
+from selective_replay.memory.episodes import Sources
 from selective_replay.messages import check_transitions, read_transitions
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import nanoseconds, policy_message, read_policy

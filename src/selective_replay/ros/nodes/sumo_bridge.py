@@ -13,13 +13,7 @@ from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.display import print_table
 from selective_replay.evaluation.report.runs import write_run_report
 from selective_replay.messages import STEP_NANOSECONDS
-from selective_replay.ros import topics
-from selective_replay.ros.conversions import (
-    outcome_message,
-    read_progress,
-    scene_message,
-    time_message,
-)
+from selective_replay.ros import conversions, topics
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.markers import Markers
 from selective_replay.scene.scene import Scene
@@ -93,7 +87,7 @@ class SumoBridgeNode(ManagedNode):
         return "waiting for the memory and the learner"
 
     def _on_progress(self, message: msg.Progress) -> None:
-        self._progress = read_progress(message)
+        self._progress = conversions.read_progress(message)
         self._begin_episode()
 
     def _begin_episode(self) -> None:
@@ -126,7 +120,7 @@ class SumoBridgeNode(ManagedNode):
         self._awaited_version = 1
         self._steps += int(outcome.steps)
         ids = self._scene_id, self._scene_id + 1
-        message = outcome_message(
+        message = conversions.outcome_message(
             OutcomeReport(trial.episode, self._step, *ids, outcome, trial.name)
         )
         message.chosen_by = msg.Outcome.BY_SHIELD if decision.shielded else msg.Outcome.BY_DRIVER
@@ -140,14 +134,14 @@ class SumoBridgeNode(ManagedNode):
 
     def _show(self, trial: Trial, scene: Scene) -> None:
         self._scene_id += 1
-        message = scene_message(scene)
+        message = conversions.scene_message(scene)
         message.id, message.episode, message.step = self._scene_id, trial.episode, self._step
         self._send(topics.SCENE, message, trial)
         if self._clock_outlet:
             self._clock_outlet.publish(Clock(clock=message.header.stamp))
 
     def _send(self, topic: topics.Topic, message: Any, trial: Trial) -> None:
-        message.header.stamp = time_message(self._steps * STEP_NANOSECONDS)
+        message.header.stamp = conversions.time_message(self._steps * STEP_NANOSECONDS)
         message.header.frame_id, message.test, message.run = FRAME, trial.test, self.run
         self._outlets[topic.name].publish(message)
         self._sent.append((topic, message))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element, ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,13 +10,17 @@ from numpy.typing import NDArray
 from selective_replay.agent.actions import STEP_SECONDS
 from selective_replay.errors import InputError
 from selective_replay.settings.sections import VehicleSettings
-from selective_replay.worlds.sumo import crossroads
 from selective_replay.worlds.sumo.cutting import SECONDS_IN_SIGHT, SHORTEST_ARM, cut_out
 from selective_replay.worlds.sumo.junctions import read_network, route_of
+from selective_replay.worlds.sumo.netconvert import add, netconvert
 from selective_replay.worlds.sumo.traffic import write_routes
 from selective_replay.worlds.task_files import Crossroads, Junction, RealJunction
 
 Line = NDArray[np.float64]
+PRIORITY_ARM = 200.0
+MINOR_ARM = 60.0
+APPROACH = "from_south"
+EXITS = {"left": "to_west", "forward": "to_north", "right": "to_east"}
 
 
 class Scenario(NamedTuple):
@@ -35,9 +40,9 @@ class Scenario(NamedTuple):
 def build_scenario(task: Junction, vehicle: VehicleSettings, folder: Path) -> Scenario:
     network, routes, speed = folder / "net.xml", folder / "routes.xml", task.traffic.speed_limit
     if isinstance(task, Crossroads):
-        crossroads.build_crossroads(task, network)
-        net, arm = read_network(network), crossroads.PRIORITY_ARM
-        own = _links(net, crossroads.APPROACH, crossroads.EXITS[task.manoeuvre])[0]
+        build_crossroads(task, network)
+        net, arm = read_network(network), PRIORITY_ARM
+        own = _links(net, APPROACH, EXITS[task.manoeuvre])[0]
         streams = _links(net, "from_west", "to_east") + _links(net, "from_east", "to_west")
     else:
         assert isinstance(task, RealJunction)
@@ -93,3 +98,24 @@ def _ego_path(net: Any, link: Any, length: float) -> tuple[Line, float]:
         link = inside.getOutgoing()[0]
     points += link.getToLane().getShape()
     return np.array(points).T.copy(), crossing_length
+
+
+def build_crossroads(task: Crossroads, network: Path) -> None:
+    """A priority road, and a minor one across it."""
+    nodes, edges = Element("nodes"), Element("edges")
+    add(nodes, "node", {"id": "centre", "x": 0, "y": 0, "type": "priority"})
+    priority_road = {"priority": 2, "numLanes": task.lanes, "speed": task.traffic.speed_limit}
+    minor_road = priority_road | {"priority": 1, "numLanes": 1}
+    for arm, x, y, road in (
+        ("west", -PRIORITY_ARM, 0, priority_road),
+        ("east", PRIORITY_ARM, 0, priority_road),
+        ("south", 0, -MINOR_ARM, minor_road),
+        ("north", 0, MINOR_ARM, minor_road),
+    ):
+        add(nodes, "node", {"id": arm, "x": x, "y": y})
+        add(edges, "edge", {"id": f"from_{arm}", "from": arm, "to": "centre", **road})
+        add(edges, "edge", {"id": f"to_{arm}", "from": "centre", "to": arm, **road})
+    ElementTree(nodes).write(network.with_name("nodes.xml"))
+    ElementTree(edges).write(network.with_name("edges.xml"))
+    files = "--node-files=nodes.xml", "--edge-files=edges.xml", f"--output-file={network.name}"
+    netconvert(network.parent, *files, "--no-turnarounds")

@@ -4,6 +4,7 @@ import math
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +25,9 @@ from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Ego, Scene
 from selective_replay.settings.sections import USUAL_LAUNCH, SimSettings, VehicleSettings
 from selective_replay.worlds.sumo.backends import open_backend
-from selective_replay.worlds.sumo.perception import perceived
 from selective_replay.worlds.sumo.scenario import Scenario, build_scenario
 from selective_replay.worlds.sumo.traffic import EGO, LABELS, SIZES
-from selective_replay.worlds.task_files import Junction
+from selective_replay.worlds.task_files import Junction, Perception
 
 # Keeps the limits on acceleration and braking, but none of SUMO's care for other cars.
 RECKLESS_SPEED_MODE = 0b100110
@@ -35,6 +35,7 @@ RECKLESS_SPEED_MODE = 0b100110
 CLEARANCE, NOSE_CLEARANCE = 10.0, 15.0
 MAX_CROSSING_STEPS = 150
 GUI_SPEED = 2
+PERFECT = Perception()
 
 
 class SumoWorld:
@@ -177,3 +178,18 @@ class SumoWorld:
         length, width = self._sizes[name]
         x, y = x - cos * length / 2, y - sin * length / 2
         return x, y, yaw, speed * cos, speed * sin, length, width
+
+
+def perceived(scene: Scene, perception: Perception, seed: int, step: int) -> Scene:
+    """The errors depend on the moment alone, and not on which moments were looked at before."""
+    if perception == PERFECT:
+        return scene
+    rng, objects = np.random.default_rng((seed, step)), scene.objects
+    count = objects.size
+    seen: np.ndarray = np.greater_equal(rng.random(count), perception.missed)
+    if perception.range:
+        seen &= np.hypot(objects.x - scene.ego.x, objects.y - scene.ego.y) <= perception.range
+    x, y = rng.normal(0, perception.position_noise, (2, count)) + np.array((objects.x, objects.y))
+    vx, vy = rng.normal(0, perception.velocity_noise, (2, count))
+    blurred = objects._replace(x=x, y=y, vx=objects.vx + vx, vy=objects.vy + vy)
+    return replace(scene, objects=blurred.only(seen))
