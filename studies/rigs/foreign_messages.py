@@ -21,6 +21,8 @@ include(${{CMAKE_CURRENT_SOURCE_DIR}}/../../../../src/selective_replay_msgs/cmak
 foreach(needed ament_cmake rosidl_default_generators {needs})
   find_package(${{needed}} REQUIRED)
 endforeach()
+# Python needs no C++ bindings, which are the slowest to build.
+list(FILTER AMENT_EXTENSIONS_rosidl_generate_idl_interfaces EXCLUDE REGEX "_cpp:")
 rosidl_generate_interfaces({package} {files} DEPENDENCIES {needs})
 ament_package()
 """

@@ -48,6 +48,6 @@ def test_bad_ranks_change_nothing(ranks):
             return ranks
 
     memory = ReplayMemory((3,), strategy=Bad)
-    with pytest.raises(InputError, match="one finite number a row"):
+    with pytest.raises(InputError, match="one finite number a transition"):
         memory.add(**numbered_rows(0, 2))
     assert (len(memory), memory.offered) == (0, 0)

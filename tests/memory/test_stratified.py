@@ -103,7 +103,7 @@ def test_a_merge_shares_the_room_evenly_and_goes_on(room, expected):
 def test_the_counts_and_indexes_are_within_the_budget():
     memory = ReplayMemory((WIDTH,), budget=100_000, strategy="stratified")
     strategy = memory.episodic.strategy
-    owners = strategy, strategy._cells, *strategy._lowest
+    owners = strategy, strategy._buckets, *strategy._lowest
     own = [each for owner in owners for each in vars(owner).values() if type(each) is np.ndarray]
     taken = sum(array.nbytes for array in (*own, *memory.columns.values()))
     assert 90_000 < taken <= memory.nbytes <= 100_000

@@ -12,7 +12,6 @@ from tests.support.helpers import (
     call,
     call_json,
     run_command,
-    run_json,
     started,
     wait_until,
 )
@@ -44,7 +43,7 @@ def test_evaluate_runs_the_five_tasks_by_default_and_prints_a_table():
 )
 def test_the_ros_graph_gives_exactly_the_results_of_train(tmp_path, setting):
     small = *SHORT_RUN, *setting.split(), "memory.fifo=10", "memory.episodic=40"
-    up, train = (run_json(name, *small, "--out", tmp_path / name) for name in ("up", "train"))
+    up, train = (call_json(name, *small, "--out", tmp_path / name) for name in ("up", "train"))
     assert up == train
     assert (up["lost_messages"], up["skipped_updates"]) == (0, 0)
     for name in ("policy.onnx", "metrics.csv"):
@@ -70,7 +69,7 @@ def test_a_signal_saves_and_the_same_command_goes_on(tmp_path, reference, comman
     assert "Stopped" in log.read_text()
     assert "Traceback" not in log.read_text()
     assert not any(node.is_running() for node in nodes)
-    resumed = run_command(*arguments)
+    resumed = (run_command if command == "up" else call)(*arguments)
     assert "episode 0 of" not in resumed.stderr
     summary = call_json("train", *arguments[1:])
     assert summary["episodes"] == 200
@@ -89,7 +88,7 @@ def test_kills_while_saving_always_leave_a_run_that_goes_on(tmp_path):
             time.sleep(delay)
             child.kill()
             assert child.wait(10) == -signal.SIGKILL
-    summary = run_json(*arguments)
+    summary = call_json(*arguments)
     assert summary["episodes"] == 200
     assert summary["updates"] == (summary["transitions"] - 20) // 4
 
@@ -126,8 +125,9 @@ def test_when_one_process_is_killed_the_others_save_and_end(tmp_path, victim):
         (["evaluate", "go", "--episodes", "0"], "episodes=0"),
     ],
 )
-def test_a_mistake_gets_one_line_and_leaves_nothing_behind(tmp_path, arguments, cause):
-    done = run_command(*arguments, cwd=tmp_path)
+def test_a_mistake_gets_one_line_and_leaves_nothing_behind(tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    done = call(*arguments)
     assert (done.returncode, done.stdout) == (2, "")
     assert cause in done.stderr
     assert done.stderr.count("\n") == 1

@@ -1,4 +1,3 @@
-import os
 import re
 import shlex
 import subprocess
@@ -12,6 +11,7 @@ from selective_replay.settings.loading import load_settings
 from selective_replay.worlds.tasks import load_task
 
 from tests import ROOT
+from tests.support.helpers import call
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -73,16 +73,21 @@ ELSEWHERE = ("ros2 ", "rviz2 ", "netconvert --osm", "selective-replay up ", "pyt
 
 
 @pytest.mark.parametrize("guide", ["simulation", "junctions", "environments", "strategy"])
-def test_a_guides_commands_work_in_turn_on_shorter_runs(tmp_path, guide):
+def test_a_guides_commands_work_in_turn_on_shorter_runs(tmp_path, monkeypatch, guide):
+    monkeypatch.chdir(tmp_path)
     for folder in ("config", "examples"):
         (tmp_path / folder).symlink_to(ROOT / folder)
-    lines = "".join(blocks(ROOT / "docs" / f"{guide}.md", "bash")).splitlines()
-    commands = [
-        shlex.split(line, comments=True) for line in lines if not line.startswith(ELSEWHERE)
-    ]
-    script = "\n".join(f"{shlex.join(words)} {SHORTER.get(words[1], '')}" for words in commands)
-    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    options = {"cwd": tmp_path, "env": os.environ | path, "capture_output": True, "timeout": 200}
-    done = subprocess.run(["bash", "-ec", script], **options)
-    assert done.returncode == 0, done.stderr
+    for line in "".join(blocks(ROOT / "docs" / f"{guide}.md", "bash")).splitlines():
+        program, *words = shlex.split(line, comments=True)
+        if line.startswith(ELSEWHERE):
+            continue
+        if program == "export":
+            monkeypatch.setenv(*words[0].split("="))
+        elif program == "selective-replay":
+            done = call(*words, *SHORTER.get(words[0], "").split())
+            assert done.returncode == 0, done.stderr
+        else:
+            subprocess.run(
+                [Path(sys.executable).with_name(program), *words], check=True, timeout=60
+            )
     assert list((tmp_path / "runs").iterdir())

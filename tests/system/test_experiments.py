@@ -27,7 +27,7 @@ from selective_replay.settings.documents import dotted_fields
 from selective_replay.settings.loading import load_settings
 
 from tests import ROOT
-from tests.support.helpers import COMMAND, run_command, run_json, started, wait_until
+from tests.support.helpers import COMMAND, call, run_json, started, wait_until
 
 EXAMPLES = ROOT / "examples"
 METHODS = "experiment.methods=[fifo,coverage,early]"
@@ -193,8 +193,8 @@ def test_a_ray_cluster_gives_the_same_summary(tmp_path, unbroken):
     assert summary == unbroken[0]
 
 
-def test_report_compares_a_run_with_an_experiment(tmp_path, unbroken):
-    saved = ROOT / "tests" / "saved" / "format_1"
-    done = run_command("report", unbroken[1], saved, "--json", cwd=tmp_path)
+def test_report_compares_a_run_with_an_experiment(tmp_path, monkeypatch, unbroken):
+    monkeypatch.chdir(tmp_path)
+    done = call("report", unbroken[1], ROOT / "tests" / "saved" / "format_1", "--json")
     assert list(json.loads(done.stdout)["methods"]) == ["fifo", "coverage", "early", "format_1"]
     assert "<caption>format_1</caption>" in (tmp_path / "report.html").read_text("utf-8")

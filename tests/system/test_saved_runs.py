@@ -52,7 +52,10 @@ def test_a_command_that_names_no_strategy_goes_on_with_the_saved_one(run, tmp_pa
     }
     given.pop("memory.strategy", None)
     assert locate("train", given, run)[0] == locate("train", {}, run)[0] == saved
-    assert locate("train", given | {"init_from": str(run)}, tmp_path)[0].learner == saved.learner
+    heir = locate("train", given | {"init_from": str(run)}, tmp_path)[0]
+    # A new run takes the strategy, with today's learning rate for it.
+    rate = load_settings(None, [f"memory.strategy={saved.memory.strategy}"]).learner.learning_rate
+    assert heir.learner == saved.learner.model_copy(update={"learning_rate": rate})
 
 
 @pytest.mark.parametrize("name", ["memory.db", "checkpoint.safetensors", "gate.safetensors"])

@@ -15,6 +15,7 @@ PARENT_VARIABLE = "SELECTIVE_REPLAY_PARENT"
 
 def main(name: str) -> NoReturn:
     stop = StopRequest()
+    gc.disable()  # Collecting takes a quarter of the time of the imports.
     # Kept in the environment, since ROS's wheels start Python again.
     parent = os.environ.setdefault(PARENT_VARIABLE, str(os.getppid()))
     from selective_replay.errors import unknown
@@ -35,6 +36,7 @@ def main(name: str) -> NoReturn:
     # What the imports made lives for ever, so later collections need not stall to look at it.
     gc.collect()
     gc.freeze()
+    gc.enable()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     reclaim_segments()
     node = node_class(name)

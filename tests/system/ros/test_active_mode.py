@@ -10,7 +10,7 @@ from selective_replay_msgs import srv
 
 from studies.rigs.onboard_graph import Onboard, stop
 from tests import ROOT
-from tests.support.helpers import SHORT_RUN, call_json, constant_policy, run_command
+from tests.support.helpers import SHORT_RUN, call, call_json, constant_policy
 
 ACTIVE = "vehicle.mode=active", "vehicle.request_topic=/at_junction"
 
@@ -34,7 +34,7 @@ def test_active_mode_refuses_to_start_without_a_request_or_a_trained_policy(tmp_
         ([*ACTIVE, f"init_from={untrained}"], "trained policy"),
         ([*ACTIVE, "gate.enabled=false"], "trained policy"),
     ):
-        done = run_command("up", *settings, "--out", tmp_path / "car")
+        done = call("up", *settings, "--out", tmp_path / "car")
         assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (2, 1, True)
         assert not (tmp_path / "car").exists()
 

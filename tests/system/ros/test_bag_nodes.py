@@ -40,7 +40,7 @@ def test_up_stores_and_learns_exactly_what_train_does(live, tmp_path):
     drives = drive_bag(tmp_path / "drives", [drive_past(3, 6)] * 4, noise=1)
     arguments = "--bag", live[0] / "bag", "--bag", drives, VEHICLE, "memory.episodic=5000"
     outs = {name: tmp_path / name for name in ("up", "train")}
-    up, train = (run_json(name, *arguments, "--out", out) for name, out in outs.items())
+    up, train = (call_json(name, *arguments, "--out", out) for name, out in outs.items())
     assert up == train
     assert (up["lost_messages"], up["skipped_updates"]) == (0, 0)
     assert up["transitions"] == sum(bag["rows"] for bag in up["bags"]) < 5000

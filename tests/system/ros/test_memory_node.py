@@ -37,7 +37,7 @@ def test_the_memory_refuses_bad_messages_counts_gaps_and_applies_a_retry_once(gr
         rows("a", 0, reward=array("f", [0, np.nan, 0])),
         rows("a", 0, reward=array("f", [0])),
         rows("a", 0, action=array("i", [0, 0, 5])),
-        rows("a", 0, extra_names=["x"]),
+        rows("a", 0, extra_names=["x"], extra_values=array("d")),
         rows("a", 0, num_actions=3),
         rows("", 0),
     ]
