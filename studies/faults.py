@@ -1,4 +1,4 @@
-"""The faults of docs/onboard-results.md, on the onboard graph with SUMO as its vehicle.
+"""The faults of docs/results.md, on the onboard graph with SUMO as its vehicle.
 
 python -m studies.faults [policies] [clock] [files] [intruder] [rate] [disk]
 

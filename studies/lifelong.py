@@ -96,7 +96,7 @@ def ablation() -> Iterator[Row]:
         yield f"No {part}", "lifelong", f"no_{part}", ["memory.episodic=859"]
     for change in PAPER:
         yield f"`{change}`", "lifelong", "stratified", [change]
-    # These parts are meant for other lives than that one.
+    # These parts are meant for other task sequences than that one.
     short_first = curriculum("challenge,right", "2000,25000")
     yield "challenge,right: no cells", "lifelong", "no_cells", [*short_first, "memory.episodic=859"]
     yield "MNIST: no cells", "mnist", "no_cells", ON_DIGITS
@@ -124,4 +124,6 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (streams, unbalanced, elsewhere, sizes, ablation)}
     header = "Run", "Mean", "Worst task", "Collisions", "Time-outs", "Mean by seed", "By task"
     for name in [word for word in sys.argv[1:] if word not in (*GIVEN, "--finished")] or parts:
-        print_table(header, measured(parts[name]()))
+        print_table(
+            header, measured(parts[name]()), "Each run's file names its commit and machine."
+        )

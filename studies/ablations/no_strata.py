@@ -11,9 +11,9 @@ class NoStrata(RankedStrategy):
     """One reservoir for all outcomes, which still favours what is unusual."""
 
     @cached_property
-    def _cells(self) -> SimHash:
+    def _buckets(self) -> SimHash:
         return SimHash(self.stored["observation"].shape[1:])
 
     def rank(self, rows: dict[str, np.ndarray]) -> np.ndarray:
-        counts = self._cells.count(rows["observation"], (STRATA * rows["action"]).tolist())
+        counts = self._buckets.count(rows["observation"], (STRATA * rows["action"]).tolist())
         return -self.rng.exponential(counts)

@@ -8,13 +8,7 @@ import yaml
 
 from selective_replay import SHARE
 from selective_replay.errors import InputError
-from selective_replay.settings.documents import (
-    dotted_fields,
-    flatten,
-    parse_yaml,
-    read_mapping,
-    validate,
-)
+from selective_replay.settings import documents
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import MemorySettings
 
@@ -34,7 +28,7 @@ def load_settings(
     Before the file come the presets that the values call for, and `preset`.
     """
     values = given_values(config, assignments, bags=bags)
-    return validate(Settings, preset_for(values, preset) | values)
+    return documents.validate(Settings, preset_for(values, preset) | values)
 
 
 def given_values(
@@ -48,7 +42,7 @@ def given_values(
         key, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"'{assignment}' is not of the form KEY=VALUE, such as seed=1")
-        named = flatten(model, {key.removesuffix(":"): text})
+        named = documents.flatten(model, {key.removesuffix(":"): text})
         values |= {name: parse_value(name, text, model) for name in named}
     if bags:
         values["bag.paths"] = [str(path.expanduser().absolute()) for path in bags]
@@ -76,9 +70,9 @@ def strategy_preset(strategy: Any) -> dict[str, Any]:
 
 def parse_value(name: str, text: str, model: type[Settings] = Settings) -> Any:
     """Return a list for `[a,b]` if the setting takes one, and any other text as it is."""
-    field = text.lstrip().startswith("[") and dotted_fields(model).get(name)
+    field = text.lstrip().startswith("[") and documents.dotted_fields(model).get(name)
     is_list = field and isinstance(field.default, tuple)
-    return parse_yaml(text, f"the value of {name}") if is_list else text
+    return documents.parse_yaml(text, f"the value of {name}") if is_list else text
 
 
 class _Text(str):
@@ -107,7 +101,7 @@ def parameter_file(values: Mapping[str, Any]) -> str:
 
 
 def _read_config(path: Path, model: type[Settings] = Settings) -> dict[str, Any]:
-    document = read_mapping(path)
+    document = documents.read_mapping(path)
     for node, body in document.items():
         if isinstance(body, dict) and "ros__parameters" in body:
             values = body["ros__parameters"] or {}
@@ -116,7 +110,7 @@ def _read_config(path: Path, model: type[Settings] = Settings) -> dict[str, Any]
             document = values
             break
     try:
-        return _migrated(flatten(model, document))
+        return _migrated(documents.flatten(model, document))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 

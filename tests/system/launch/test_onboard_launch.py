@@ -15,7 +15,6 @@ from tests import ROOT
 for package in ("launch_testing", "launch_ros"):
     pytest.importorskip(package, reason=f"upstream {package} is not installed; it is not on PyPI")
 
-import foreign_messages  # noqa: E402
 from launch.actions import IncludeLaunchDescription, SetEnvironmentVariable  # noqa: E402
 from launch.launch_description_sources import PythonLaunchDescriptionSource  # noqa: E402
 from launch_testing import post_shutdown_test  # noqa: E402
@@ -24,6 +23,7 @@ from launch_testing.actions import ReadyToTest  # noqa: E402
 from launch import LaunchDescription  # noqa: E402
 from selective_replay.ros.supervisor import claim_domain  # noqa: E402
 
+from studies.rigs import foreign_messages  # noqa: E402
 from tests.support.helpers import wait_until  # noqa: E402
 
 LAUNCH_FILE = ROOT / "launch" / "onboard.launch.py"

@@ -8,17 +8,21 @@ from selective_replay.vehicle.messages import autoware, derived_object, vision
 
 
 class Kind(NamedTuple):
+    name: str
+    """One of the choices of `vehicle.objects_type`, in settings/sections.py."""
     detections: Callable[[Any], Iterator[Detection]]
     twist_frame: str
     """Unstated. Autoware's tracker uses the object's axes, and CARLA's bridge the header's."""
 
 
 KINDS = {
-    "autoware_perception_msgs/msg/TrackedObjects": Kind(autoware.detections, "object"),
-    "derived_object_msgs/msg/ObjectArray": Kind(derived_object.detections, "header"),
-    "vision_msgs/msg/Detection3DArray": Kind(vision.detections, "none"),
+    "autoware_perception_msgs/msg/TrackedObjects": Kind("autoware", autoware.detections, "object"),
+    "derived_object_msgs/msg/ObjectArray": Kind(
+        "derived_object", derived_object.detections, "header"
+    ),
+    "vision_msgs/msg/Detection3DArray": Kind("vision", vision.detections, "none"),
 }
-KIND_NAMED = dict(zip(("autoware", "derived_object", "vision"), KINDS, strict=True))
+KIND_NAMED = {kind.name: message for message, kind in KINDS.items()}
 
 
 def twist_frame_of(kind: str, setting: str) -> str:
