@@ -79,7 +79,7 @@ def beside_sb3() -> Iterator[Row]:
     with warm_loop() as (loop, episodes), cProfile.Profile() as profile:
         list(episodes)
     updates, functions = loop.learner.updates, pstats.Stats(profile).stats
-    print(f"train: {loop.intake.memory.offered} transitions, {updates} updates", file=sys.stderr)
+    print(f"train: {loop.replay.memory.offered} transitions, {updates} updates", file=sys.stderr)
     in_sumo = sum(each[2] for (_, _, name), each in functions.items() if "_libsumo" in name)
     times = in_turn({"ours": train_seconds, "SB3": lambda: sb3_seconds(updates)}, ROUNDS, False)
     yield faster("An episode of `train`", times["ours"], "SB3 on TraCI", times["SB3"], " ms", 3)

@@ -1,4 +1,4 @@
-"""Adding and drawing rows, beside cpprb and TorchRL."""
+"""Adding and drawing transitions, beside cpprb and TorchRL."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -127,7 +127,7 @@ def covering(capacity: int, chunks: Iterator[Columns]) -> Step:
 
 
 def brute_force(capacity: int, chunks: Iterator[Columns]) -> Step:
-    """Only the count, by one matrix product for each row. It stores and evicts nothing."""
+    """Only the count, by one matrix product for each transition. It stores and evicts nothing."""
     points = random_rows(capacity)["observation"]
     squares = np.square(points).sum(axis=1)
 
@@ -148,14 +148,14 @@ def coverage() -> Iterator[Row]:
         own, brute = times[f"coverage {capacity}"], times[f"brute force {capacity}"]
         for name, each in (("coverage", own), ("brute force", brute)):
             curves.setdefault(name, {})[capacity] = float(np.median(each))
-        work = f"`coverage`, a row, capacity {capacity:,}"
+        work = f"`coverage`, a transition, capacity {capacity:,}"
         yield faster(work, own, "brute force", brute, " µs", 10 if capacity == 100_000 else None)
         if (tenth := times.get(f"coverage {capacity // 10}")) is not None:
             yield dearer(work, own, f"capacity {capacity // 10:,}", tenth, " µs", 3)
 
 
 def density() -> Iterator[Row]:
-    """Each library's own arrays, with both observations of a row stored."""
+    """Each library's own arrays, with both observations of a transition stored."""
     size, rows_in_mib = 1000, lambda nbytes: f"{2**20 * size // nbytes:,}"
     for precision in PRECISIONS:
         memory = ReplayMemory((WIDTH,), budget="1MiB", precision=precision)
@@ -168,4 +168,4 @@ def density() -> Iterator[Row]:
         }
         beside = "; ".join(f"{name}: {rows_in_mib(nbytes)}" for name, nbytes in peers.items())
         own = f"{memory.fifo.capacity + memory.episodic.capacity:,}"
-        yield Row(f"Experiences in 1 MiB, `{precision}`", own, beside, "", "", None)
+        yield Row(f"Transitions in 1 MiB, `{precision}`", own, beside, "", "", None)

@@ -37,8 +37,8 @@ PARTS = {
     )
 }
 PANELS = {
-    "Add 5 rows and draw 60": ("distribution", "cpprb", "TorchRL"),
-    "Offer one row to coverage": ("coverage", "brute force"),
+    "Add 5 transitions and draw 60": ("distribution", "cpprb", "TorchRL"),
+    "Offer one transition to coverage": ("coverage", "brute force"),
 }
 
 
@@ -49,7 +49,9 @@ def plot() -> None:
             curve = memory_speed.curves[name]
             label = f"{name} (ours)" if name == names[0] else name
             axes.loglog(list(curve), [1e6 * each for each in curve.values()], style, label=label)
-        axes.set(title=title, xlabel="capacity (rows)", ylabel="microseconds", ylim=(10, 20_000))
+        axes.set(
+            title=title, xlabel="capacity (transitions)", ylabel="microseconds", ylim=(10, 20_000)
+        )
         axes.legend()
     PLOT.parent.mkdir(exist_ok=True)
     figure.savefig(PLOT, dpi=110)

@@ -15,11 +15,11 @@ from pathlib import Path
 
 import numpy as np
 
-from selective_replay.learning import learner
+from selective_replay.learning.checkpoint import read_checkpoint
 from selective_replay.persistence.disk import is_saved, look_at
-from selective_replay.persistence.storage import read_state
 from selective_replay.ros import topics
 from selective_replay.ros.graph import NODES
+from selective_replay.settings.model import Settings
 from selective_replay.training.lineage import open_memory
 from selective_replay.training.run_folder import RunFolder
 
@@ -48,7 +48,8 @@ class Tally:
 def saved_rows(folder: RunFolder) -> int:
     """Open the state, which raises unless it passes its self-check."""
     if is_saved(folder.checkpoint):
-        look_at(folder.checkpoint, partial(read_state, known_format=learner.FORMAT))
+        read = partial(read_checkpoint, batch_size=Settings().learner.batch_size)
+        look_at(folder.checkpoint, read)
     # The copy before is made once the first save is whole.
     has_memory = any(folder.memory.parent.glob("*.previous.db"))
     return open_memory(folder)[0].offered if has_memory else 0
@@ -85,6 +86,7 @@ def kill_nodes(root: Path, kills: int, *settings: str, gap: float = 0.8) -> Tall
                 tally.lost_seconds.append(killed_at - first)
                 announced.clear()
         graph.until(lambda: graph.supervisor.poll() is not None, 1800)
+    saved_rows(graph.folder)
     return tally.finish(graph.folder)
 
 
