@@ -210,7 +210,7 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (policies, clock, files, intruder, rate, disk)}
     names = sys.argv[1:] or list(parts)
     if "disk" in names and "OWN_MOUNTS" not in os.environ:
-        command = ["unshare", "-Urm", sys.executable, *sys.argv]
+        command = ["unshare", "-Urm", sys.executable, "-m", "studies.faults", *names]
         os.execvpe(command[0], command, os.environ | {"OWN_MOUNTS": "1"})
     rows = (fault.cells() for name in names for fault in parts[name]())
     print_table(["Fault", "Diagnostics", "Recovers"], rows)
