@@ -44,7 +44,7 @@ def rows(source: Path, folder: Path, episodes: str = "200") -> Iterator[list[obj
             continue
         tasks = load_tasks([str(file)])
         tests = (run_tests(load_policy(each, settings), tasks, settings) for each in ("go", "ttc"))
-        rates = (score([verdict for _, verdict in each])["success"] for each in tests)
+        rates = (score([test.verdict for test in each])["success"] for each in tests)
         yield [name, route.manoeuvre, route.lanes, *rates]
 
 

@@ -12,6 +12,7 @@ from selective_replay.worlds.tasks import load_task
 
 from tests import ROOT
 from tests.support.helpers import call
+from tests.support.tracks import cross_traffic, interaction_file, stop_and_go
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -72,9 +73,13 @@ SHORTER = {
 ELSEWHERE = ("ros2 ", "rviz2 ", "netconvert --osm", "selective-replay up ", "python examples/")
 
 
-@pytest.mark.parametrize("guide", ["simulation", "junctions", "environments", "strategy"])
+GUIDES = ("simulation", "junctions", "recordings", "environments", "strategy")
+
+
+@pytest.mark.parametrize("guide", GUIDES)
 def test_a_guides_commands_work_in_turn_on_shorter_runs(tmp_path, monkeypatch, guide):
     monkeypatch.chdir(tmp_path)
+    interaction_file(tmp_path / "tracks.csv", [*cross_traffic(40)[:10], stop_and_go("17", 20)])
     for folder in ("config", "examples"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     for line in "".join(blocks(ROOT / "docs" / f"{guide}.md", "bash")).splitlines():

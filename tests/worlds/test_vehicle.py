@@ -19,7 +19,7 @@ EMPTY = Crossroads(manoeuvre="forward", traffic=Traffic(rate=0))
 
 def world_with(*assignments):
     settings = load_settings(None, ["sim.timeout=60", *assignments])
-    return closing(SumoWorld.of(settings.sim, settings.vehicle))
+    return closing(SumoWorld(timeout=settings.sim.timeout, vehicle=settings.vehicle))
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ def trace(world, task, seed):
 def results(policy, tasks, episodes):
     settings = load_settings(None, [f"evaluation.episodes={episodes}"])
     tests = run_tests(load_policy(policy, settings), load_tasks(tasks), settings)
-    return np.array([verdict.result for _, verdict in tests])
+    return np.array([test.verdict.result for test in tests])
 
 
 def test_a_seed_gives_the_same_episode_after_another_task(world):

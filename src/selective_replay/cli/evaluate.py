@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from selective_replay.cli.options import Assignments, Config, Json, Policy, Seed, Tasks
+from selective_replay.errors import InputError
 
 
 def evaluate(
@@ -18,13 +19,16 @@ def evaluate(
     failures: Annotated[
         Path | None, Option(metavar="FILE", help="Save the failed episodes, for `watch`.")
     ] = None,
+    log: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a CSV with a line for each episode.")
+    ] = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
     """Score a policy on traffic that no run trains on."""
     from selective_replay.cli.output import print_summary
     from selective_replay.evaluation import evaluate as scoring
-    from selective_replay.persistence.outputs import FAILURES
+    from selective_replay.persistence.outputs import FAILURES, LOG
     from selective_replay.settings.loading import load_settings
     from selective_replay.worlds.tasks import load_tasks
 
@@ -33,12 +37,18 @@ def evaluate(
     settings = load_settings(config, [*(assignments or ()), *given])
     if failures:
         FAILURES.check(failures)
+    if log:
+        LOG.check(log)
+    if log and failures and log.resolve() == failures.resolve():
+        raise InputError("--log and --failures need a file each")
     names = task or settings.curriculum.tasks
     loaded = scoring.load_policy(policy, settings)
-    if verdicts := scoring.verdicts_of(loaded, load_tasks(names), settings):
-        print_summary(scoring.scores_of(verdicts), as_json)
+    if tests := scoring.score_all(loaded, load_tasks(names), settings):
+        print_summary(scoring.scores_of(tests), as_json)
         if failures:
-            scoring.failures_of(verdicts, names, settings).write(failures)
+            scoring.failures_of(tests, names, settings).write(failures)
+        if log:
+            LOG.write(log, scoring.log_of(tests))
 
 
 def report(

@@ -42,11 +42,11 @@ def print_ending(
     summary: Summary | None, settings: Settings, folder: RunFolder, stop: StopRequest, as_json: bool
 ) -> None:
     if summary and settings.bag.paths and settings.bag.evaluate:
-        from selective_replay.evaluation.evaluate import load_policy, scores_of, verdicts_of
+        from selective_replay.evaluation.evaluate import load_policy, score_all, scores_of
 
         policy = load_policy(str(folder.policy), settings)
-        verdicts = verdicts_of(policy, load_tasks(settings.curriculum.tasks), settings, stop)
-        summary = folder.write_summary(summary | scores_of(verdicts)) if verdicts else None
+        tests = score_all(policy, load_tasks(settings.curriculum.tasks), settings, stop)
+        summary = folder.write_summary(summary | scores_of(tests)) if tests else None
     if summary is None:
         print(f"Stopped. The same command goes on from {folder.root}.", file=sys.stderr)
     else:

@@ -54,3 +54,34 @@ def from_net(
             f"Wrote {out} and its network: {route.manoeuvre} from '{route.approach}'. "
             f"Going blindly succeeds {go:.0%} of the time, and the ttc rule {ttc:.0%}."
         )
+
+
+@task.command("from-tracks")
+def from_tracks(
+    tracks: Annotated[
+        Path, Argument(metavar="FILE", help="A CSV in INTERACTION's or DLR-UT's columns.")
+    ],
+    track: Annotated[
+        str | None, Option(metavar="ID", help="Without it, those that fit are listed.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="The task file to write.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Turn the path of a recorded driver who stopped and crossed into a task."""
+    from selective_replay.datasets.tracks.files import read_recording
+    from selective_replay.display import print_rows
+    from selective_replay.worlds.recorded.from_tracks import Drivers, write_task
+
+    if (track is None) != (out is None):
+        raise InputError("give --track and --out together, or neither to list the drivers")
+    drivers = Drivers(read_recording([tracks]))
+    if track is not None and out:
+        write_task(tracks, stop := drivers.one(track), out)
+        found = stop.describe() | {"task": str(out)}
+        print(json.dumps(found, indent=2) if as_json else f"Wrote {out}: {found['manoeuvre']}.")
+    elif not (listed := [each.describe() for each in drivers.all()]):
+        raise InputError(f"in {tracks}, no driver stops and then crosses or joins other traffic")
+    elif as_json:
+        print(json.dumps({"tracks": listed}, indent=2))
+    else:
+        print_rows(listed[0], (map(str, each.values()) for each in listed))

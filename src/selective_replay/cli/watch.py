@@ -27,7 +27,7 @@ def watch(
     ] = None,
     config: Config = None,
 ) -> None:
-    """Show what a policy does. Without a screen, it writes watch.gif."""
+    """Show what a policy does. Without a screen, or for a recording, it writes watch.gif."""
     from traci import FatalTraCIError
 
     from selective_replay.evaluation.evaluate import Failures, load_policy
@@ -35,30 +35,34 @@ def watch(
         Window,
         failed_episodes,
         first_tests,
+        needs_film,
         watch_episode,
     )
     from selective_replay.evaluation.watching.film import Film
     from selective_replay.persistence.outputs import ANIMATION
     from selective_replay.settings.loading import load_settings
-    from selective_replay.worlds.sumo.world import SumoWorld
+    from selective_replay.worlds.driving import DrivingWorld
 
-    if not out and sys.platform == "linux" and not os.environ.get("DISPLAY"):
-        out = Path("watch.gif")
     saved = Failures.read(failures) if failures else None
     given = [f"{name}={value}" for name, value in (saved.settings if saved else {}).items()]
-    given += [*([] if out else ["sim.backend=gui"]), *([f"seed={seed}"] if seed else [])]
-    settings = load_settings(config, [*given, *(assignments or ())])
+    given += [*([f"seed={seed}"] if seed else []), *(assignments or ())]
+    settings = load_settings(config, given)
     if saved:
         shown = failed_episodes(saved, task, episodes)
     else:
         shown = first_tests(task or settings.curriculum.tasks, episodes, settings.seed)
+    no_screen = sys.platform == "linux" and not os.environ.get("DISPLAY")
+    if not out and (no_screen or needs_film(shown)):
+        out = Path("watch.gif")
+    if not out:
+        settings = load_settings(config, ["sim.backend=gui", *given])
     if out and (len(shown) > MOST_FILMED or out.suffix.lower() != ".gif"):
         raise InputError(f"--out takes a .gif file, for at most {MOST_FILMED} episodes in all")
     if out:
         ANIMATION.check(out)
     loaded = load_policy(policy, settings)
-    # TraCI fails when the user closes the window.
-    with suppress(FatalTraCIError), closing(SumoWorld.of(settings.sim, settings.vehicle)) as world:
+    world = DrivingWorld.of(settings.sim, settings.vehicle)
+    with suppress(FatalTraCIError), closing(world):  # TraCI fails when the user closes the window.
         film = Film(world)
         show = film.show if out else Window(world).show
         for episode in shown:

@@ -2,12 +2,13 @@
 
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from selective_replay.agent.actions import Result, Verdict
+from selective_replay.agent.actions import GO, Result, Verdict
 from selective_replay.agent.agent import Agent, Policy
 from selective_replay.agent.baselines import BASELINES, baseline
 from selective_replay.agent.onnx_policy import OnnxPolicy
@@ -16,25 +17,36 @@ from selective_replay.display import ProgressBar
 from selective_replay.errors import InputError, unknown
 from selective_replay.evaluation.scores import Summary, score, summarise
 from selective_replay.persistence.outputs import FAILURES
+from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.documents import read_json
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import EGO_SETTINGS
 from selective_replay.stop import StopRequest
 from selective_replay.training.algorithm import rollout
+from selective_replay.training.history import as_csv
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import gym_tasks, task_name, task_place
 from selective_replay.worlds.world import open_world
 
-Tests = Generator[tuple[str, Verdict], None, None]
 FAILURES_FORMAT = 1
+
+
+class Scored(NamedTuple):
+    """One test episode. Its times are a recording's own seconds, or else count from its start."""
+
+    task: str
+    episode: int
+    start: float
+    went: float | None
+    verdict: Verdict
 
 
 class Episode(BaseModel):
     task: str
     """A built-in name, or a task file."""
     seed: int = Field(ge=0, lt=2**31)
-    """SUMO's own."""
+    """The traffic's own."""
     result: str = ""
 
 
@@ -84,13 +96,20 @@ def agent_for(policy: Policy, tasks: Mapping[str, AnyTask], settings: Settings) 
     return agent
 
 
-def run_tests(policy: Policy, tasks: Mapping[str, AnyTask], settings: Settings) -> Tests:
-    """Yield each episode's task and verdict. The traffic is that of a run's own last test."""
+def run_tests(
+    policy: Policy, tasks: Mapping[str, AnyTask], settings: Settings
+) -> Generator[Scored, None, None]:
+    """The traffic is that of a run's own last test."""
     agent = agent_for(policy, tasks, settings)
     with open_world(tasks, settings.sim, settings.vehicle) as world:
         for name, episode in product(tasks, range(settings.evaluation.episodes)):
             seed = traffic_seed(settings.seed, episode, test=True)
-            yield name, rollout(world, agent, tasks[name], seed).verdict
+            driven, start, went = rollout(world, agent, tasks[name], seed), 0.0, None
+            first, last = driven.percepts[0], driven.percepts[-2]
+            if isinstance(first, Scene) and isinstance(last, Scene):
+                start = first.time
+                went = round(last.time, 3) if driven.outcomes[-1].action == GO else None
+            yield Scored(name, episode, start, went, driven.verdict)
 
 
 def baseline_success(task: AnyTask, name: str, episodes: int = 100) -> float:
@@ -102,40 +121,49 @@ def baseline_success(task: AnyTask, name: str, episodes: int = 100) -> float:
         return score([rollout(world, agent, task, seed).verdict for seed in seeds])["success"]
 
 
-def verdicts_of(
+def score_all(
     policy: Policy,
     tasks: Mapping[str, AnyTask],
     settings: Settings,
     stop: StopRequest | None = None,
-) -> dict[str, list[Verdict]] | None:
-    """Return each task's verdicts, or None if a stop was asked for."""
-    verdicts: dict[str, list[Verdict]] = {name: [] for name in tasks}
+) -> list[Scored] | None:
+    """Run the tests with a progress bar. Return None if a stop was asked for."""
+    done: list[Scored] = []
     with (
         closing(ProgressBar(len(tasks) * settings.evaluation.episodes)) as bar,
         closing(run_tests(policy, tasks, settings)) as tests,
     ):
-        for done, (name, verdict) in enumerate(tests, 1):
+        for test in tests:
             if stop and stop.made:
                 return None
-            verdicts[name].append(verdict)
-            bar.show(f"testing on {name}", done)
-    return verdicts
+            done.append(test)
+            bar.show(f"testing on {test.task}", len(done))
+    return done
 
 
-def scores_of(verdicts: Mapping[str, list[Verdict]]) -> Summary:
-    return summarise({name: score(each) for name, each in verdicts.items()})
+def scores_of(tests: Iterable[Scored]) -> Summary:
+    by_task = groupby(tests, lambda test: test.task)
+    return summarise({name: score([each.verdict for each in own]) for name, own in by_task})
+
+
+def log_of(tests: Iterable[Scored]) -> bytes:
+    lines = [(*test[:4], test.verdict.result.name.lower()) for test in tests]
+    return as_csv([("task", "episode", "start", "went", "result"), *lines])
 
 
 def failures_of(
-    verdicts: Mapping[str, list[Verdict]], names_or_files: Iterable[str], settings: Settings
+    tests: Iterable[Scored], names_or_files: Iterable[str], settings: Settings
 ) -> Failures:
     places = {task_name(each): task_place(each) for each in names_or_files}
     episodes = [
-        Episode(task=places[name], seed=traffic_seed(settings.seed, n, True), result=r.name.lower())
-        for name, own in verdicts.items()
-        for n, (r, *_) in enumerate(own)
-        if r is not Result.SUCCESS
+        Episode(
+            task=places[test.task],
+            seed=traffic_seed(settings.seed, test.episode, test=True),
+            result=test.verdict.result.name.lower(),
+        )
+        for test in tests
+        if test.verdict.result is not Result.SUCCESS
     ]
     decisive = "sim.timeout", "evaluation.ttc_gap", "driver.shield", "driver.shield_gap"
-    values = {name: settings.flat()[name] for name in (*decisive, *EGO_SETTINGS)}
-    return Failures(settings=values, episodes=episodes)
+    names = *decisive, *EGO_SETTINGS, "vehicle.crossing_length"
+    return Failures(settings={name: settings.flat()[name] for name in names}, episodes=episodes)

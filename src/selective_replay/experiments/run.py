@@ -18,8 +18,9 @@ from selective_replay.persistence.storage import State
 from selective_replay.settings.model import Settings
 from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.runs import SimulatedRun
-from selective_replay.worlds.sumo.world import SumoWorld
-from selective_replay.worlds.tasks import task_name
+from selective_replay.worlds.driving import DrivingWorld
+from selective_replay.worlds.task_files import Junction
+from selective_replay.worlds.tasks import load_tasks, task_name
 
 SAMPLED_STATES = 1000
 
@@ -57,8 +58,10 @@ def _run_our_loop(
     with tempfile.TemporaryDirectory() as folder, ExitStack() as held:
         loop = SimulatedRun(Settings(**plain), RunFolder(Path(folder)))
         held.callback(loop.discard)
-        if moments and isinstance(loop.world, SumoWorld) and not settings.driver.shield:
-            loop.world = held.enter_context(cached(loop.world, settings, moments))
+        tasks = load_tasks(settings.curriculum.tasks).values()
+        cacheable = not settings.driver.shield and all(isinstance(t, Junction) for t in tasks)
+        if moments and cacheable and isinstance(loop.world, DrivingWorld):
+            loop.world = held.enter_context(cached(loop.world.simulated, settings, moments))
         for _ in loop.trials():
             pass
     return loop.replay.memory, loop.replay.composition, loop.coordinator.history.tests

@@ -25,6 +25,12 @@ class Launch(NamedTuple):
         on_ramp = (np.sqrt(start**2 + 2 * self.acceleration * ramp) - start) / self.acceleration
         return self.delay + on_ramp + (distances - ramp) / self.speed
 
+    def distances(self, times: np.ndarray) -> np.ndarray:
+        """Return how far the vehicle has come from rest, at each time."""
+        moving = np.maximum(times - self.delay, 0)
+        ramp = np.minimum(moving, self.speed / self.acceleration)
+        return self.acceleration * ramp**2 / 2 + self.speed * (moving - ramp)
+
     def speed_after(self, seconds: float) -> float:
         return min(self.speed, self.acceleration * max(0.0, seconds - self.delay))
 

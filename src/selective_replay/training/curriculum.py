@@ -39,7 +39,9 @@ class Trial(NamedTuple):
 
 def _conditions(task: str, settings: Settings) -> str:
     values = settings.flat()
-    decisive = [task_contents(task), *(values[name] for name in DECISIVE_SETTINGS)]
+    decisive = [contents := task_contents(task), *(values[name] for name in DECISIVE_SETTINGS)]
+    if "recording" in contents:
+        decisive.append(settings.vehicle.crossing_length)
     return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:16]
 
 

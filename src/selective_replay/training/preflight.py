@@ -15,7 +15,7 @@ from selective_replay.settings.model import Settings
 from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.sizing import build_memory, check_disk_limit
 from selective_replay.vehicle.topic_names import check_topics
-from selective_replay.worlds.tasks import gym_tasks, load_tasks
+from selective_replay.worlds.tasks import check_spans, gym_tasks, load_tasks
 
 S = TypeVar("S", bound=Settings)
 
@@ -37,7 +37,9 @@ def with_environment(settings: S) -> S:
 
 
 def check_tasks(settings: Settings) -> None:
-    if gym_tasks(load_tasks(settings.curriculum.tasks)) and not settings.environment.actions:
+    tasks = load_tasks(settings.curriculum.tasks)
+    check_spans(tasks, settings.sim, settings.vehicle)
+    if gym_tasks(tasks) and not settings.environment.actions:
         raise InputError("the bridge serves only junctions: use `train` for Gymnasium's tasks")
 
 

@@ -10,7 +10,7 @@ from selective_replay.agent.actions import ACTIONS, Result, check_action, reward
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.errors import unknown
 from selective_replay.settings.sections import RewardSettings
-from selective_replay.worlds.sumo.world import SumoWorld
+from selective_replay.worlds.driving import DrivingWorld
 from selective_replay.worlds.tasks import load_junction
 
 Observation = NDArray[np.float32]
@@ -41,7 +41,7 @@ class IntersectionEnv(gymnasium.Env[Observation, Any]):
         self._task = load_junction(str(task))
         self._encode, shape, (low, high), _ = ENCODERS[encoder]
         self._rewards = RewardSettings()
-        self._world = SumoWorld(backend, timeout)
+        self._world = DrivingWorld(backend, timeout)
         self.observation_space = gymnasium.spaces.Box(low, high, shape, np.float32)
         self.action_space = gymnasium.spaces.Discrete(len(ACTIONS))
 

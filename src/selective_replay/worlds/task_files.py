@@ -1,11 +1,19 @@
 """What a task file may say."""
 
+import math
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from selective_replay.settings.documents import ANY_CASE, Integer, Real, Section
+from selective_replay.settings.documents import (
+    ANY_CASE,
+    ONE_OR_MANY,
+    OR_NONE,
+    Integer,
+    Real,
+    Section,
+)
 
 Share = Annotated[Real, Field(ge=0, le=1000)]
 
@@ -73,6 +81,37 @@ class RealJunction(Junction):
     """The edge that it goes to."""
 
 
+Coordinate = Annotated[Real, Field(gt=-1e9, lt=1e9)]
+SHORTEST_PATH, MOST_POINTS = 5.0, 1000
+
+
+class RecordedTask(Section):
+    recording: Annotated[tuple[Path, ...], ONE_OR_MANY, Field(min_length=1, max_length=20)]
+    """A track file, relative to the task file, or several of the same place and time."""
+    path: tuple[tuple[Coordinate, Coordinate], ...]
+    """The line of the ego's centre, from where it waits."""
+    span: Annotated[tuple[Real, ...], OR_NONE] = ()
+    """From and to, in the recording's seconds. By default, all of it."""
+    perception: Perception = Perception()
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _is_points(cls, path: Any) -> Any:
+        points = path if isinstance(path, list | tuple) else [path]
+        pairs = all(isinstance(each, list | tuple) and len(each) == 2 for each in points)
+        if not (pairs and 2 <= len(points) <= MOST_POINTS):
+            raise ValueError(f"should be 2 to {MOST_POINTS} points, as [[x, y], ...]")
+        return path
+
+    @model_validator(mode="after")
+    def _leads_somewhere(self) -> "RecordedTask":
+        if max(math.dist(self.path[0], point) for point in self.path) < SHORTEST_PATH:
+            raise ValueError(f"path should lead at least {SHORTEST_PATH:g} m from its start")
+        if self.span and not (len(self.span) == 2 and self.span[0] < self.span[1]):
+            raise ValueError("span should be [from, to], with the earlier time first")
+        return self
+
+
 Value = Annotated[Integer | Real | bool | str, Field(union_mode="left_to_right")]
 
 
@@ -87,4 +126,5 @@ class GymTask(Section):
     """The return that counts as a success. By default, the environment's reward threshold."""
 
 
-AnyTask = Junction | GymTask
+DrivingTask = Junction | RecordedTask
+AnyTask = DrivingTask | GymTask

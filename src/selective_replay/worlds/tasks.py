@@ -1,4 +1,4 @@
-"""Finding and reading tasks: a junction with its traffic, or a Gymnasium environment."""
+"""Finding and reading tasks: a junction, a recording, or a Gymnasium environment."""
 
 import hashlib
 import re
@@ -9,7 +9,17 @@ from typing import Any
 from selective_replay import SHARE
 from selective_replay.errors import InputError, unknown
 from selective_replay.settings.documents import read_mapping, validate
-from selective_replay.worlds.task_files import AnyTask, Crossroads, GymTask, Junction, RealJunction
+from selective_replay.settings.sections import SimSettings, VehicleSettings
+from selective_replay.worlds.recorded.traffic import RecordedTraffic
+from selective_replay.worlds.task_files import (
+    AnyTask,
+    Crossroads,
+    DrivingTask,
+    GymTask,
+    Junction,
+    RealJunction,
+    RecordedTask,
+)
 
 
 def _is_gymnasium_id(name_or_file: str) -> bool:
@@ -47,6 +57,8 @@ def load_task(name_or_file: str) -> AnyTask:
         keys = {key.strip().lower() for key in values}
         if "environment" in keys:
             return validate(GymTask, values)
+        if keys & {"recording", "path", "span"}:
+            return _with_recording(validate(RecordedTask, values), path.parent)
         if keys.isdisjoint(RealJunction.model_fields.keys() - Junction.model_fields.keys()):
             return validate(Crossroads, values)
         return _located(validate(RealJunction, values), path.parent)
@@ -62,17 +74,40 @@ def _located(task: RealJunction, folder: Path) -> RealJunction:
     return task
 
 
+def _with_recording(task: RecordedTask, folder: Path) -> RecordedTask:
+    files = tuple((folder / each.expanduser()).resolve() for each in task.recording)
+    task = task.model_copy(update={"recording": files})
+    RecordedTraffic.of(task)
+    return task
+
+
+def check_spans(tasks: Mapping[str, AnyTask], sim: SimSettings, vehicle: VehicleSettings) -> None:
+    """Refuse a recording that is too short for an episode, before any other task is driven."""
+    for name, task in tasks.items():
+        if isinstance(task, RecordedTask):
+            try:
+                RecordedTraffic.of(task).latest_start(sim.timeout, vehicle)
+            except InputError as error:
+                raise InputError(f"task {name}: {error}") from None
+
+
 def task_contents(name_or_file: str) -> dict[str, Any]:
     """Return all that sets the task apart, wherever its files are."""
     task = load_task(name_or_file)
     values = task.model_dump(mode="json", exclude_defaults=True)
     if isinstance(task, RealJunction):
-        values["network"] = hashlib.sha256(task.network.read_bytes()).hexdigest()
+        values["network"] = _digest(task.network)
+    if isinstance(task, RecordedTask):
+        values["recording"] = sorted(map(_digest, task.recording))
     return values
 
 
-def load_junction(name_or_file: str) -> Junction:
-    if not isinstance(task := load_task(name_or_file), Junction):
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def load_junction(name_or_file: str) -> DrivingTask:
+    if isinstance(task := load_task(name_or_file), GymTask):
         raise InputError(f"{name_or_file} is a Gymnasium environment, not a junction")
     return task
 

@@ -1,4 +1,4 @@
-"""What every world does: SUMO, a Gymnasium environment, or a wrapper of one of them."""
+"""What every world does: SUMO, a recording, a Gymnasium environment, or a wrapper of one."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -8,7 +8,7 @@ from selective_replay.agent.actions import Outcome, Verdict
 from selective_replay.agent.agent import Percept
 from selective_replay.settings.sections import SimSettings, VehicleSettings
 from selective_replay.worlds.task_files import AnyTask
-from selective_replay.worlds.tasks import gym_tasks
+from selective_replay.worlds.tasks import check_spans, gym_tasks
 
 
 class World(Protocol):
@@ -33,7 +33,8 @@ def open_world(
         with closing(GymWorld(environments)) as gym_world:
             yield gym_world
     else:
-        from selective_replay.worlds.sumo.world import SumoWorld
+        from selective_replay.worlds.driving import DrivingWorld
 
-        with closing(SumoWorld.of(sim, vehicle)) as sumo_world:
-            yield sumo_world
+        check_spans(tasks, sim, vehicle)
+        with closing(DrivingWorld.of(sim, vehicle)) as driving_world:
+            yield driving_world

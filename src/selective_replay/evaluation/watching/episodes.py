@@ -14,8 +14,8 @@ from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
 from selective_replay.training.algorithm import rollout
-from selective_replay.worlds.sumo.world import SumoWorld
-from selective_replay.worlds.task_files import Junction
+from selective_replay.worlds.driving import DrivingWorld
+from selective_replay.worlds.task_files import DrivingTask, RecordedTask
 from selective_replay.worlds.tasks import load_junction, load_tasks, task_name
 
 VIEW = "View #0"
@@ -46,6 +46,12 @@ def first_tests(tasks: Sequence[str], each: int, seed: int) -> list[Episode]:
     return [Episode(task=task, seed=own) for task in tasks for own in seeds]
 
 
+def needs_film(episodes: Sequence[Episode]) -> bool:
+    """`sumo-gui` cannot show a recording."""
+    tasks = {episode.task for episode in episodes}
+    return any(isinstance(load_junction(task), RecordedTask) for task in tasks)
+
+
 def failed_episodes(failures: Failures, tasks: Sequence[str] | None, each: int) -> list[Episode]:
     found: dict[str, list[Episode]] = {}
     for episode in failures.episodes:
@@ -57,7 +63,7 @@ def failed_episodes(failures: Failures, tasks: Sequence[str] | None, each: int) 
 
 
 def watch_episode(
-    world: SumoWorld,
+    world: DrivingWorld,
     policy: Policy,
     settings: Settings,
     episode: Episode,
@@ -72,13 +78,14 @@ class _Watched:
     """A world that shows a frame for each 0.2 s, within an action too."""
 
     def __init__(
-        self, world: SumoWorld, name: str, policy: Policy, show: Callable[[Frame], None]
+        self, world: DrivingWorld, name: str, policy: Policy, show: Callable[[Frame], None]
     ) -> None:
         self._world, self._name, self._policy, self._show = world, name, policy, show
         world.on_step = self._on_step
 
-    def reset(self, task: Junction, seed: int) -> Scene:
+    def reset(self, task: DrivingTask, seed: int) -> Scene:
         self._frame = Frame(self._name, 0.0, self._world.reset(task, seed), "waiting", None)
+        self._began = self._frame.scene.time
         return self._frame.scene
 
     def step(self, action: int) -> tuple[Outcome, Scene]:
@@ -95,7 +102,7 @@ class _Watched:
 
     def _on_step(self, scene: Scene) -> None:
         self._show(self._frame)
-        self._frame = self._frame._replace(seconds=scene.time, scene=scene)
+        self._frame = self._frame._replace(seconds=scene.time - self._began, scene=scene)
 
 
 def _values(policy: Policy, scene: Scene) -> tuple[float, float] | None:
@@ -106,11 +113,11 @@ def _values(policy: Policy, scene: Scene) -> tuple[float, float] | None:
 
 
 class Window:
-    def __init__(self, world: SumoWorld) -> None:
+    def __init__(self, world: DrivingWorld) -> None:
         self._world = world
 
     def show(self, moment: Frame) -> None:
-        sumo, (x, y, *_) = self._world.sumo, moment.scene.ego
+        sumo, (x, y, *_) = self._world.simulated.sumo, moment.scene.ego
         if not moment.seconds:
             corners = x - HALF_WIDTH, y - HALF_HEIGHT, x + HALF_WIDTH, y + HALF_HEIGHT
             sumo.gui.setBoundary(VIEW, *corners)

@@ -9,14 +9,15 @@ from PIL import Image, ImageDraw, ImageFont
 from selective_replay.agent.actions import STEP_SECONDS
 from selective_replay.agent.encoders import PATH_DISTANCES
 from selective_replay.evaluation.watching.episodes import Frame
+from selective_replay.worlds.driving import DrivingWorld
 from selective_replay.worlds.sumo.junctions import CARS, read_network
-from selective_replay.worlds.sumo.world import SumoWorld
 
 WIDTH, HEIGHT, BAR = 720, 300, 44
 PIXELS_A_METRE = 5.0
 STOP_LINE = complex(WIDTH / 2, HEIGHT - 70)
 FINE = 2
 """Drawn this much larger and then scaled down, which smooths the edges."""
+TRACK_POINTS, TRACK_WIDTH = 200, 2.5
 SPEED_UP = 2
 END_MILLISECONDS = 900
 GROUND, PAVEMENT, ROAD, MARKING, OTHERS = "#f3f3ef", "#dcdcd6", "#5b5f66", "#8d9199", "#f0e442"
@@ -30,7 +31,7 @@ STATES = {
 
 
 class Film:
-    def __init__(self, world: SumoWorld) -> None:
+    def __init__(self, world: DrivingWorld) -> None:
         self._world = world
         self._frames: list[Image.Image] = []
         self._milliseconds: list[int] = []
@@ -74,7 +75,21 @@ class Film:
 
     def _roads(self) -> Image.Image:
         image = Image.new("RGB", (FINE * WIDTH, FINE * (HEIGHT + BAR)), GROUND)
-        draw, network = ImageDraw.Draw(image), read_network(self._world.scenario.network)
+        recorded = self._world.current is self._world.recorded
+        (self._draw_tracks if recorded else self._draw_network)(ImageDraw.Draw(image))
+        return image
+
+    def _draw_tracks(self, draw: ImageDraw.ImageDraw) -> None:
+        """A track file has no map, so the roads are where vehicles drove."""
+        recording, path, *_ = self._world.recorded.traffic
+        tracks = (recording.track(number)[1] for number in range(len(recording.names)))
+        for track in sorted(tracks, key=lambda each: -each.vulnerable.mean()):
+            line = self._pixels(track.position[:: 1 + track.size // TRACK_POINTS] - path[0])
+            colour = PAVEMENT if track.vulnerable.mean() > 0.5 else ROAD
+            draw.line(line, colour, round(FINE * PIXELS_A_METRE * TRACK_WIDTH), "curve")
+
+    def _draw_network(self, draw: ImageDraw.ImageDraw) -> None:
+        network = read_network(self._world.simulated.scenario.network)
         lanes = [lane for edge in network.getEdges(False) for lane in edge.getLanes()]
         for lane in sorted(lanes, key=lambda lane: lane.allows(CARS)):
             line = self._pixels(np.array(lane.getShape()) @ (1, 1j))
@@ -84,7 +99,6 @@ class Film:
         for node in network.getNodes():
             if len(node.getShape()) > 3:
                 draw.polygon(self._pixels(np.array(node.getShape()) @ (1, 1j)), ROAD)
-        return image
 
     def _caption(self, draw: ImageDraw.ImageDraw, moment: Frame) -> None:
         def box(left: float, right: float, top: float, bottom: float, colour: str) -> None:

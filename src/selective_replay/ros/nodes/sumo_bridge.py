@@ -20,8 +20,8 @@ from selective_replay.scene.scene import Scene
 from selective_replay.training.curriculum import Coordinator, Trial
 from selective_replay.training.preflight import check_tasks
 from selective_replay.training.progress import Progress
-from selective_replay.worlds.sumo.world import SumoWorld
-from selective_replay.worlds.task_files import Junction
+from selective_replay.worlds.driving import DrivingWorld
+from selective_replay.worlds.task_files import GymTask
 from selective_replay_msgs import msg
 
 FRAME = "map"
@@ -35,7 +35,7 @@ class SumoBridgeNode(ManagedNode):
         check_tasks(self.settings)
         self.claim(self.folder.tests)
         self._coordinator = Coordinator(self.settings, self.folder, self.disk)
-        world = SumoWorld.of(self.settings.sim, self.settings.vehicle)
+        world = DrivingWorld.of(self.settings.sim, self.settings.vehicle)
         self._world = self.while_configured.enter_context(closing(world))
         self._progress: Progress | None = None
         self._trial: Trial | None = None
@@ -105,7 +105,7 @@ class SumoBridgeNode(ManagedNode):
         if progress.policy_version != self._seen_version:
             self._seen_version = self._awaited_version = progress.policy_version
         self._driving, self._step = True, 0
-        assert isinstance(trial.task, Junction)
+        assert not isinstance(trial.task, GymTask)
         self._show(trial, self._world.reset(trial.task, trial.seed))
 
     def _on_decision(self, decision: msg.Decision) -> None:

@@ -2,45 +2,30 @@
 
 import math
 import tempfile
-import time
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from selective_replay.agent.actions import (
-    GO,
-    STEP_SECONDS,
-    WAIT_STEPS,
-    Outcome,
-    Result,
-    Verdict,
-    check_action,
-)
-from selective_replay.errors import InputError
+from selective_replay.agent.actions import STEP_SECONDS, Outcome, Result
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Ego, Scene
-from selective_replay.settings.sections import USUAL_LAUNCH, SimSettings, VehicleSettings
+from selective_replay.settings.sections import USUAL_LAUNCH, VehicleSettings
+from selective_replay.worlds.stop_line import StopLineWorld, perceived
 from selective_replay.worlds.sumo.backends import open_backend
 from selective_replay.worlds.sumo.scenario import Scenario, build_scenario
 from selective_replay.worlds.sumo.traffic import EGO, LABELS, SIZES
-from selective_replay.worlds.task_files import Junction, Perception
+from selective_replay.worlds.task_files import Junction
 
 # Keeps the limits on acceleration and braking, but none of SUMO's care for other cars.
 RECKLESS_SPEED_MODE = 0b100110
 # The ego is through when its tail is this far beyond the junction, and its nose at least 15 m.
 CLEARANCE, NOSE_CLEARANCE = 10.0, 15.0
 MAX_CROSSING_STEPS = 150
-GUI_SPEED = 2
-PERFECT = Perception()
 
 
-class SumoWorld:
-    """Episodes that depend only on their task, their seed and the actions taken."""
-
+class SumoWorld(StopLineWorld):
     def __init__(
         self,
         backend: str = "libsumo",
@@ -48,22 +33,12 @@ class SumoWorld:
         speed: float = 0,
         vehicle: VehicleSettings | None = None,
     ) -> None:
-        """`speed` slows it down to so many times real time. 0 does not."""
+        super().__init__(timeout, speed)
         self._vehicle = vehicle or VehicleSettings()
-        self._pause = STEP_SECONDS / speed if speed else 0
         self._backend = open_backend(backend)
-        self._timeout_steps = round(timeout / STEP_SECONDS)
         self._folder = tempfile.TemporaryDirectory(prefix="selective_replay_")
         self._scenarios: dict[Junction, Scenario] = {}
         self.sumo: Any = None
-        self._result: Result | None = None
-        self.on_step: Callable[[Scene], None] | None = None
-        """For watching: it is given the scene after each 0.2 s step, within an action too."""
-
-    @classmethod
-    def of(cls, sim: SimSettings, vehicle: VehicleSettings) -> "SumoWorld":
-        speed = sim.speed or (GUI_SPEED if sim.backend == "gui" else 0)
-        return cls(sim.backend, sim.timeout, speed, vehicle)
 
     def reset(self, task: Junction, seed: int) -> Scene:
         self.begin(task, seed)
@@ -84,38 +59,9 @@ class SumoWorld:
         self._load()
 
     def step(self, action: int) -> tuple[Outcome, Scene]:
-        check_action(action)
-        if self._result is not Result.ONGOING:
-            raise InputError("no episode is under way: call reset first")
-        if self._backend.displaced():
+        if self._result is Result.ONGOING and self._backend.displaced():
             self._load()
-        if action == GO:
-            before, result = self._steps, self._cross()
-            outcome = Outcome(GO, self._steps - before, result)
-        else:
-            outcome = self.wait_from(self._steps, action)
-            self.wait_until(self._steps + int(outcome.steps))
-        self._result = outcome.result
-        return outcome, self.scene()
-
-    def wait_from(self, step: int, action: int) -> Outcome:
-        """Return what comes of a wait that begins at this step. No traffic changes that."""
-        end = min(step + WAIT_STEPS[action], self._timeout_steps)
-        result = Result.ONGOING if end < self._timeout_steps else Result.TIMEOUT
-        return Outcome(action, end - step, result)
-
-    def wait_until(self, step: int) -> None:
-        while self._steps < step:
-            self._advance()
-
-    def verdict(self) -> Verdict:
-        assert self._result is not None
-        return self.verdict_after(self._steps, self._result)
-
-    def verdict_after(self, steps: int, result: Result) -> Verdict:
-        """A crossing runs to its end, so that it can be learned from, but a late one fails."""
-        late = result is Result.SUCCESS and steps > self._timeout_steps
-        return Verdict(Result.TIMEOUT if late else result, steps * STEP_SECONDS)
+        return super().step(action)
 
     def close(self) -> None:
         self._backend.close()
@@ -135,11 +81,7 @@ class SumoWorld:
 
     def _advance(self) -> None:
         self.sumo.simulationStep()
-        self._steps += 1
-        if self.on_step:
-            self.on_step(self.scene())
-        if self._pause:
-            time.sleep(self._pause)
+        super()._advance()
 
     def _cross(self) -> Result:
         sumo = self.sumo
@@ -178,18 +120,3 @@ class SumoWorld:
         length, width = self._sizes[name]
         x, y = x - cos * length / 2, y - sin * length / 2
         return x, y, yaw, speed * cos, speed * sin, length, width
-
-
-def perceived(scene: Scene, perception: Perception, seed: int, step: int) -> Scene:
-    """The errors depend on the moment alone, and not on which moments were looked at before."""
-    if perception == PERFECT:
-        return scene
-    rng, objects = np.random.default_rng((seed, step)), scene.objects
-    count = objects.size
-    seen: np.ndarray = np.greater_equal(rng.random(count), perception.missed)
-    if perception.range:
-        seen &= np.hypot(objects.x - scene.ego.x, objects.y - scene.ego.y) <= perception.range
-    x, y = rng.normal(0, perception.position_noise, (2, count)) + np.array((objects.x, objects.y))
-    vx, vy = rng.normal(0, perception.velocity_noise, (2, count))
-    blurred = objects._replace(x=x, y=y, vx=objects.vx + vx, vy=objects.vy + vy)
-    return replace(scene, objects=blurred.only(seen))
