@@ -19,6 +19,8 @@ from tests.support.bags import experience_of
 from tests.support.helpers import call_json
 from tests.support.road import ACROSS, PEDESTRIAN, STEP, Car, Thing, crossing_car, merged
 
+pytestmark = pytest.mark.slow  # Each writes and reads a whole drive.
+
 TRAFFIC = [crossing_car(9, arrives, 11) for arrives in (4, 6, 8)]
 CENTRED = "vehicle.centre_ahead=0"
 NAN = float("nan")

@@ -22,6 +22,8 @@ from tests.support.tracks import (
     task_file,
 )
 
+pytestmark = pytest.mark.slow  # Each runs whole commands.
+
 LEFT_TURN = [-8j, *(-7.5 - 4j + 7.5 * np.exp(1j * np.linspace(0, np.pi / 2, 30))), -50 + 3.5j]
 RIGHT_TURN = [-8j, *(6 - 6j - 6 * np.exp(-1j * np.linspace(0, np.pi / 2, 30))), 50]
 
@@ -210,7 +212,6 @@ def test_a_recording_is_a_gymnasium_environment_too(task):
         assert environment.step(0)[4]["result"] in ("success", "collision")
 
 
-@pytest.mark.slow
 def test_up_gives_the_policy_of_train_on_recorded_and_simulated_tasks(task):
     settings = *TINY_RUN, f"curriculum.tasks=[{task},left]"
     call_json("train", *settings, "--out", task.parent / "train")
