@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,6 +51,15 @@ ANIMATION = OutputKind("animation", rb"(?s)\AGIF89a.*selective_replay")
 RESULTS = OutputKind("experiment's result", rb'\A{"format":\d+,"title":')
 NEW = OutputKind("", rb"(?!)")
 """What users go on to edit is never ours to replace."""
+
+
+def write_new(files: Mapping[Path, bytes]) -> None:
+    """Write all of them or, if one would replace something else, none. An equal file stays."""
+    changed = {p: data for p, data in files.items() if not (p.is_file() and p.read_bytes() == data)}
+    for path in changed:
+        NEW.check(path)
+    for path, data in changed.items():
+        NEW.write(path, data)
 
 
 def is_taken(path: Path) -> bool:

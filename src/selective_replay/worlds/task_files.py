@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
+from selective_replay.errors import InputError
+from selective_replay.scene.scene import MAX_MAGNITUDE
 from selective_replay.settings.documents import (
     ANY_CASE,
     ONE_OR_MANY,
@@ -81,7 +83,7 @@ class RealJunction(Junction):
     """The edge that it goes to."""
 
 
-Coordinate = Annotated[Real, Field(gt=-1e9, lt=1e9)]
+Coordinate = Annotated[Real, Field(gt=-MAX_MAGNITUDE, lt=MAX_MAGNITUDE)]
 SHORTEST_PATH, MOST_POINTS = 5.0, 1000
 
 
@@ -128,3 +130,8 @@ class GymTask(Section):
 
 DrivingTask = Junction | RecordedTask
 AnyTask = DrivingTask | GymTask
+
+
+def check_suffix(file: Path) -> None:
+    if not file.suffix:
+        raise InputError(f"a task file needs a suffix, to tell it from a name: use {file}.yaml")

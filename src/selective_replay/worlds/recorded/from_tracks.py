@@ -10,11 +10,12 @@ import yaml
 from scipy.spatial import KDTree
 
 from selective_replay.errors import InputError, unknown
-from selective_replay.persistence.outputs import NEW
+from selective_replay.persistence.outputs import write_new
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.recording import MAX_GAP, Recording
 from selective_replay.scene.scene import lengths_along
 from selective_replay.worlds.recorded.traffic import along, heading_of, others_than_approach
+from selective_replay.worlds.task_files import check_suffix
 
 STOP_SPEED, STOP_SECONDS = 0.5, 0.5
 SPACING = 1.0
@@ -119,12 +120,10 @@ def _path(places: np.ndarray) -> np.ndarray:
 
 
 def write_task(source: Path, stop: StopAndGo, out: Path) -> None:
-    if not out.suffix:
-        raise InputError(f"a task file needs a suffix, to tell it from a name: use {out}.yaml")
+    check_suffix(out)
     path = np.column_stack((stop.line.real, stop.line.imag)).round(2).tolist()
     recording = os.path.relpath(source.parent.resolve() / source.name, out.parent.resolve())
     values = {"recording": recording, "path": path}
     text = yaml.safe_dump(values, sort_keys=False, default_flow_style=None, allow_unicode=True)
     data = f"# Go {stop.describe()['manoeuvre']}, as a recorded driver did.\n{text}".encode()
-    if not (out.is_file() and out.read_bytes() == data):
-        NEW.write(out, data)
+    write_new({out: data})

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import yaml
 
 from selective_replay.errors import InputError
-from selective_replay.persistence.outputs import NEW
+from selective_replay.persistence.outputs import write_new
 from selective_replay.worlds.sumo.cutting import cut_out
 from selective_replay.worlds.sumo.junctions import Route, read_network, refusal, route_of
-from selective_replay.worlds.task_files import RealJunction, Traffic
+from selective_replay.worlds.task_files import RealJunction, Traffic, check_suffix
 
 MOST_BLIND_SUCCESS = 0.72
 LEAST_CAREFUL_SUCCESS = 0.9
@@ -42,9 +42,8 @@ def write_task(
 
     With `any_way`, an unfair one will do. No other file is written over.
     """
-    network = out.with_suffix(".net.xml") if out.suffix else None
-    if network is None:
-        raise InputError(f"a task file needs a suffix, to tell it from a name: use {out}.yaml")
+    check_suffix(out)
+    network = out.with_suffix(".net.xml")
     with tempfile.TemporaryDirectory() as name:
         drafts = []
         for number, route in enumerate(routes[:ROUTES_TRIED]):
@@ -59,11 +58,7 @@ def write_task(
             )
             raise refusal(read_network(source), draft.route.own.getJunction().getID(), reason)
         files = {network: draft.task.network.read_bytes(), out: _task_file(draft, network.name)}
-    changed = {p: data for p, data in files.items() if not (p.is_file() and p.read_bytes() == data)}
-    for path in changed:
-        NEW.check(path)
-    for path, data in changed.items():
-        NEW.write(path, data)
+    write_new(files)
     return draft
 
 
