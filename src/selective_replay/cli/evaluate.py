@@ -25,7 +25,7 @@ def evaluate(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Score a policy on traffic that no run trains on."""
+    """Score a policy on simulated traffic that no run trains on, or on a recording."""
     from selective_replay.cli.output import print_summary
     from selective_replay.evaluation import evaluate as scoring
     from selective_replay.persistence.outputs import FAILURES, LOG
