@@ -1,9 +1,12 @@
 import csv
+import time
 from contextlib import closing
+from itertools import islice
 
 import pytest
 
 from selective_replay import InputError
+from selective_replay.memory import tables
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.loading import load_settings
 from selective_replay.training.resuming import default_folder
@@ -122,3 +125,21 @@ def test_a_curriculum_in_transitions_tests_after_each_task_and_can_be_resumed(tm
         first, last = (row for row in csv.DictReader(file) if row["task"] == "left")
     assert (first["trained_on"], last["trained_on"]) == ("left", "right")
     assert 150 <= int(first["transitions"]) < 250 <= summary["transitions"] < 350
+
+
+def test_a_checkpoint_is_never_ahead_of_the_memory_on_a_slow_disk(tmp_path, monkeypatch):
+    write, written = tables.write, []
+
+    def slowly(*arguments):
+        time.sleep(0.3)
+        write(*arguments)
+        written.append(folder.checkpoint.exists())
+
+    monkeypatch.setattr(tables, "write", slowly)
+    folder = RunFolder(tmp_path)
+    settings = load_settings(None, [*SHORT_RUN, "learner.save_every=1e-9", "run.save_every=1e9"])
+    with closing(SimulatedRun(settings, folder)) as run:
+        list(islice(run.trials(), 3))
+        run.save(wait=False)
+        assert folder.checkpoint.exists()
+        assert written == [False]

@@ -102,10 +102,14 @@ class Learner:
             self.td_error += 0.1 * (errors.abs().mean().item() - self.td_error)
             self.export()
 
+    @property
+    def save_is_due(self) -> bool:
+        waited, unsaved = time.monotonic() - self._saved_at, self.updates - self._saved_updates
+        return waited > self._settings.save_every or unsaved >= UNSAVED_UPDATES
+
     def save(self, wait: bool = True) -> None:
         """Without `wait`, save only when due: a checkpoint is large, and wears flash."""
-        waited, unsaved = time.monotonic() - self._saved_at, self.updates - self._saved_updates
-        if not (wait or waited > self._settings.save_every or unsaved >= UNSAVED_UPDATES):
+        if not (wait or self.save_is_due):
             return
         if self._marks() != self._saved:
             if not self._disk.save(self._checkpoint, self._write):

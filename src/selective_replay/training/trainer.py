@@ -78,9 +78,13 @@ class Trainer:
             self.save(wait=False)
 
     def save(self, wait: bool = True) -> None:
-        for part in (self.replay, self.learner, self.gate):
-            if part:
-                part.save(wait)
+        # A checkpoint that got ahead of the memory's file would have its updates made twice.
+        checkpoint = wait or self.learner.save_is_due
+        self.replay.save(wait=checkpoint)
+        if checkpoint:
+            self.learner.save()
+        if self.gate:
+            self.gate.save(wait)
         self._saved_at = time.monotonic()
 
     def discard(self) -> None:
