@@ -1,6 +1,11 @@
-# The paper's method, with a plain learner. Every strategy but `stratified` starts from these values.
+# The paper's method, with a plain learner. Every strategy but `stratified` starts from dense.yaml
+# and these values, unless `driver.encoder=objects` is given.
 /**:
   ros__parameters:
+    curriculum:
+      tasks: [forward, challenge, left2, left, right]
+    driver:
+      encoder: path_time
     memory:
       strategy: distribution
       episodic_share: 0.5

@@ -1,8 +1,8 @@
-# The default run: five intersections in turn, from a memory of 1,000 experiences.
+# The default run: nine kinds of junction in turn, from a memory of 2 MB.
 # A ROS parameter file, which `--config` reads too. docs/settings.md lists every setting.
 /**:
   ros__parameters:
     seed: 0
     curriculum:
-      tasks: [forward, challenge, left2, left, right]
-      episodes: 1000
+      tasks: [forward, challenge, left2, left, right, bend, roundabout, turning, crosswalk]
+      episodes: 500

@@ -5,7 +5,6 @@
       mode: shadow
     memory:
       budget: 16MiB
-      precision: float16
     learner:
       threads: 1
     run:

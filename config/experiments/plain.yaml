@@ -35,6 +35,7 @@ learner:
   threads: 1
 driver:
   encoder: path_time
+  max_risk: 0.02
   exploration: 0.1
   shield: false
   shield_gap: 0
@@ -44,6 +45,7 @@ reward:
   step: -0.01
 sim:
   timeout: 20
+  derive: false
 vehicle:
   length: 5
   width: 1.8

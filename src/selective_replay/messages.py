@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from selective_replay.agent.actions import STEP_SECONDS, Result
+from selective_replay.agent.actions import GO, STEP_SECONDS, Outcome, Result
 from selective_replay.agent.agent import Decision
 from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.errors import InputError
@@ -76,7 +76,14 @@ def decision_fields(decision: Decision, scene_id: int, policy_version: int) -> F
 def outcome_fields(report: OutcomeReport) -> Fields:
     fields = report._asdict()
     action, steps, result, _ = fields.pop("outcome")
-    return fields | {"action": action, "duration": steps * STEP_SECONDS, "result": int(result)}
+    going = [each or Outcome(GO, 0, Result.ONGOING) for each in fields.pop("counterfactuals")]
+    return fields | {
+        "action": action,
+        "duration": steps * STEP_SECONDS,
+        "result": int(result),
+        "counterfactual_result": np.array([each.result for each in going], np.uint8),
+        "counterfactual_duration": np.array([each.steps * STEP_SECONDS for each in going]),
+    }
 
 
 def transitions_fields(

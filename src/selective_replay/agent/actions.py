@@ -1,5 +1,6 @@
 """The actions, their outcomes, and the rewards for those."""
 
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -48,6 +49,8 @@ class Verdict(NamedTuple):
     """Outside driving, the steps."""
     total_reward: float | None = None
     """Only outside driving, where it may say more than the result."""
+    waited: float | None = None
+    """Only in driving: the seconds before it went, or timed out."""
 
 
 def reward_of(outcome: Outcome, rewards: RewardSettings) -> float:
@@ -76,6 +79,18 @@ def transition_of(
         result=outcome.result,
         **further,
     )
+
+
+def counterfactual_transitions(
+    waits: Transitions, outcomes: Sequence[Outcome | None], rewards: RewardSettings
+) -> Iterator[Transitions]:
+    """Yield a `go` for each wait whose step has an outcome."""
+    for observation, episode, step in zip(
+        waits.observation, waits.episode, waits.step, strict=True
+    ):
+        if step < len(outcomes) and (outcome := outcomes[step]):
+            place = {"episode": episode, "step": step, "derived": True}
+            yield transition_of(observation, outcome, observation, rewards, **place)
 
 
 def check_action(action: int) -> None:

@@ -1,6 +1,8 @@
 """From a scene to a decision: the encoder, then the policy, then the shield."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +35,8 @@ class Decision(NamedTuple):
     reason: str = ""
     """Why the policy was not followed."""
     shielded: bool = False
+    risk: float = math.nan
+    """The predicted chance that going now collides. NaN where the policy predicts none."""
 
 
 class Rollout(NamedTuple):
@@ -43,6 +47,8 @@ class Rollout(NamedTuple):
     outcomes: list[Outcome]
     transitions: Transitions
     verdict: Verdict
+    counterfactuals: list[Outcome | None]
+    """What going would have done in place of each wait, if that was asked for."""
 
 
 def waiting(reason: str) -> Decision:
@@ -55,6 +61,7 @@ class Agent:
     ) -> None:
         self.space, self._epsilon, self._seed = space, settings.exploration, seed
         self._shield = Shield(vehicle, settings.shield_gap) if settings.shield else None
+        self._max_risk, self._vehicle = settings.max_risk, vehicle
         self._policy: Policy | None = None
         self.reset()
 
@@ -66,48 +73,64 @@ class Agent:
     def swap(self, policy: Policy) -> None:
         if isinstance(policy, OnnxPolicy):
             policy.check_fits(self.space)
+            if not policy.space.has_risk and self._max_risk != DriverSettings().max_risk:
+                raise InputError(f"driver.max_risk has no effect on {policy.space}: leave it out")
         self._policy = policy
 
     def reset(self) -> None:
         """Begin an episode."""
         self._tracks = Tracks()
-        self._tracked: Scene | None = None
-        self._encoded: tuple[Scene, np.ndarray] | None = None
+        self._given: Scene | None = None
+        self._observation: np.ndarray | None = None
 
     def observe(self, percept: Percept) -> np.ndarray:
         if not isinstance(percept, Scene):
             return percept
-        if self._encoded is None or self._encoded[0] is not percept:
-            self._encoded = percept, ENCODERS[self.space.encoder].encode(percept)
-        return self._encoded[1]
+        self._follow(percept)
+        if self._observation is None:
+            scene = self._completed(percept) if self.space.has_risk else percept
+            self._observation = ENCODERS[self.space.encoder].encode(scene)
+        return self._observation
 
     def decide(
         self, percept: Percept, episode: int = 0, step: int = 0, explore: bool = False
     ) -> Decision:
-        """Asking twice gives the same decision. The shield needs every scene, for its tracks."""
+        """Asking twice gives the same decision. Give it every scene, for its tracks."""
         decision = self._choose(percept, episode, step, explore)
         if self._shield and isinstance(percept, Scene):
-            if percept is not self._tracked:
-                self._tracks.add(percept.time, percept.objects)
-                self._tracked = percept
+            self._follow(percept)
             if decision.action == GO and self._shield.vetoes(percept, self._tracks):
                 reason = "the shield saw a conflict"
                 return decision._replace(action=SHORTEST_WAIT, reason=reason, shielded=True)
         return decision
 
+    def _follow(self, scene: Scene) -> None:
+        if scene is not self._given:
+            self._tracks.add(scene.time, scene.objects)
+            self._given, self._observation = scene, None
+
+    def _completed(self, scene: Scene) -> Scene:
+        """Take what a publisher has left out from the tracks and the settings."""
+        return replace(
+            scene,
+            objects=self._tracks.completed(scene.objects),
+            crossing_length=scene.crossing_length or self._vehicle.crossing_length,
+            launches=scene.launches or self._vehicle.launches,
+        )
+
     def _choose(self, percept: Percept, episode: int, step: int, explore: bool) -> Decision:
-        """Epsilon-greedy. Whatever goes wrong, the vehicle waits."""
+        """Epsilon-greedy, under `max_risk`. Whatever goes wrong, the vehicle waits."""
         if not isinstance(policy := self._policy, OnnxPolicy):
             return Decision(policy(percept)) if policy else waiting("no policy")
         try:
-            values = policy.q_values(self.observe(percept)[None])[0]
+            prediction = policy.predict(self.observe(percept)[None])
         except InputError as error:
             return waiting(str(error))
-        if not np.isfinite(values).all():
+        if not np.isfinite(values := prediction.q_values[0]).all():
             return waiting("the policy's values are not finite")
-        if (
-            explore
-            and (draw := uniform(self._seed, Stream.EXPLORATION, episode, step)) < self._epsilon
-        ):
-            return Decision(int(draw / self._epsilon * len(values)), True, values)
-        return Decision(int(values.argmax()), False, values)
+        action = int(prediction.best_actions(self._max_risk)[0])
+        risk = math.nan if prediction.risk is None else float(prediction.risk[0])
+        draw = uniform(self._seed, Stream.EXPLORATION, episode, step) if explore else 1.0
+        if exploratory := draw < self._epsilon:
+            action = int(draw / self._epsilon * len(values))
+        return Decision(action, exploratory, values, risk=risk)

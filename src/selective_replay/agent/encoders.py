@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from selective_replay.agent.object_features import CELLS, FEATURES, LIMIT, ROWS, object_features
 from selective_replay.scene.scene import Scene
 
 PATH_DISTANCES = np.arange(0, 32, 2, dtype=np.float64)
@@ -93,6 +94,12 @@ class Encoder(NamedTuple):
 
 
 ENCODERS = {
+    "objects": Encoder(
+        object_features,
+        (ROWS, FEATURES),
+        (-LIMIT, LIMIT),
+        {"rows": ROWS, "features": FEATURES, "cells": CELLS},
+    ),
     "path_time": Encoder(
         path_time,
         (PICTURE_SIZE + 2 * len(PATH_DISTANCES[SHAPE_POINTS]),),

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from selective_replay.settings.sections import EnvironmentSettings
 FORMAT = 1
 INPUT = "observation"
 OUTPUT = "q_values"
+RISK = "risk"
 
 
 def policy_metadata(space: Space, version: int) -> dict[str, str]:
@@ -40,6 +41,19 @@ def _encoding(space: Space) -> dict[str, object]:
     if space.encoder == NO_ENCODER:
         return {"name": NO_ENCODER, "shape": list(space.shape)}
     return {"name": space.encoder, **ENCODERS[space.encoder].settings}
+
+
+class Prediction(NamedTuple):
+    q_values: np.ndarray
+    risk: np.ndarray | None = None
+    """The chance that going now collides. Only the `objects` encoder's policies have it."""
+
+    def best_actions(self, max_risk: float) -> np.ndarray:
+        """Return the greedy actions, of which `go` is one only under `max_risk`."""
+        best = self.q_values.argmax(axis=1)
+        if self.risk is None:
+            return best
+        return np.where(self.risk < max_risk, best, 1 + self.q_values[:, 1:].argmax(axis=1))
 
 
 class OnnxPolicy:
@@ -64,14 +78,20 @@ class OnnxPolicy:
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
 
-    def q_values(self, observations: np.ndarray) -> np.ndarray:
+    def predict(self, observations: np.ndarray) -> Prediction:
+        outputs = [OUTPUT, RISK] if self.space.has_risk else [OUTPUT]
         try:
-            values = self._session.run([OUTPUT], {INPUT: observations})[0]
+            values, *risk = self._session.run(outputs, {INPUT: observations})
         except Exception:
             raise InputError(f"{self._origin} does not run on its encoder's observations") from None
         if np.shape(values) != (len(observations), len(self.space.actions)):
             raise InputError(f"{self._origin} does not give one value for each action")
-        return values
+        if risk and np.shape(risk[0]) != (len(observations),):
+            raise InputError(f"{self._origin} does not give one risk for each observation")
+        return Prediction(values, *risk)
+
+    def q_values(self, observations: np.ndarray) -> np.ndarray:
+        return self.predict(observations).q_values
 
     def check_fits(self, space: Space) -> None:
         if self.space != space:

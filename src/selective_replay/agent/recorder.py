@@ -1,11 +1,17 @@
 """Matching outcomes with the scenes that they name, which may arrive in any order."""
 
 from collections import OrderedDict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.agent.actions import Outcome, Result, transition_of
+from selective_replay.agent.actions import (
+    Outcome,
+    Result,
+    counterfactual_transitions,
+    transition_of,
+)
 from selective_replay.memory.transitions import Transitions
 from selective_replay.settings.sections import RewardSettings
 
@@ -22,6 +28,8 @@ class OutcomeReport(NamedTuple):
     next_scene_id: int
     outcome: Outcome
     label: str
+    counterfactuals: Sequence[Outcome | None] = ()
+    """At an episode's end: by step, what going would have done in place of waiting."""
 
 
 class RecordedEpisode(NamedTuple):
@@ -91,8 +99,12 @@ class Recorder:
             transition_of(
                 seen[before], outcome, seen[after], self._rewards, episode=episode, step=step
             )
-            for episode, step, before, after, outcome, _ in reports
+            for episode, step, before, after, outcome, *_ in reports
         )
+        derived = counterfactual_transitions(
+            transitions, reports[-1].counterfactuals, self._rewards
+        )
+        transitions = Transitions.joined([transitions, *derived])
         self._sent = [RecordedEpisode(self.recordings, transitions, reports[0].label)]
         self._sent_scenes = {report.scene_id for report in reports}
         self.recordings += 1

@@ -17,14 +17,22 @@ class Space(NamedTuple):
     shape: tuple[int, ...]
     actions: tuple[str, ...]
 
+    @property
+    def has_risk(self) -> bool:
+        """Whether its policies also predict the chance that going now collides."""
+        return self.encoder == "objects"
+
     def weights(self, hidden: Sequence[int]) -> int:
         """Return the size of `q_network` with these layers, without loading torch to build it."""
         inputs, convolutions = math.prod(self.shape), 0
-        if len(self.shape) == 3:
+        outputs = len(self.actions) + self.has_risk
+        if self.has_risk:
+            inputs = self.shape[1]
+        elif len(self.shape) == 3:
             channels, *sides = self.shape
             inputs = 32 * math.prod((side // 2 + 1) // 2 for side in sides)
             convolutions = 16 * (16 * channels + 1) + 32 * (9 * 16 + 1)
-        widths = pairwise((inputs, *hidden, len(self.actions)))
+        widths = pairwise((inputs, *hidden, outputs))
         return convolutions + sum((before + 1) * after for before, after in widths)
 
     def __str__(self) -> str:

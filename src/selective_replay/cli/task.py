@@ -30,6 +30,7 @@ def from_net(
     from selective_replay.evaluation.evaluate import baseline_success
     from selective_replay.worlds.sumo.from_net import write_task
     from selective_replay.worlds.sumo.junctions import fitting, matching, read_network, routes_at
+    from selective_replay.worlds.tasks import load_task
 
     net = read_network(network)
     if junction is None:
@@ -44,15 +45,18 @@ def from_net(
     routes = matching(routes_at(net, junction), approach=approach, manoeuvre=manoeuvre.lower())
     if out is None:
         raise InputError("say where the task goes, such as --out corner.yaml")
-    route, _, go, ttc = write_task(
+    route, _, go, foresight = write_task(
         network, routes, out, baseline_success, any_way=bool(approach or manoeuvre)
     )
+    ttc = baseline_success(load_task(str(out)), "ttc")
     if as_json:
-        print(json.dumps(route.describe() | {"task": str(out), "go": go, "ttc": ttc}, indent=2))
+        found = {"task": str(out), "go": go, "ttc": ttc, "foresight": foresight}
+        print(json.dumps(route.describe() | found, indent=2))
     else:
         print(
             f"Wrote {out} and its network: {route.manoeuvre} from '{route.approach}'. "
-            f"Going blindly succeeds {go:.0%} of the time, and the ttc rule {ttc:.0%}."
+            f"Going blindly succeeds {go:.0%} of the time, the ttc rule {ttc:.0%}, "
+            f"and a driver who knows the future {foresight:.0%}."
         )
 
 

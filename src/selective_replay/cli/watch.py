@@ -66,7 +66,7 @@ def watch(
         film = Film(world)
         show = film.show if out else Window(world).show
         for episode in shown:
-            result, seconds, _ = watch_episode(world, loaded, settings, episode, show)
+            result, seconds, *_ = watch_episode(world, loaded, settings, episode, show)
             print(f"{episode.task}: {result.name.lower()} after {seconds:.1f} s")
     if out:
         ANIMATION.write(out, film.gif())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from selective_replay.agent.actions import GO, Result, Verdict
+from selective_replay.agent.actions import GO, LONGEST_WAIT, WAIT_STEPS, Result, Verdict
 from selective_replay.agent.agent import Agent, Policy
 from selective_replay.agent.baselines import BASELINES, baseline
 from selective_replay.agent.onnx_policy import OnnxPolicy
@@ -20,6 +20,7 @@ from selective_replay.persistence.outputs import FAILURES
 from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.documents import read_json
+from selective_replay.settings.loading import load_settings
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import EGO_SETTINGS
 from selective_replay.stop import StopRequest
@@ -27,7 +28,7 @@ from selective_replay.training.algorithm import rollout
 from selective_replay.training.history import as_csv
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import gym_tasks, task_name, task_place
-from selective_replay.worlds.world import open_world
+from selective_replay.worlds.world import World, open_world
 
 FAILURES_FORMAT = 1
 
@@ -113,12 +114,28 @@ def run_tests(
 
 
 def baseline_success(task: AnyTask, name: str, episodes: int = 100) -> float:
-    """Return how often a baseline gets through, on training traffic."""
-    settings, tasks = Settings(), {"": task}
-    agent = agent_for(load_policy(name, settings), tasks, settings)
+    """Return how often a baseline gets through, or `foresight` does, on training traffic."""
+    settings, tasks = load_settings(None, ["driver.encoder=path_time"]), {"": task}
     seeds = (traffic_seed(0, episode, test=False) for episode in range(episodes))
     with open_world(tasks, settings.sim, settings.vehicle) as world:
+        if name == "foresight":
+            return score([with_foresight(world, task, seed) for seed in seeds])["success"]
+        agent = agent_for(load_policy(name, settings), tasks, settings)
         return score([rollout(world, agent, task, seed).verdict for seed in seeds])["success"]
+
+
+def with_foresight(world: World, task: AnyTask, seed: int) -> Verdict:
+    """Drive the episode again and again, going two steps later each time, until it succeeds."""
+    steps = 0
+    while True:
+        world.reset(task, seed)
+        waits = [LONGEST_WAIT] * (steps // 8) + [WAIT_STEPS.index(2)] * (steps % 8 // 2)
+        for action in (*waits, GO):
+            if world.step(action)[0].result is not Result.ONGOING:
+                break
+        if (verdict := world.verdict()).result is not Result.COLLISION:
+            return verdict
+        steps += 2
 
 
 def score_all(
@@ -165,5 +182,5 @@ def failures_of(
         if test.verdict.result is not Result.SUCCESS
     ]
     decisive = "sim.timeout", "evaluation.ttc_gap", "driver.shield", "driver.shield_gap"
-    names = *decisive, *EGO_SETTINGS, "vehicle.crossing_length"
+    names = *decisive, "driver.max_risk", *EGO_SETTINGS, "vehicle.crossing_length"
     return Failures(settings={name: settings.flat()[name] for name in names}, episodes=episodes)

@@ -11,16 +11,18 @@ Summary = dict[str, Any]
 
 
 def score(verdicts: Sequence[Verdict]) -> Score:
-    """Return rates from 0 to 1, and the mean seconds of the successful episodes, if any."""
+    """Return rates from 0 to 1, the mean seconds of the successes, and the mean wait of all."""
     results = [verdict.result for verdict in verdicts]
     times = [verdict.seconds for verdict in verdicts if verdict.result is Result.SUCCESS]
     returns = [each.total_reward for each in verdicts if each.total_reward is not None]
+    waits = [each.waited for each in verdicts if each.waited is not None]
     return {
         "success": results.count(Result.SUCCESS) / len(results),
         "collision": results.count(Result.COLLISION) / len(results),
         "timeout": results.count(Result.TIMEOUT) / len(results),
         "mean_time": round(fmean(times), 3) if times else None,
         "episodes": len(results),
+        **({"mean_wait": round(fmean(waits), 3)} if waits else {}),
         **({"mean_return": round(fmean(returns), 3)} if returns else {}),
     }
 
@@ -44,6 +46,7 @@ def score_columns(scores: Mapping[str, Score]) -> dict[str, tuple[str, str]]:
         "mean_time": ("steps", "{:.1f}")
         if "mean_return" in keys
         else ("time to cross", "{:.1f} s"),
+        "mean_wait": ("waiting", "{:.1f} s"),
         "mean_return": ("return", "{:.4g}"),
     }
     return {key: column for key, column in columns.items() if key in keys}

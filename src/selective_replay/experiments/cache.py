@@ -53,7 +53,7 @@ def cached(world: SumoWorld, settings: Settings, file: Path) -> Iterator["Cached
 
 
 class CachedWorld:
-    """It shows observations and not scenes, so it does not serve a shield or a recording."""
+    """It shows observations and not scenes, so it does not serve a shield or counterfactuals."""
 
     def __init__(self, world: SumoWorld, settings: Settings, database: sqlite3.Connection) -> None:
         self._world, self._database = world, database
@@ -71,10 +71,12 @@ class CachedWorld:
 
     def step(self, action: int) -> tuple[Outcome, np.ndarray]:
         if action == GO:
+            self._waited = self._step
             outcome, after = self._moment(self._step, going=True)
         else:
             outcome = self._world.wait_from(self._step, action)
-            _, after = self._moment(self._step + int(outcome.steps), going=False)
+            self._waited = self._step + int(outcome.steps)
+            _, after = self._moment(self._waited, going=False)
         self._step, self._result = self._step + int(outcome.steps), outcome.result
         if self._new and outcome.result is not Result.ONGOING:
             episode = self._keys[self._task], self._seed
@@ -82,8 +84,11 @@ class CachedWorld:
                 self._database.executemany(WRITE, [episode + k + v for k, v in self._new.items()])
         return outcome, after
 
+    def counterfactuals(self) -> list[Outcome | None]:
+        return []
+
     def verdict(self) -> Verdict:
-        return self._world.verdict_after(self._step, self._result)
+        return self._world.verdict_after(self._waited, self._step, self._result)
 
     def _moment(self, step: int, going: bool) -> tuple[Outcome, np.ndarray]:
         if (step, going) not in self._known:

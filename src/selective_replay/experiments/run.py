@@ -59,7 +59,8 @@ def _run_our_loop(
         loop = SimulatedRun(Settings(**plain), RunFolder(Path(folder)))
         held.callback(loop.discard)
         tasks = load_tasks(settings.curriculum.tasks).values()
-        cacheable = not settings.driver.shield and all(isinstance(t, Junction) for t in tasks)
+        needs_scenes = settings.driver.shield or settings.sim.derive
+        cacheable = not needs_scenes and all(isinstance(task, Junction) for task in tasks)
         if moments and cacheable and isinstance(loop.world, DrivingWorld):
             loop.world = held.enter_context(cached(loop.world.simulated, settings, moments))
         for _ in loop.trials():

@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import cross_entropy, huber_loss
 
 from selective_replay.learning.dqn import move_average
-from selective_replay.learning.networks import forward, q_network
+from selective_replay.learning.networks import dense_network, forward
 from selective_replay.memory.fields import Batch
 from selective_replay.settings.sections import LearnerSettings
 
@@ -16,7 +16,7 @@ class Classifier:
     def __init__(self, width: int, classes: int, settings: LearnerSettings, seed: int) -> None:
         torch.set_num_threads(settings.threads)
         torch.manual_seed(seed)
-        self._network = q_network((width,), classes, settings.hidden, settings.dropout)
+        self._network = dense_network((width,), classes, settings.hidden, settings.dropout)
         self._judge = copy.deepcopy(self._network) if settings.average else self._network
         self._settings, self._updates = settings, 0
 

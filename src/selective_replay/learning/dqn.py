@@ -5,14 +5,15 @@ the policy too.
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import softshrink
 from torch.optim.adam import adam
 
-from selective_replay.learning.loss import Tensors, dqn_loss
+from selective_replay.learning.loss import Tensors, dqn_loss, risk_loss
+from selective_replay.learning.networks import Network, ObjectNetwork
 from selective_replay.memory.fields import Batch
 from selective_replay.persistence.storage import State
 from selective_replay.seeds import Stream, uniform
@@ -24,9 +25,12 @@ YOUNG_SPAN = 8
 
 
 class DoubleDqn:
-    def __init__(self, network: nn.Sequential, settings: LearnerSettings, seed: int) -> None:
+    def __init__(self, network: Network, settings: LearnerSettings, seed: int) -> None:
         self._online, self._settings, self._seed = network, settings, seed
         self._target = copy.deepcopy(network).requires_grad_(False)
+        self._loss: Callable[..., tuple[Tensor, Tensor]] = (
+            risk_loss if isinstance(network, ObjectNetwork) else dqn_loss
+        )
         self._parameters: list[Tensor] = list(network.parameters())
         self._tensors = {
             "online": [each.detach() for each in self._parameters],
@@ -48,9 +52,9 @@ class DoubleDqn:
         settings, own = self._settings, self._tensors
         # Dropout then depends on the update's number alone, so a resumed run repeats it.
         self._generator.manual_seed(int(2**48 * uniform(self._seed, Stream.DROPOUT, self.updates)))
-        columns = (torch.from_numpy(getattr(batch, name)) for name in Tensors._fields)
-        tensors = Tensors(*(column.to(self._device) for column in columns))
-        loss, errors = dqn_loss(self._online, self._target, tensors, settings)
+        columns = {name: column for name, column in vars(batch).items() if name in Tensors._fields}
+        tensors = Tensors(**{n: torch.from_numpy(c).to(self._device) for n, c in columns.items()})
+        loss, errors = self._loss(self._online, self._target, tensors, settings)
         gradients = list(torch.autograd.grad(loss, self._parameters))
         # The function, since the class `Adam` loads torch's compiler: 2 s and 80 MB.
         adam(

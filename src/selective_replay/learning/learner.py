@@ -19,7 +19,7 @@ from selective_replay.learning.replay_ratio import UNKNOWN, Counts, ReplayRatio
 from selective_replay.memory.fields import Batch
 from selective_replay.persistence.disk import Disk, look_at
 from selective_replay.persistence.storage import Copy, State, copy_before, write_state
-from selective_replay.settings.sections import LearnerSettings
+from selective_replay.settings.sections import LearnerSettings, RewardSettings
 
 UNSAVED_UPDATES = 100
 """About as many as the usual backlog lets a restarted learner make again."""
@@ -35,6 +35,7 @@ class Learner:
         policy_file: Path,
         earlier: Path | None = None,
         disk: Disk | None = None,
+        crash_cost: float = RewardSettings().crash_cost,
     ) -> None:
         """Start from the checkpoint, or from an `earlier` run's, or else from the policy itself."""
         self._settings = settings
@@ -45,7 +46,8 @@ class Learner:
         torch.set_num_threads(settings.threads)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            network = q_network(space.shape, len(space.actions), settings.hidden, settings.dropout)
+            layers = settings.hidden, settings.dropout
+            network = q_network(space.shape, len(space.actions), *layers, crash_cost)
         self._dqn = DoubleDqn(network.to(check_device(settings)), settings, seed)
         self.replay_ratio = ReplayRatio(settings)
         self.batch_size = settings.batch_size

@@ -27,7 +27,7 @@ class Transitions(NamedTuple):
     derived: np.ndarray
     """Counterfactual: the action was not carried out, and its outcome was computed afterwards."""
     result: np.ndarray
-    """How the action ended, as the agent's `Result`. Selection and learning never read it."""
+    """How the action ended, as the agent's `Result`. A risk is learned from it."""
 
     @classmethod
     def one(

@@ -9,9 +9,9 @@ import numpy as np
 from builtin_interfaces.msg import Time
 
 from selective_replay import messages
-from selective_replay.agent.actions import STEP_SECONDS, Outcome, Result, check_action
+from selective_replay.agent.actions import GO, STEP_SECONDS, Outcome, Result, check_action
 from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.agent.recorder import OutcomeReport
+from selective_replay.agent.recorder import MAX_STEPS, OutcomeReport
 from selective_replay.errors import InputError
 from selective_replay.memory.fields import Batch, checked_columns, standard_layout
 from selective_replay.memory.transitions import Transitions
@@ -23,6 +23,8 @@ from selective_replay.training.progress import MemoryStatus, Progress
 from selective_replay_msgs import msg, srv
 
 MAX_DURATION = 3600.0
+FLAGS = ("derived", "collided")
+"""A sample's further columns. One that is all 0 is not sent."""
 # NumPy calls a 64-bit integer a long, and rclpy a long long.
 _CODES = {"l": "q", "L": "Q"}
 
@@ -91,14 +93,23 @@ def outcome_message(report: OutcomeReport) -> msg.Outcome:
 
 def read_outcome(message: msg.Outcome) -> OutcomeReport:
     check_action(message.action)
-    if message.result >= len(Result):
-        raise InputError(f"result {message.result} is out of range: use 0 to {len(Result) - 1}")
-    if not 0 <= message.duration <= MAX_DURATION:
-        raise InputError(f"duration {message.duration} should be from 0 to {MAX_DURATION:.0f} s")
-    steps = round(message.duration / STEP_SECONDS, 6)
-    outcome = Outcome(message.action, steps, Result(message.result))
+    outcome = _outcome(message.action, message.duration, message.result)
+    results = message.counterfactual_result
+    if len(results) > MAX_STEPS:
+        raise InputError(f"an outcome has at most {MAX_STEPS} counterfactuals")
+    durations = from_field(message, "counterfactual_duration", (len(results),), float).tolist()
+    going = [_outcome(GO, *each) for each in zip(durations, results, strict=True)]
+    known = tuple(each if each.result.terminated else None for each in going)
     ids = message.scene_id, message.next_scene_id
-    return OutcomeReport(message.episode, message.step, *ids, outcome, message.label)
+    return OutcomeReport(message.episode, message.step, *ids, outcome, message.label, known)
+
+
+def _outcome(action: int, duration: float, result: int) -> Outcome:
+    if result >= len(Result):
+        raise InputError(f"result {result} is out of range: use 0 to {len(Result) - 1}")
+    if not 0 <= duration <= MAX_DURATION:
+        raise InputError(f"duration {duration} should be from 0 to {MAX_DURATION:.0f} s")
+    return Outcome(action, round(duration / STEP_SECONDS, 6), Result(result))
 
 
 def policy_message(model: bytes, version: int) -> msg.Policy:
@@ -126,11 +137,12 @@ def transitions_message(
 
 def sample_reply(batches: Sequence[Batch]) -> srv.Sample.Response:
     shape = batches[0].observation.shape[1:]
+    flags = [name for name in FLAGS if name in vars(batches[0])]
     columns = {
         name: np.concatenate([getattr(batch, name) for batch in batches])
-        for name in ("id", *standard_layout(shape), "derived")
+        for name in ("id", *standard_layout(shape), *flags)
     }
-    extras = messages.extra_fields({"derived": columns.pop("derived")})
+    extras = messages.extra_fields({name: columns.pop(name) for name in flags})
     fields = {"batches": len(batches), "observation_shape": shape, **columns, **extras}
     return build(srv.Sample.Response, fields)
 
@@ -144,7 +156,8 @@ def read_sample(
     layout, rows = standard_layout(shape), reply.batches * size
     given = {name: from_field(reply, name, (rows, *c.shape), c.dtype) for name, c in layout.items()}
     columns = checked_columns(layout, given, actions, rounded=())
-    columns["derived"] = messages.read_extras(reply, rows)["derived"].astype(np.float32)
+    extras = messages.read_extras(reply, rows)
+    columns |= {name: extras.get(name, np.zeros(rows)).astype(np.float32) for name in FLAGS}
     return [
         Batch({name: column[start : start + size] for name, column in columns.items()})
         for start in range(0, rows, size)

@@ -63,6 +63,8 @@ def _caption(decision: msg.Decision) -> str:
         lines.append(
             f"going {decision.q_values[GO]:+.2f}, waiting {max(decision.q_values[1:]):+.2f}"
         )
+    if not math.isnan(decision.risk):
+        lines.append(f"risk {decision.risk:.1%}")
     return "\n".join(filter(None, lines))
 
 

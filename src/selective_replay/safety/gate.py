@@ -28,10 +28,11 @@ class Gate:
         held_out: HeldOut,
         first_policies: Iterable[Path],
         active: bool,
+        max_risk: float,
     ) -> None:
         """With an empty store, start from the first of these policies that can be used."""
         self._settings, self._space, self._active = settings, space, active
-        self.store, self.held_out = store, held_out
+        self.store, self.held_out, self._max_risk = store, held_out, max_risk
         name = self.store.record.in_force
         self.policy = self.store.policy(name) if name else None
         for first in first_policies:
@@ -101,7 +102,7 @@ class Gate:
         figures |= counts
         if min(counts.values()) < FEWEST_ROWS:
             raise InputError(f"fewer than {FEWEST_ROWS} crashes or crossings are held out so far")
-        own = self.held_out.figures(candidate)
+        own = self.held_out.figures(candidate, self._max_risk)
         # Beside the best too, or many small steps down would each pass.
         rivals = self.policy, self.store.policy(record.best)
         bar = min(map(self._cost_of, rivals))
@@ -115,7 +116,7 @@ class Gate:
 
     def _cost_of(self, policy: OnnxPolicy) -> float:
         with suppress(InputError):
-            return self._cost(self.held_out.figures(policy))
+            return self._cost(self.held_out.figures(policy, self._max_risk))
         return 1.0
 
     def _cost(self, figures: Figures) -> float:

@@ -78,16 +78,17 @@ class HeldOut:
                 next_observation=np.zeros_like(seen),
             )
 
-    def figures(self, policy: OnnxPolicy) -> Figures:
-        crashes, crossings = (self._going(policy, store) for store in self._stores.values())
+    def figures(self, policy: OnnxPolicy, max_risk: float) -> Figures:
+        crashes, crossings = (_going(policy, store, max_risk) for store in self._stores.values())
         return Figures(crashes, 1 - crossings)
 
     def save(self, wait: bool) -> None:
         for kind, store in self._stores.items():
             self._files[kind].save(store, {}, wait)
 
-    def _going(self, policy: OnnxPolicy, store: ReplayMemory) -> float:
-        values = policy.q_values(store.episodic.contents().observation)
-        if not np.isfinite(values).all():
-            raise InputError("its values are not finite on remembered experience")
-        return float(np.mean(values.argmax(axis=1) == GO))
+
+def _going(policy: OnnxPolicy, store: ReplayMemory, max_risk: float) -> float:
+    prediction = policy.predict(store.episodic.contents().observation)
+    if not np.isfinite(prediction.q_values).all():
+        raise InputError("its values are not finite on remembered experience")
+    return float(np.mean(prediction.best_actions(max_risk) == GO))

@@ -13,6 +13,7 @@ from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import MemorySettings
 
 REPLAY_PRESET = SHARE / "config" / "replay.yaml"
+DENSE_PRESET = SHARE / "config" / "dense.yaml"
 PAPER_PRESET = SHARE / "config" / "paper.yaml"
 ONBOARD_PRESET = SHARE / "config" / "onboard.yaml"
 
@@ -50,22 +51,30 @@ def given_values(
 
 
 def preset_for(values: Mapping[str, Any], place: Path | None = None) -> dict[str, Any]:
-    """Return the values that the strategy starts from, and a vehicle or learning from bags."""
-    if str(values.get("vehicle.mode")).strip().lower() in ("shadow", "active"):
+    return method_preset(values) | place_preset(values, place)
+
+
+def place_preset(values: Mapping[str, Any], place: Path | None = None) -> dict[str, Any]:
+    """Return the values that a vehicle starts from, or learning from bags."""
+    if _word(values, "vehicle.mode") in ("shadow", "active"):
         place = place or ONBOARD_PRESET
     elif values.get("bag.paths"):
         place = place or REPLAY_PRESET
-    own = _read_config(place) if place else {}
-    return strategy_preset(values.get("memory.strategy", MemorySettings().strategy)) | own
+    return _read_config(place) if place else {}
 
 
-def strategy_preset(strategy: Any) -> dict[str, Any]:
-    """The default learner goes with the default strategy, and the plain one with all others."""
-    return (
-        {}
-        if str(strategy).strip().lower() == MemorySettings().strategy
-        else _read_config(PAPER_PRESET)
-    )
+def method_preset(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The defaults are for the `objects` encoder. Other networks and strategies have their own."""
+    encoder = _word(values, "driver.encoder")
+    driving = _word(values, "environment.actions") in ("", "0")
+    papers = _word(values, "memory.strategy") not in ("", MemorySettings().strategy)
+    if driving and (encoder == "objects" or not (encoder or papers)):
+        return {}
+    return _read_config(DENSE_PRESET) | (_read_config(PAPER_PRESET) if papers else {})
+
+
+def _word(values: Mapping[str, Any], name: str) -> str:
+    return str(values.get(name, "")).strip().lower()
 
 
 def parse_value(name: str, text: str, model: type[Settings] = Settings) -> Any:

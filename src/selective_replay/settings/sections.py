@@ -20,7 +20,10 @@ from selective_replay.settings.documents import (
 
 MAX_BATCH_SIZE = 4096
 MAX_OBSERVATION_VALUES = 100_000
+PAPER_TASKS = ("forward", "challenge", "left2", "left", "right")
+FAMILIES = ("bend", "roundabout", "turning", "crosswalk")
 USUAL_LAUNCH = Launch(acceleration=2.6, speed=8.0)
+USUAL_CROSSING_LENGTH = 30.0
 EGO_SETTINGS = ("vehicle.length", "vehicle.width", "vehicle.acceleration", "vehicle.go_speed")
 """Those of a vehicle's settings that decide how an episode goes."""
 
@@ -40,10 +43,10 @@ Width = Annotated[Integer, Field(ge=1, le=4096)]
 
 class CurriculumSettings(Section):
     tasks: Annotated[tuple[str, ...], ONE_OR_MANY] = Field(
-        default=("forward", "challenge", "left2", "left", "right"), min_length=1
+        default=(*PAPER_TASKS, *FAMILIES), min_length=1
     )
     """Built-in names, task files or Gymnasium ids, in the order in which they are trained."""
-    episodes: Annotated[tuple[Count, ...], ONE_OR_MANY] = (1000,)
+    episodes: Annotated[tuple[Count, ...], ONE_OR_MANY] = (500,)
     """Training episodes: one number for all tasks, or one for each."""
     transitions: Counts = ()
     """The same in transitions. If given, it takes the place of `curriculum.episodes`."""
@@ -77,13 +80,13 @@ class MemorySettings(Section):
     strategy: Annotated[str, BeforeValidator(_strategy)] = "stratified"
     """`stratified`, or the paper's `distribution`, `coverage`, `surprise` or `reward`."""
     fifo: Auto = -1
-    """Transitions in the FIFO. -1 means 100, or what follows from the budget."""
+    """Transitions in the FIFO. -1 means 400 with `objects`, else 100, or a tenth of a budget."""
     episodic: Auto = -1
-    """The long-term store's size; 0 gives a plain FIFO. -1 means 900, or what a budget leaves."""
+    """The long-term store's; 0 gives a plain FIFO. -1 means 4,000 or 900, or a budget's rest."""
     budget: Bytes = Field(default=0, ge=0)
     """Bytes for both stores and unfinished episodes, such as `64MiB`. 0 sets no budget."""
-    precision: Annotated[Literal["float32", "float16", "uint8"], ANY_CASE] = "float32"
-    """How observations are stored. `float16` and `uint8` fit about 2 and 4 times as many."""
+    precision: Annotated[Literal["float32", "float16", "uint8"], ANY_CASE] = "uint8"
+    """How observations are stored. `float16` and `float32` take 2 and 4 times the bytes."""
     episodic_share: Real = Field(default=0.75, ge=0, le=1)
     """The part of each batch that comes from the long-term store."""
     coverage_distance: Real = Field(default=0.0, ge=0)
@@ -98,12 +101,12 @@ class MemorySettings(Section):
 
 class LearnerSettings(Section):
     hidden: Annotated[tuple[Width, ...], ONE_OR_MANY] = Field(
-        default=(128, 128), min_length=1, max_length=8
+        default=(64, 64), min_length=1, max_length=8
     )
-    """Widths of the dense layers. With the `grid` encoder, two convolutions come before them."""
-    dropout: Real = Field(default=0.25, ge=0, lt=1)
+    """Widths of the dense layers, which judge each object. With `grid`, convolutions come first."""
+    dropout: Real = Field(default=0.1, ge=0, lt=1)
     """Dropout after each dense layer, during updates only."""
-    learning_rate: Real = Field(default=2e-4, gt=0, le=1)
+    learning_rate: Real = Field(default=2e-3, gt=0, le=1)
     """Adam's step size."""
     batch_size: Integer = Field(default=60, ge=1, le=MAX_BATCH_SIZE)
     """Transitions in one update."""
@@ -121,9 +124,9 @@ class LearnerSettings(Section):
     """Updates between copies to the target network, where `learner.average` is 0."""
     average: Integer = Field(default=500, ge=0, le=MAX_ROWS)
     """The span, in updates, of the EMA that is the target network and the policy. 0 uses none."""
-    sparsity: Real = Field(default=0.05, ge=0, le=1)
+    sparsity: Real = Field(default=0.02, ge=0, le=1)
     """The weight of an L1 penalty on the first layer, as a part of the learning rate."""
-    consistency: Real = Field(default=1.0, ge=0, le=100)
+    consistency: Real = Field(default=0.0, ge=0, le=100)
     """The weight of the loss that holds the Q-values to the target network's."""
     export_every: Count = 25
     """Updates between new policies."""
@@ -138,10 +141,12 @@ class LearnerSettings(Section):
 
 
 class DriverSettings(Section):
-    encoder: Annotated[Literal["path_time", "grid"], ANY_CASE] = "path_time"
-    """How a scene becomes the network's input: `path_time` or `grid`."""
-    exploration: Real = Field(default=0.1, ge=0, le=1)
-    """Epsilon of epsilon-greedy exploration. Test episodes have none."""
+    encoder: Annotated[Literal["objects", "path_time", "grid"], ANY_CASE] = "objects"
+    """How a scene becomes the network's input: `objects`, `path_time` or `grid`."""
+    max_risk: Real = Field(default=0.02, gt=0, le=1)
+    """With `objects`: the predicted chance of a collision under which the policy may go."""
+    exploration: Real = Field(default=0.0, ge=0, le=1)
+    """Epsilon of epsilon-greedy exploration. Counterfactuals need none, and tests have none."""
     max_scene_age: Real = Field(default=0.0, ge=0)
     """Seconds between a scene's stamp and the clock, past which it waits. 0 does not look."""
     shield: bool = False
@@ -158,6 +163,10 @@ class RewardSettings(Section):
     step: Real = Field(default=-0.01, ge=-1e6, le=1e6)
     """Reward for each 0.2 s that passes."""
 
+    @property
+    def crash_cost(self) -> float:
+        return self.success - self.collision
+
 
 class GateSettings(Section):
     enabled: bool = False
@@ -166,7 +175,7 @@ class GateSettings(Section):
     """The part of the `go` transitions that is held out of training."""
     rows: Integer = Field(default=1000, ge=20, le=100_000)
     """Held-out transitions that the gate keeps: half of them crashes, and half safe crossings."""
-    crash_weight: Real = Field(default=2.0, gt=0, le=1000)
+    crash_weight: Real = Field(default=10.0, gt=0, le=1000)
     """How much worse it is to go where a crash followed than to wait where going was safe."""
     tolerance: Real = Field(default=0.01, ge=0, le=1)
     """By how much a policy's cost, from 0 to 1, may pass that of the best so far."""
@@ -179,6 +188,8 @@ class SimSettings(Section):
     """`libsumo` is fastest, `traci` runs SUMO as a child process, and `gui` shows `sumo-gui`."""
     timeout: Real = Field(default=20.0, ge=0.2, le=60)
     """Seconds in which the ego must get through."""
+    derive: bool = True
+    """Learn from counterfactuals: what going would have done, in place of each wait."""
     speed: Real = Field(default=0.0, ge=0, le=1000)
     """For watching: at most this many times real time. 0 sets no limit, or 2 in `sumo-gui`."""
 
@@ -281,7 +292,7 @@ class VehicleSettings(Section):
     """Metres a second up to which the vehicle counts as standing."""
     creep_speed: Real = Field(default=2.0, gt=0, le=5)
     """Metres a second up to which it counts as waiting; at most three quarters of `go_speed`."""
-    crossing_length: Real = Field(default=30.0, ge=5, le=100)
+    crossing_length: Real = Field(default=USUAL_CROSSING_LENGTH, ge=5, le=100)
     """Metres from where it sets off, after which the vehicle is through."""
 
     @property

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import TYPE_CHECKING
 
-from selective_replay.agent.actions import Result, transition_of
+from selective_replay.agent.actions import Result, counterfactual_transitions, transition_of
 from selective_replay.agent.agent import Agent, Rollout
 from selective_replay.memory.transitions import Transitions
 from selective_replay.settings.sections import RewardSettings
@@ -38,7 +38,8 @@ def train(
         yield trial, progress
         agent.swap(trainer.policy)  # The newest one, or with the gate on, the last that passed it.
         rewards, explore = trainer.settings.reward, not trial.test
-        episode = rollout(world, agent, trial.task, trial.seed, rewards, trial.episode, explore)
+        how = rewards, trial.episode, explore, explore and trainer.settings.sim.derive
+        episode = rollout(world, agent, trial.task, trial.seed, *how)
         record(trial, episode)
         coordinator.record(trial, episode.verdict)
         if not trial.test:
@@ -64,6 +65,7 @@ def rollout(
     rewards: RewardSettings = USUAL_REWARDS,
     episode: int = 0,
     explore: bool = False,
+    derive: bool = False,
 ) -> Rollout:
     """Drive one episode. The agent encodes each scene, asks its policy, and applies the shield."""
     agent.reset()
@@ -79,9 +81,11 @@ def rollout(
         outcomes.append(outcome)
         if outcome.result is not Result.ONGOING:
             break
-    transitions = Transitions.joined(parts)
+    # With hindsight, each moment of waiting also says what going would have done.
+    real, going = Transitions.joined(parts), world.counterfactuals() if derive else []
+    transitions = Transitions.joined([real, *counterfactual_transitions(real, going, rewards)])
     transitions.check(agent.space.shape, len(agent.space.actions))
-    return Rollout(percepts, decisions, outcomes, transitions, world.verdict())
+    return Rollout(percepts, decisions, outcomes, transitions, world.verdict(), going)
 
 
 def remember(trainer: Trainer, transitions: Transitions, label: str = "") -> None:

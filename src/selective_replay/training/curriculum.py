@@ -19,7 +19,13 @@ from selective_replay.training.run_folder import RunFolder
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import load_tasks, task_contents, task_name
 
-DECISIVE_SETTINGS = ("driver.shield", "driver.shield_gap", "vehicle.deceleration", *EGO_SETTINGS)
+DECISIVE_SETTINGS = (
+    "driver.max_risk",
+    "driver.shield",
+    "driver.shield_gap",
+    "vehicle.deceleration",
+    *EGO_SETTINGS,
+)
 """Those that may change when a run goes on, and that change its scores."""
 
 
@@ -62,7 +68,7 @@ class Coordinator:
         self.history = ScoreHistory(folder, disk, conditions)
         if changed := self.history.changed_tasks():
             disk.say(
-                f"the task, the vehicle or the shield has changed for {', '.join(changed)}. What "
+                f"the task, the vehicle or the driver has changed for {', '.join(changed)}. What "
                 "was learned before stays: to learn from the start, use another folder"
             )
         self._has_results = True

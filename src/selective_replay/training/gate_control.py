@@ -21,7 +21,15 @@ def open_gate(settings: Settings, folder: RunFolder, disk: Disk) -> Gate:
         own, space.shape, settings.seed, folder.gate.parent, disk, earlier.gate.parent
     )
     active = settings.vehicle.mode == "active"
-    return Gate(own, space, store, held_out, (folder.policy, earlier.policy), active)
+    return Gate(
+        own,
+        space,
+        store,
+        held_out,
+        (folder.policy, earlier.policy),
+        active,
+        settings.driver.max_risk,
+    )
 
 
 def describe_gate(folder: RunFolder) -> State:

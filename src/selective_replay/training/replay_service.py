@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from selective_replay.agent.actions import Result
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.memory.composition import Composition
 from selective_replay.memory.episodes import EpisodeJoiner, Sources
@@ -86,7 +87,8 @@ class ReplayService:
 
     def _store(self, parts: Iterable[tuple[str, Transitions]]) -> None:
         for _, transitions in parts:
-            self.episodes += int(np.count_nonzero(transitions.terminated | transitions.truncated))
+            ends = (transitions.terminated | transitions.truncated) & ~transitions.derived
+            self.episodes += int(np.count_nonzero(ends))
             if self._settings.gate.enabled:
                 # Before the returns, or the waits before a held-out transition would give it away.
                 transitions = transitions.only(
@@ -95,6 +97,8 @@ class ReplayService:
                 if not transitions.size:
                     continue
             rows = n_step_rows(transitions, self._learner.discount, self._learner.n_step)
+            if self._settings.space.has_risk:
+                rows["collided"] = transitions.result == Result.COLLISION
             if "returns" in self.memory.needs:
                 rows["returns"] = full_returns(transitions, self._learner.discount)
             if "td_error" in self.memory.needs:

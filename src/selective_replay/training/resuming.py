@@ -9,14 +9,16 @@ from typing import Any
 
 from selective_replay.errors import InputError
 from selective_replay.settings.documents import validate
-from selective_replay.settings.loading import preset_for, strategy_preset
+from selective_replay.settings.loading import method_preset, place_preset, preset_for
 from selective_replay.settings.model import Settings
 from selective_replay.training.preflight import with_environment
 from selective_replay.training.run_folder import MAY_CHANGE, RunFolder
 
 FOR_ONE_START = ("sim.backend", "sim.speed", "learner.device", "run.localhost_only")
 """They belong to the machine, or would be a risk if they were forgotten."""
-FOR_ONE_DRIVE = ("driver.exploration", "driver.max_scene_age", "driver.shield", "driver.shield_gap")
+FOR_ONE_DRIVE = tuple(
+    f"driver.{name}" for name in ("exploration", "max_scene_age", "shield", "shield_gap")
+)
 """On a vehicle, a safeguard that was turned off once does not stay off."""
 
 
@@ -24,17 +26,32 @@ def locate(
     command: str, given: Mapping[str, Any], out: Path | None = None, preset: Path | None = None
 ) -> tuple[Settings, RunFolder]:
     """A new run starts from the defaults and the presets, and any other from its own settings."""
-    folder = RunFolder(out) if out else None
-    if folder is None:
-        new = _validated(command, preset_for(given, preset) | dict(given))
-        folder = RunFolder(default_folder(command, new))
+    folder = RunFolder(out or default_folder(command, _new(command, given, preset)))
     if folder.holds_run():
         return _validated(command, _resumed(folder.saved_settings(), given, preset)), folder
-    if "memory.strategy" not in given and (earlier := given.get("init_from")):
-        with suppress(InputError):  # The checks that follow say what is wrong with it.
-            strategy = RunFolder(Path(str(earlier))).saved_settings().memory.strategy
-            given = {**given, "memory.strategy": strategy}
-    return _validated(command, preset_for(given, preset) | dict(given)), folder
+    return _new(command, _implied(given) | dict(given), preset), folder
+
+
+def _implied(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored experience fits only its own encoder. The checks that follow report any fault."""
+    with suppress(InputError):
+        if earlier := given.get("init_from"):
+            saved = RunFolder(Path(str(earlier))).saved_settings().flat()
+            return {name: saved[name] for name in ("memory.strategy", "driver.encoder")}
+        if given.get("bag.paths"):
+            from selective_replay.datasets.rosbag2.experience import recorded_encoder
+
+            if encoder := recorded_encoder(validate(Settings, given)):
+                return {"driver.encoder": encoder}
+    return {}
+
+
+def _new(command: str, given: Mapping[str, Any], preset: Path | None) -> Settings:
+    # Only the tasks tell whether this is driving, and that decides the presets.
+    found = _validated(command, preset_for(given, preset) | dict(given)).environment
+    if found.actions:
+        given = {**given, "environment.shape": found.shape, "environment.actions": found.actions}
+    return validate(Settings, preset_for(given, preset) | dict(given))
 
 
 def _validated(command: str, values: Mapping[str, Any]) -> Settings:
@@ -48,7 +65,7 @@ def _resumed(saved: Settings, given: Mapping[str, Any], preset: Path | None) -> 
         del values["curriculum.transitions"]
     if saved.onboard:
         values["vehicle.mode"] = "shadow"  # Only ever commanding when it is told to.
-    own = preset_for(values | dict(given), preset)
+    own = place_preset(values | dict(given), preset)
     if "vehicle.mode" in own:
         values = {name: value for name, value in values.items() if name not in FOR_ONE_DRIVE}
         if not saved.onboard:
@@ -61,9 +78,7 @@ def default_folder(command: str, settings: Settings) -> Path:
     """Return a folder that the same command finds again, and that other settings do not."""
     if settings.onboard:  # A vehicle has one run, whatever is tuned along the way.
         return Path("runs/onboard")
-    usual = strategy_preset(settings.memory.strategy) | {
-        "memory.strategy": Settings().memory.strategy
-    }
+    usual = method_preset(settings.flat()) | {"memory.strategy": Settings().memory.strategy}
     values = settings.model_dump(mode="json", exclude={"run"})
     changed = _changes(values, validate(type(settings), usual).model_dump(mode="json"))
     digest = hashlib.sha256(json.dumps(changed).encode()).hexdigest()

@@ -29,10 +29,11 @@ MAY_CHANGE = (
     "run.",
     "sim.backend",
     "sim.speed",
+    "sim.derive",
     "learner.device",
     "learner.threads",
     "learner.save_every",
-    *(f"driver.{name}" for name in ("exploration", "max_scene_age", "shield")),
+    *(f"driver.{name}" for name in ("exploration", "max_risk", "max_scene_age", "shield")),
     *(f"gate.{name}" for name in ("enabled", "share", "crash_weight", "tolerance", "keep")),
 )
 # What gives stored transitions their meaning. An earlier run's weights also need the same network.
@@ -60,6 +61,7 @@ class RunFolder:
         self.memory = root / "memory" / "memory.db"
         self.checkpoint = root / "learner" / "checkpoint.safetensors"
         self.tests = root / "coordinator" / "tests.json"
+        self.risk = root / "coordinator" / "risk.json"
         self.ledger = root / "player" / "bags.db"
         self.gate = root / "gate" / "gate.safetensors"
         self.bag = root / "bag"

@@ -20,7 +20,8 @@ from selective_replay.training.run_folder import RunFolder
 def open_learner(settings: Settings, folder: RunFolder, disk: Disk) -> Learner:
     earlier = RunFolder(Path(settings.init_from)).checkpoint if settings.init_from else None
     files = folder.checkpoint, folder.policy, earlier
-    learner = Learner(settings.learner, settings.space, settings.seed, *files, disk)
+    crash_cost = settings.reward.crash_cost
+    learner = Learner(settings.learner, settings.space, settings.seed, *files, disk, crash_cost)
     learner.writes_policy = not settings.gate.enabled
     return learner
 

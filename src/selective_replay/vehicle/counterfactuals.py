@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.agent.actions import GO, STEP_SECONDS, Outcome, Result
-from selective_replay.scene.footprints import penetration
+from selective_replay.scene.footprints import Boxes, ego_along_path, penetration
 from selective_replay.scene.objects import Objects
+from selective_replay.scene.scene import Scene
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.contact import TOUCH
 from selective_replay.vehicle.passage import Passage
@@ -34,12 +35,37 @@ class _Traffic(NamedTuple):
     guessed: np.ndarray
 
 
+class PlannedPassage:
+    """A simulated vehicle's: it stands until `left_at`, and then does as its scene says."""
+
+    def __init__(self, scene: Scene, left_at: float) -> None:
+        self._launch, self.left_at = scene.launches[0], left_at
+        self.seconds = float(self._launch.times(np.array(scene.crossing_length)))
+        self._along = np.arange(0, scene.crossing_length + 5, 0.25)
+        self._ego = ego_along_path(scene, self._along, pivot=0)
+        self._yaws = np.unwrap(np.angle(self._ego.heading))
+
+    def distances(self, times: np.ndarray) -> np.ndarray:
+        return self._launch.distances(times - self.left_at) * (times > self.left_at)
+
+    def speeds(self, times: np.ndarray) -> np.ndarray:
+        return np.zeros_like(times)
+
+    def launch_times(self, distances: np.ndarray, speed: float) -> np.ndarray:
+        return self._launch.times(distances, speed)
+
+    def footprints(self, distances: np.ndarray) -> Boxes:
+        centre = np.interp(distances, self._along, self._ego.centre)
+        heading = np.exp(1j * np.interp(distances, self._along, self._yaws))
+        return self._ego._replace(centre=centre, heading=heading)
+
+
 class Counterfactuals:
     """What going would have done at each of `times`: a step apart, up to when the vehicle went."""
 
     def __init__(
         self,
-        passage: Passage,
+        passage: Passage | PlannedPassage,
         views: Sequence[TrackedObjects],
         times: np.ndarray,
         vehicle: VehicleSettings,

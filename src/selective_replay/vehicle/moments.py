@@ -90,7 +90,8 @@ def _scene(passage: Passage, views: Sequence[TrackedObjects], time: float) -> Sc
     newest = bisect_right(views, time, key=lambda view: view.time) - 1
     if newest < 0 or (objects := objects_at(views[newest], time)) is None:
         return None
-    return Scene(*passage.ego_and_path(time), objects, time)
+    length = passage.length - float(passage.distances(np.array(time)))
+    return Scene(*passage.ego_and_path(time), objects, time, length, passage.launches)
 
 
 def objects_at(view: TrackedObjects, time: float, oldest: float = MAX_VIEW_AGE) -> Objects | None:

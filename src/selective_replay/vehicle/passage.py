@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -51,7 +52,8 @@ class Passage:
         self._launch_speeds = np.maximum.accumulate(
             np.append(self.speeds(np.array(left_at)), self._speeds[after])
         )
-        self.seconds = float(self._time_at(np.array(vehicle.crossing_length)))
+        self.length = vehicle.crossing_length
+        self.seconds = float(self._time_at(np.array(self.length)))
 
     def distances(self, times: np.ndarray) -> np.ndarray:
         return np.interp(times, self._times, self._distances)
@@ -96,6 +98,13 @@ class Passage:
             later = self._time_at(np.maximum(distances - length, 0))
             return run_up.times(np.minimum(distances, length), speed) + later
         return self._time_at(distances)
+
+    @cached_property
+    def launches(self) -> tuple[Launch, ...]:
+        """Those between which `launch_times` lies."""
+        if not self.commanded and self._vehicle.declares_launch:
+            return (self._vehicle.launch(self._ramp()),)
+        return self.launch_bounds()
 
     def launch_bounds(self) -> tuple[Launch, Launch]:
         """Return two launches, one never behind the real one and one never ahead of it."""

@@ -41,5 +41,8 @@ class DrivingWorld:
     def verdict(self) -> Verdict:
         return self.current.verdict()
 
+    def counterfactuals(self) -> list[Outcome | None]:
+        return self.current.counterfactuals()
+
     def close(self) -> None:
         self.simulated.close()

@@ -62,6 +62,9 @@ class GymWorld:
         ending = self.verdict().result if self._terminated else result
         return Outcome(action, duration, ending, float(reward)), np.asarray(seen, np.float32)
 
+    def counterfactuals(self) -> list[Outcome | None]:
+        return []
+
     def verdict(self) -> Verdict:
         failure = Result.COLLISION if self._terminated else Result.TIMEOUT
         succeeded = self._succeeded(self._name, self._total, self._info)

@@ -58,7 +58,7 @@ class IntersectionEnv(gymnasium.Env[Observation, Any]):
         outcome, scene = self._world.step(int(action))
         info: dict[str, Any] = {"steps": outcome.steps}
         if outcome.result is not Result.ONGOING:
-            result, seconds, _ = self._world.verdict()
+            result, seconds, *_ = self._world.verdict()
             info |= {"result": result.name.lower(), "seconds": seconds}
         ending = outcome.result.terminated, outcome.result is Result.TIMEOUT
         return self._encode(scene), reward_of(outcome, self._rewards), *ending, info

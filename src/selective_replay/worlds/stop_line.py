@@ -1,9 +1,8 @@
-"""What all driving worlds share: waiting at a stop line, the time-out, and imperfect perception."""
+"""What all driving worlds share: waiting at a stop line, the time-out, and counterfactuals."""
 
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,39 +16,70 @@ from selective_replay.agent.actions import (
     check_action,
 )
 from selective_replay.errors import InputError
-from selective_replay.scene.scene import Scene
+from selective_replay.scene.objects import Objects
+from selective_replay.scene.scene import Ego, Scene
+from selective_replay.settings.sections import VehicleSettings
+from selective_replay.vehicle.counterfactuals import Counterfactuals, PlannedPassage
+from selective_replay.worlds.sight import Sight
 from selective_replay.worlds.task_files import Perception
-
-PERFECT = Perception()
 
 
 class StopLineWorld(ABC):
     """Episodes that depend only on their task, their seed and the actions taken."""
 
-    def __init__(self, timeout: float, speed: float) -> None:
+    def __init__(self, timeout: float, speed: float, vehicle: VehicleSettings) -> None:
         """`speed` slows it down to so many times real time. 0 does not."""
         self._pause = STEP_SECONDS / speed if speed else 0
         self._timeout_steps = round(timeout / STEP_SECONDS)
-        self._steps = 0
+        self._vehicle, self._steps = vehicle, 0
         self._result: Result | None = None
         self.on_step: Callable[[Scene], None] | None = None
         """For watching: it is given the scene after each 0.2 s step, within an action too."""
 
     @abstractmethod
-    def scene(self) -> Scene: ...
+    def _objects(self) -> Objects:
+        """Return the others as they truly are now."""
+
+    @abstractmethod
+    def _ego(self) -> Ego: ...
+
+    @abstractmethod
+    def _scene(self, objects: Objects) -> Scene: ...
+
+    def scene(self) -> Scene:
+        return self._scene(self._sight.tracked())
+
+    def counterfactuals(self) -> list[Outcome | None]:
+        """Return what going would have done, for each wait of the episode that has just ended."""
+        if not self._waits:
+            return []
+        times = STEP_SECONDS * np.arange(self._steps_waited + 1)
+        passage = PlannedPassage(self._first, times[-1])
+        vehicle = self._vehicle.model_copy(update={"crossing_length": self._first.crossing_length})
+        future = Counterfactuals(passage, self._sight.views, times, vehicle)
+        return list(map(future.outcome, self._waits))
 
     @abstractmethod
     def _cross(self) -> Result:
         """Go, and advance until the crossing has ended."""
 
+    def _begin(self, perception: Perception, seed: int) -> None:
+        """Start an episode. The caller then looks at each step up to 0."""
+        self._steps, self._steps_waited, self._result = 0, 0, Result.ONGOING
+        self._sight = Sight(perception, seed)
+        self._waits: list[int] = []
+
     def step(self, action: int) -> tuple[Outcome, Scene]:
         check_action(action)
         if self._result is not Result.ONGOING:
             raise InputError("no episode is under way: call reset first")
+        if not self._waits:
+            self._first = self._scene(self._sight.views[-1].objects)
         if action == GO:
             before, result = self._steps, self._cross()
             outcome = Outcome(GO, self._steps - before, result)
         else:
+            self._waits.append(self._steps)
             outcome = self.wait_from(self._steps, action)
             self.wait_until(self._steps + int(outcome.steps))
         self._result = outcome.result
@@ -64,34 +94,22 @@ class StopLineWorld(ABC):
     def wait_until(self, step: int) -> None:
         while self._steps < step:
             self._advance()
+        self._steps_waited = self._steps
 
     def verdict(self) -> Verdict:
         assert self._result is not None
-        return self.verdict_after(self._steps, self._result)
+        return self.verdict_after(self._steps_waited, self._steps, self._result)
 
-    def verdict_after(self, steps: int, result: Result) -> Verdict:
+    def verdict_after(self, waited: int, steps: int, result: Result) -> Verdict:
         """A crossing runs to its end, so that it can be learned from, but a late one fails."""
         late = result is Result.SUCCESS and steps > self._timeout_steps
-        return Verdict(Result.TIMEOUT if late else result, steps * STEP_SECONDS)
+        counted = Result.TIMEOUT if late else result
+        return Verdict(counted, steps * STEP_SECONDS, waited=waited * STEP_SECONDS)
 
     def _advance(self) -> None:
         self._steps += 1
+        self._sight.look(self._objects(), self._ego().position)
         if self.on_step:
             self.on_step(self.scene())
         if self._pause:
             time.sleep(self._pause)
-
-
-def perceived(scene: Scene, perception: Perception, seed: int, step: int) -> Scene:
-    """The errors depend on the moment alone, and not on which moments were looked at before."""
-    if perception == PERFECT:
-        return scene
-    rng, objects = np.random.default_rng((seed, step)), scene.objects
-    count = objects.size
-    seen: np.ndarray = np.greater_equal(rng.random(count), perception.missed)
-    if perception.range:
-        seen &= np.hypot(objects.x - scene.ego.x, objects.y - scene.ego.y) <= perception.range
-    x, y = rng.normal(0, perception.position_noise, (2, count)) + np.array((objects.x, objects.y))
-    vx, vy = rng.normal(0, perception.velocity_noise, (2, count))
-    blurred = objects._replace(x=x, y=y, vx=objects.vx + vx, vy=objects.vy + vy)
-    return replace(scene, objects=blurred.only(seen))

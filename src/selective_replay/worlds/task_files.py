@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from selective_replay.errors import InputError
 from selective_replay.scene.scene import MAX_MAGNITUDE
@@ -83,6 +83,58 @@ class RealJunction(Junction):
     """The edge that it goes to."""
 
 
+def _both_ends(given: Any) -> Any:
+    ends = given if isinstance(given, list | tuple) else [given, given]
+    if len(ends) != 2:
+        raise ValueError("should be a number, or [lowest, highest]")
+    return ends
+
+
+def _between(least: float, most: float) -> AfterValidator:
+    def check(ends: tuple[float, float]) -> tuple[float, float]:
+        if not least <= ends[0] <= ends[1] <= most:
+            raise ValueError(f"should be from {least:g} to {most:g}, with the lower number first")
+        return ends
+
+    return AfterValidator(check)
+
+
+Range = Annotated[tuple[Real, Real], BeforeValidator(_both_ends)]
+Shape = Literal["bend", "roundabout", "turning", "crosswalk"]
+
+
+class Family(Section):
+    """Roads of one shape. Each value is a number, or a range from which the seed draws."""
+
+    family: Annotated[Shape, ANY_CASE]
+    radius: Annotated[Range, _between(4, 500)]
+    """In metres: of the bend, of the ring, or else of the junction's corners."""
+    speed_limit: Annotated[Range, _between(5, 40)] = (10.0, 15.0)
+    """In metres a second. In a bend or a ring, it is at most what the radius allows."""
+    rate: Annotated[Range, _between(0, 1)] = (0.1, 0.2)
+    """Probability that an arm emits a vehicle in one second."""
+    people: Annotated[Range, _between(0, 1)] = (0.1, 0.2)
+    """For `crosswalk`: the same for pedestrians at each crossing, and for cyclists on each arm."""
+    turning: Annotated[Range, _between(0, 1)] = (0.3, 0.5)
+    """For `turning`: the part of the main road's traffic that turns off."""
+    mixed: Annotated[Range, _between(0, 1)] = (0.0, 0.3)
+    """The part of the vehicles that are vans, trucks, buses and motorcycles."""
+    noise: Annotated[Range, _between(0, 5)] = (0.0, 0.15)
+    """Perception's standard deviation, in metres and in metres a second."""
+    acceleration: Annotated[Range, _between(0.1, 20)] = (1.5, 3.0)
+    """The ego's, in m/s², unless `vehicle.acceleration` is set."""
+    go_speed: Annotated[Range, _between(0.5, 40)] = (7.0, 14.0)
+    """The ego's, in m/s, unless `vehicle.go_speed` is set. It keeps to the limit."""
+
+    @model_validator(mode="after")
+    def _curve_has_room(self) -> "Family":
+        if self.radius[0] < (least := {"bend": 20, "roundabout": 10}.get(self.family, 0)):
+            raise ValueError(f"a {self.family}'s radius should be at least {least} m")
+        if self.radius[1] > (most := {"bend": 500, "roundabout": 60}.get(self.family, 15)):
+            raise ValueError(f"a {self.family}'s radius should be at most {most} m")
+        return self
+
+
 Coordinate = Annotated[Real, Field(gt=-MAX_MAGNITUDE, lt=MAX_MAGNITUDE)]
 SHORTEST_PATH, MOST_POINTS = 5.0, 1000
 
@@ -128,7 +180,8 @@ class GymTask(Section):
     """The return that counts as a success. By default, the environment's reward threshold."""
 
 
-DrivingTask = Junction | RecordedTask
+SumoTask = Junction | Family
+DrivingTask = SumoTask | RecordedTask
 AnyTask = DrivingTask | GymTask
 
 

@@ -15,6 +15,7 @@ from selective_replay.worlds.task_files import (
     AnyTask,
     Crossroads,
     DrivingTask,
+    Family,
     GymTask,
     Junction,
     RealJunction,
@@ -57,6 +58,8 @@ def load_task(name_or_file: str) -> AnyTask:
         keys = {key.strip().lower() for key in values}
         if "environment" in keys:
             return validate(GymTask, values)
+        if "family" in keys:
+            return validate(Family, values)
         if keys & {"recording", "path", "span"}:
             return _with_recording(validate(RecordedTask, values), path.parent)
         if keys.isdisjoint(RealJunction.model_fields.keys() - Junction.model_fields.keys()):

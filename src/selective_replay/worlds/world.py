@@ -21,6 +21,9 @@ class World(Protocol):
     def verdict(self) -> Verdict:
         """Return how the episode that has just ended counts in a score."""
 
+    def counterfactuals(self) -> list[Outcome | None]:
+        """Return, for each of its waits, what going would have done, where that is known."""
+
 
 @contextmanager
 def open_world(

@@ -17,3 +17,5 @@ float32[] q_values  # The policy's value for each action. Empty if it could not 
 string reason       # Why the policy was not followed. Empty if it was, or if exploring.
 
 string run  # As in Scene.
+
+float32 risk  # The predicted chance that going now collides. NaN if the policy predicts none.

@@ -23,3 +23,7 @@ uint8 result
 string label  # For reports, such as a task's name. Selection and learning never read it.
 
 string run  # As in Scene.
+
+# Optional, with an episode's last outcome: by step, what going would have done in place of waiting.
+uint8[] counterfactual_result      # ONGOING where that is not known.
+float64[] counterfactual_duration  # Seconds.

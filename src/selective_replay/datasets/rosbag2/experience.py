@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from hashlib import blake2b
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from selective_replay.datasets.rosbag2.bag import Bag
 from selective_replay.datasets.rosbag2.codec import decode
 from selective_replay.datasets.rosbag2.contents import Message, Tally
 from selective_replay.datasets.rosbag2.drive_reader import DriveReader
+from selective_replay.datasets.rosbag2.finding import find_bags
 from selective_replay.datasets.rosbag2.plan import TYPES, Plan, holdings, plan_for
 from selective_replay.errors import InputError
 from selective_replay.memory.episodes import EpisodeJoiner, Sources
@@ -120,6 +122,16 @@ class Experience:
                 piece = piece._replace(truncated=np.append(piece.truncated[:-1], True))
             yield Piece(episode, start, piece)
             start += piece.size
+
+
+def recorded_encoder(settings: Settings) -> str | None:
+    """Return the encoder of the first bag's transitions, if it is learned from those."""
+    for bag in islice(find_bags(Path(settings.bag.paths[0])), 1):
+        if topics := plan_for(bag.overview(TYPES), settings).transitions:
+            for topic, _, data in islice(bag.messages(topics), 1):
+                shape = tuple(getattr(decode(topic, data), "observation_shape", ()))
+                return next((name for name, each in ENCODERS.items() if each.shape == shape), None)
+    return None
 
 
 class _Recorded:

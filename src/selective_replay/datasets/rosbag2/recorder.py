@@ -67,7 +67,8 @@ class RolloutRecorder(RunBag):
                 messages.decision_fields(decision, self._scene_id, policy_version) | until,
             )
             ids = self._scene_id, self._scene_id + 1
-            report = OutcomeReport(self._episode, self._step, *ids, outcome, label)
+            going = episode.counterfactuals if scene is episode.percepts[-1] else ()
+            report = OutcomeReport(self._episode, self._step, *ids, outcome, label, going)
             self._step += 1
             self._stamp += int(outcome.steps) * messages.STEP_NANOSECONDS
             self._show(scene)

@@ -94,7 +94,7 @@ def _figures(record: Record, references: Sequence[Record]) -> Figures:
 
 
 def _averaged(scores: Sequence[Score]) -> Score:
-    means = {key: _mean(score[key] for score in scores) for key in scores[0]}
+    means = {key: _mean(score.get(key) for score in scores) for key in scores[0]}
     return means | {"success_interval": half_width([score["success"] for score in scores])}
 
 

@@ -8,7 +8,7 @@ from jinja2 import Template
 from selective_replay.evaluation.report import plots
 from selective_replay.evaluation.report.measures import summary_of
 from selective_replay.evaluation.report.results import Results
-from selective_replay.evaluation.report.tables import Table, overall_table, task_table
+from selective_replay.evaluation.report.tables import Table, overall_table, risk_tables, task_table
 
 
 def page(results: Results) -> bytes:
@@ -30,6 +30,9 @@ def page(results: Results) -> bytes:
             curves=pictures(plots.curve_panels(results)),
             make_up=pictures(plots.composition_panels(results)),
             embedding=pictures(plots.embedding_panels(results)),
+            risk=results.risk,
+            risk_panels=pictures(plots.risk_panels(results.risk)) if results.risk else {},
+            risk_tables=risk_tables(results.risk) if results.risk else [],
             settings=_settings_tables(results),
         )
         .encode(errors="replace")

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from selective_replay.evaluation.report.results import Record, Results
+from selective_replay.evaluation.risk import Risk
 
 # Okabe and Ito's colours. Dashes, markers and labels repeat what the colours say.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
@@ -156,3 +157,33 @@ def _draw_embedding(results: Results, method: str, axes: Axes) -> None:
         x, y = points.reshape(-1, 2).T
         axes.scatter(x, y, s=7, color=colour, marker=marker, lw=0, label=task, rasterized=True)
     axes.set_axis_off()
+
+
+def risk_panels(risk: Risk) -> list[Panel]:
+    return [
+        Panel("calibration", partial(_draw_calibration, risk)),
+        Panel("collisions against waiting", partial(_draw_trade_off, risk)),
+    ]
+
+
+def _draw_calibration(risk: Risk, axes: Axes) -> None:
+    predicted, collided = (
+        [100 * getattr(e, n) for e in risk.calibration] for n in ("predicted", "collided")
+    )
+    axes.plot((0, 100), (0, 100), color="#999999", dashes=DASHES[1], linewidth=1)
+    axes.plot(predicted, collided, marker="o", color=COLOURS[0], clip_on=False)
+    for scale, axis in ((axes.set_xscale, axes.xaxis), (axes.set_yscale, axes.yaxis)):
+        scale("symlog", linthresh=1)
+        axis.set_major_formatter("{x:g}")
+    axes.set(xlabel="predicted risk, %", ylabel="collided, %", xlim=(0, 100), ylim=(0, 100))
+
+
+def _draw_trade_off(risk: Risk, axes: Axes) -> None:
+    curves = ("policy", risk.policy, "{:.1%}"), ("rule", risk.rule, "{:g} s")
+    for (name, points, form), colour, marker in zip(curves, COLOURS, MARKERS, strict=False):
+        places = [(each.mean_wait, 100 * each.collision) for each in points]
+        axes.plot(*np.transpose(places), marker=marker, color=colour, label=name, clip_on=False)
+        for each, place in zip(points, places, strict=True):
+            axes.annotate(form.format(each.setting), place, (4, 4), textcoords="offset points")
+    axes.set(xlabel="mean wait, s", ylabel="collisions, %", xlim=(0, None), ylim=(0, None))
+    axes.legend()

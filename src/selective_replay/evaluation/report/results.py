@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from selective_replay.evaluation.risk import Risk
 from selective_replay.evaluation.scores import Score
 from selective_replay.persistence.storage import State
 from selective_replay.settings.documents import read_json
@@ -44,6 +45,8 @@ class Results(BaseModel):
     """For each method, the place and the task of states that it keeps."""
     extras: dict[str, dict[str, float]] = Field(default_factory=dict)
     """Each method's measures that do not follow from its records."""
+    risk: Risk | None = Field(default=None, exclude=True)
+    """Only of a single run."""
 
     @classmethod
     def read(cls, folder: Path) -> "Results":

@@ -1,6 +1,7 @@
 """Reading runs' folders as results, alone or side by side."""
 
 import json
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,13 +9,18 @@ from pathlib import Path
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.errors import InputError
 from selective_replay.evaluation.report.results import RESULTS_FILE, Results, record_of
+from selective_replay.evaluation.risk import FORMAT, Risk, measure_risk
 from selective_replay.memory.tables import read_owner
 from selective_replay.persistence.disk import Disk, look_at
 from selective_replay.persistence.outputs import REPORT
-from selective_replay.persistence.storage import State
+from selective_replay.persistence.storage import State, write_file
+from selective_replay.settings.documents import read_json
 from selective_replay.training.history import read_tests
 from selective_replay.training.run_folder import RunFolder
 from selective_replay.worlds.tasks import task_name
+
+RISK_SHARE = 0.125
+"""The part of the last tests that is driven again at each of six settings."""
 
 
 def read_run(folder: RunFolder) -> Results:
@@ -36,7 +42,12 @@ def read_run(folder: RunFolder) -> Results:
     if record.final and not _is_of_the_policy(measured, folder):
         record.final = {}
     methods = {name: {settings.seed: record}}
-    return Results(title=name, settings={name: settings.flat()}, methods=methods)
+    results = Results(title=name, settings={name: settings.flat()}, methods=methods)
+    with suppress(InputError, OSError):
+        risk = read_json(folder.risk, Risk, FORMAT)
+        if record.final and risk.policy_name == folder.policy_name():
+            results.risk = risk
+    return results
 
 
 def _is_of_the_policy(progress: State, folder: RunFolder) -> bool:
@@ -58,6 +69,11 @@ def write_run_report(folder: RunFolder) -> None:
     from selective_replay.evaluation.report.page import page  # Matplotlib is slow to load.
 
     try:
+        settings = folder.saved_settings()
+        if settings.space.has_risk and read_run(folder).records()[0].final:
+            each = math.ceil(settings.evaluation.episodes * RISK_SHARE)
+            risk = measure_risk(OnnxPolicy.read(folder.policy), settings, each)
+            write_file(folder.risk, risk.model_dump_json().encode())
         REPORT.write(folder.report, page(read_run(folder)))
     except InputError as error:
         Disk().say(str(error))

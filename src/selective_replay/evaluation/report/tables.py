@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from selective_replay.evaluation.risk import Risk
 from selective_replay.evaluation.scores import Summary, score_columns, shown
 
 OVERALL = {
@@ -51,6 +52,19 @@ def task_table(name: str, method: Summary) -> Table:
         for task, score in method["tasks"].items()
     ]
     return Table(name, [*header, "share of memory"] if shares else header, rows)
+
+
+def risk_tables(risk: Risk) -> list[Table]:
+    bins = [[f"{e.predicted:.1%}", f"{e.collided:.1%}", f"{e.moments:,}"] for e in risk.calibration]
+    points = [
+        [form.format(e.setting), shown(e.collision), shown(e.timeout), f"{e.mean_wait:.1f} s"]
+        for form, own in (("policy, max_risk {:.1%}", risk.policy), ("rule, gap {:g} s", risk.rule))
+        for e in own
+    ]
+    return [
+        Table("Calibration", ["predicted risk", "collided", "moments"], bins),
+        Table("Collisions against waiting", ["driver", "collision", "time-out", "waiting"], points),
+    ]
 
 
 def _with_interval(value: float | None, interval: float | None, form: str) -> str:

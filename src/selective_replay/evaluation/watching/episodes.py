@@ -31,8 +31,13 @@ class Frame(NamedTuple):
     scene: Scene
     state: str
     """`waiting`, `going`, or how the episode ended."""
-    values: tuple[float, float] | None
+    values: tuple[float, float] | None = None
     """Of going and of the best wait, at the latest decision. A baseline has none."""
+    risk: float | None = None
+
+    @property
+    def caption(self) -> str:
+        return self.state + ("" if self.risk is None else f", risk {self.risk:.1%}")
 
     @property
     def ended(self) -> bool:
@@ -84,16 +89,19 @@ class _Watched:
         world.on_step = self._on_step
 
     def reset(self, task: DrivingTask, seed: int) -> Scene:
-        self._frame = Frame(self._name, 0.0, self._world.reset(task, seed), "waiting", None)
+        self._frame = Frame(self._name, 0.0, self._world.reset(task, seed), "waiting")
         self._began = self._frame.scene.time
         return self._frame.scene
 
     def step(self, action: int) -> tuple[Outcome, Scene]:
-        values = _values(self._policy, self._frame.scene)
-        self._frame = self._frame._replace(
-            state="going" if action == GO else "waiting", values=values
+        frame = self._frame._replace(state="going" if action == GO else "waiting")
+        self._frame = (
+            _judged(frame, self._policy) if isinstance(self._policy, OnnxPolicy) else frame
         )
         return self._world.step(action)
+
+    def counterfactuals(self) -> list[Outcome | None]:
+        return []
 
     def verdict(self) -> Verdict:
         verdict = self._world.verdict()
@@ -105,11 +113,10 @@ class _Watched:
         self._frame = self._frame._replace(seconds=scene.time - self._began, scene=scene)
 
 
-def _values(policy: Policy, scene: Scene) -> tuple[float, float] | None:
-    if not isinstance(policy, OnnxPolicy):
-        return None
-    go, *waits = policy.q_values(ENCODERS[policy.space.encoder].encode(scene)[None])[0].tolist()
-    return go, max(waits)
+def _judged(frame: Frame, policy: OnnxPolicy) -> Frame:
+    values, risk = policy.predict(ENCODERS[policy.space.encoder].encode(frame.scene)[None])
+    go, *waits = values[0].tolist()
+    return frame._replace(values=(go, max(waits)), risk=None if risk is None else float(risk[0]))
 
 
 class Window:
@@ -125,6 +132,6 @@ class Window:
             sumo.polygon.add("path", path, PATH_COLOUR, layer=100, lineWidth=0.3)
             sumo.poi.add("caption", x, y - HALF_HEIGHT / 2, (0, 0, 0, 0), layer=100)
         values = VALUES.format(*moment.values) if moment.values else ""
-        sumo.poi.setType("caption", moment.state + values)
+        sumo.poi.setType("caption", moment.caption + values)
         if moment.ended:
             time.sleep(END_SECONDS)

@@ -2,6 +2,7 @@
 
 import cmath
 import io
+from xml.etree import ElementTree
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -21,6 +22,9 @@ TRACK_POINTS, TRACK_WIDTH = 200, 2.5
 SPEED_UP = 2
 END_MILLISECONDS = 900
 GROUND, PAVEMENT, ROAD, MARKING, OTHERS = "#f3f3ef", "#dcdcd6", "#5b5f66", "#8d9199", "#f0e442"
+PEOPLE = "#ff7ad9"
+SMALLEST = 1.0
+"""Metres. A pedestrian of the true size would be two pixels."""
 STATES = {
     "waiting": "#E69F00",
     "going": "#56B4E9",
@@ -46,8 +50,11 @@ class Film:
         draw = ImageDraw.Draw(frame := self._background.copy())
         draw.line(self._path, colour, 2 * FINE, "curve")
         others = moment.scene.objects
-        for box in zip(others.position, others.yaw, others.length, others.width, strict=True):
-            draw.polygon(self._box(*box), OTHERS, "black")
+        sizes = np.maximum((others.length, others.width), SMALLEST)
+        for *box, person in zip(
+            others.position, others.yaw, *sizes, others.vulnerable, strict=True
+        ):
+            draw.polygon(self._box(*box), PEOPLE if person else OTHERS, "black")
         footprint = self._box(complex(ego.x, ego.y), ego.yaw, ego.length, ego.width)
         draw.polygon(footprint, colour, "white", FINE)
         self._caption(draw, moment)
@@ -89,7 +96,7 @@ class Film:
             draw.line(line, colour, round(FINE * PIXELS_A_METRE * TRACK_WIDTH), "curve")
 
     def _draw_network(self, draw: ImageDraw.ImageDraw) -> None:
-        network = read_network(self._world.simulated.scenario.network)
+        network = read_network(file := self._world.simulated.scenario.network)
         lanes = [lane for edge in network.getEdges(False) for lane in edge.getLanes()]
         for lane in sorted(lanes, key=lambda lane: lane.allows(CARS)):
             line = self._pixels(np.array(lane.getShape()) @ (1, 1j))
@@ -99,6 +106,14 @@ class Film:
         for node in network.getNodes():
             if len(node.getShape()) > 3:
                 draw.polygon(self._pixels(np.array(node.getShape()) @ (1, 1j)), ROAD)
+        for lane in ElementTree.parse(file).iterfind("edge[@function='crossing']/lane"):
+            ends = np.array([each.split(",") for each in lane.attrib["shape"].split()], float) @ (
+                1,
+                1j,
+            )
+            for stripe in np.linspace(ends[0], ends[-1], round(abs(ends[-1] - ends[0])) + 1)[1:-1]:
+                yaw = cmath.phase(ends[-1] - ends[0])
+                draw.polygon(self._box(stripe, yaw, 0.5, float(lane.attrib["width"])), PAVEMENT)
 
     def _caption(self, draw: ImageDraw.ImageDraw, moment: Frame) -> None:
         def box(left: float, right: float, top: float, bottom: float, colour: str) -> None:
@@ -108,7 +123,9 @@ class Film:
             draw.text((FINE * x, FINE * y), words, "black", self._font, anchor)
 
         box(0, WIDTH, HEIGHT, HEIGHT + BAR, "white")
-        text(12, HEIGHT + BAR / 2, f"{moment.task[:24]}   {moment.seconds:.1f} s   {moment.state}")
+        text(
+            12, HEIGHT + BAR / 2, f"{moment.task[:24]}   {moment.seconds:.1f} s   {moment.caption}"
+        )
         zero, unit = WIDTH - 150, 80 / max(1, 0, *map(abs, moment.values or ()))
         for row, value in enumerate(moment.values or ()):
             y, state = HEIGHT + 13 + 18 * row, ("going", "waiting")[row]

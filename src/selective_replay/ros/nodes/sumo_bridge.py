@@ -120,8 +120,12 @@ class SumoBridgeNode(ManagedNode):
         self._awaited_version = 1
         self._steps += int(outcome.steps)
         ids = self._scene_id, self._scene_id + 1
+        derives = (
+            self.settings.sim.derive and not trial.test and outcome.result is not Result.ONGOING
+        )
+        going = self._world.counterfactuals() if derives else []
         message = conversions.outcome_message(
-            OutcomeReport(trial.episode, self._step, *ids, outcome, trial.name)
+            OutcomeReport(trial.episode, self._step, *ids, outcome, trial.name, going)
         )
         message.chosen_by = msg.Outcome.BY_SHIELD if decision.shielded else msg.Outcome.BY_DRIVER
         self._step += 1

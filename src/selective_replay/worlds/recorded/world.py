@@ -10,7 +10,8 @@ from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Ego, Scene
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.worlds.recorded.traffic import SAME_WAY, RecordedTraffic, heading_of
-from selective_replay.worlds.stop_line import StopLineWorld, perceived
+from selective_replay.worlds.sight import STEPS_BEFORE
+from selective_replay.worlds.stop_line import StopLineWorld
 from selective_replay.worlds.task_files import RecordedTask
 
 TICKS_IN_STEP = 10
@@ -25,8 +26,8 @@ class RecordedWorld(StopLineWorld):
     """A scene has the recording's time, but its origin is the path's start, as UTM's is far off."""
 
     def __init__(self, timeout: float, speed: float, vehicle: VehicleSettings) -> None:
-        super().__init__(timeout, speed)
-        self._timeout, self._vehicle, self._launch = timeout, vehicle, vehicle.launch()
+        super().__init__(timeout, speed, vehicle)
+        self._timeout, self._launch = timeout, vehicle.launch()
         self._known: dict[RecordedTask, RecordedTraffic] = {}
 
     def reset(self, task: RecordedTask, seed: int) -> Scene:
@@ -35,26 +36,32 @@ class RecordedWorld(StopLineWorld):
         self.traffic = traffic = self._known[task]
         latest = traffic.latest_start(self._timeout, self._vehicle)
         self._start = round(np.random.default_rng(seed).uniform(traffic.begin, latest), 3)
-        self._task, self._seed, self._steps, self._result = task, seed, 0, Result.ONGOING
+        self._begin(task.perception, seed)
         line = traffic.line - traffic.line[0]
         line = np.append(line, line[-1] - ONWARD * heading_of(line[::-1]))
         self._path = np.array((line.real, line.imag))
         self._through_after = traffic.through_after(self._vehicle)
         size = self._vehicle.length, self._vehicle.width
-        self._ego = Ego(0.0, 0.0, float(np.angle(heading_of(line))), 0.0, *size)
+        self._pose = Ego(0.0, 0.0, float(np.angle(heading_of(line))), 0.0, *size)
+        for step in range(-STEPS_BEFORE, 1):
+            self._sight.look(self._objects_in(np.array([step * STEP_SECONDS]))[1], 0j)
         return self.scene()
 
-    def scene(self) -> Scene:
-        _, objects = self._objects(np.zeros(1))
-        now, launches = self._now, (self._launch,)
-        scene = Scene(self._ego, self._path, objects, now, self._through_after, launches)
-        return perceived(scene, self._task.perception, self._seed, self._steps)
+    def _objects(self) -> Objects:
+        return self._objects_in(np.zeros(1))[1]
+
+    def _ego(self) -> Ego:
+        return self._pose
+
+    def _scene(self, objects: Objects) -> Scene:
+        launches = (self._launch,)
+        return Scene(self._pose, self._path, objects, self._now, self._through_after, launches)
 
     @property
     def _now(self) -> float:
         return self._start + self._steps * STEP_SECONDS
 
-    def _objects(self, ahead: np.ndarray) -> tuple[np.ndarray, Objects]:
+    def _objects_in(self, ahead: np.ndarray) -> tuple[np.ndarray, Objects]:
         traffic = self.traffic
         tick, objects = traffic.recording.at(self._now + ahead, traffic.shown)
         return tick, objects.with_position(objects.position - traffic.line[0])
@@ -69,12 +76,12 @@ class RecordedWorld(StopLineWorld):
         for tick in range(TICKS_IN_STEP, last + TICKS_IN_STEP, TICKS_IN_STEP):
             centre, yaw = ego.centre[tick], float(np.angle(ego.heading[tick]))
             speed = self._launch.speed_after(ahead[tick])
-            self._ego = self._ego._replace(x=centre.real, y=centre.imag, yaw=yaw, speed=speed)
+            self._pose = self._pose._replace(x=centre.real, y=centre.imag, yaw=yaw, speed=speed)
             self._advance()
         return Result.SUCCESS if hit is None else Result.COLLISION
 
     def _first_hit(self, ego: Boxes, ahead: np.ndarray, distances: np.ndarray) -> int | None:
-        tick, others = self._objects(ahead)
+        tick, others = self._objects_in(ahead)
         hits = np.flatnonzero(penetration(ego.only(tick), others) > 0)
         firsts = hits[np.unique(others.id[hits], return_index=True)[1]]
         tick, others = tick[firsts], others.only(firsts)

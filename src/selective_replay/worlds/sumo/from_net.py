@@ -14,7 +14,7 @@ from selective_replay.worlds.sumo.junctions import Route, read_network, refusal,
 from selective_replay.worlds.task_files import RealJunction, Traffic, check_suffix
 
 MOST_BLIND_SUCCESS = 0.72
-LEAST_CAREFUL_SUCCESS = 0.9
+LEAST_POSSIBLE_SUCCESS = 0.98
 FIRST_FLOW, HIGHEST_RATE, RATE_FACTOR = 0.4, 0.6, 1.5
 ROUTES_TRIED, RATES_TRIED = 4, 3
 
@@ -23,16 +23,16 @@ class Draft(NamedTuple):
     route: Route
     task: RealJunction
     go: float
-    ttc: float
-    """The two baselines' success, on training traffic."""
+    foresight: float
+    """The success of going blindly, and of a driver who knows the future, on training traffic."""
 
     @property
     def fair(self) -> bool:
-        return self.go <= MOST_BLIND_SUCCESS and self.ttc >= LEAST_CAREFUL_SUCCESS
+        return self.go <= MOST_BLIND_SUCCESS and self.foresight >= LEAST_POSSIBLE_SUCCESS
 
 
 Success = Callable[[RealJunction, str], float]
-"""How often the baseline of a name gets through a task."""
+"""How often the driver of a name, `go` or `foresight`, gets through a task."""
 
 
 def write_task(
@@ -53,8 +53,9 @@ def write_task(
         draft = drafts[-1] if drafts[-1].fair else drafts[0]
         if not (draft.fair or any_way):
             reason = (
-                f"makes no fair task, as `go` succeeds {draft.go:.0%} of the time and `ttc` "
-                f"{draft.ttc:.0%} (with --approach or --manoeuvre it is written all the same)"
+                f"makes no fair task, as `go` succeeds {draft.go:.0%} of the time and a driver "
+                f"who knows the future {draft.foresight:.0%} (with --approach or --manoeuvre it "
+                "is written all the same)"
             )
             raise refusal(read_network(source), draft.route.own.getJunction().getID(), reason)
         files = {network: draft.task.network.read_bytes(), out: _task_file(draft, network.name)}
@@ -74,8 +75,8 @@ def _with_traffic(success: Success, source: Path, route: Route, cut: Path) -> Dr
     for _ in range(RATES_TRIED):
         traffic = Traffic(speed_limit=speed, rate=round(min(rate, HIGHEST_RATE), 2))
         task = RealJunction(network=cut, approach=route.approach, exit=route.exit, traffic=traffic)
-        draft = Draft(route, task, success(task, "go"), success(task, "ttc"))
-        too_easy, too_hard = draft.go > MOST_BLIND_SUCCESS, draft.ttc < LEAST_CAREFUL_SUCCESS
+        draft = Draft(route, task, success(task, "go"), success(task, "foresight"))
+        too_easy, too_hard = draft.go > MOST_BLIND_SUCCESS, draft.foresight < LEAST_POSSIBLE_SUCCESS
         if too_easy == too_hard:  # It is fair, or no rate will make it so.
             break
         rate *= RATE_FACTOR if too_easy else 1 / RATE_FACTOR

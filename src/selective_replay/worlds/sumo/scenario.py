@@ -1,5 +1,6 @@
 """Building a task into the files that SUMO loads."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ElementTree
@@ -11,16 +12,16 @@ from selective_replay.agent.actions import STEP_SECONDS
 from selective_replay.errors import InputError
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.worlds.sumo.cutting import SECONDS_IN_SIGHT, SHORTEST_ARM, cut_out
-from selective_replay.worlds.sumo.junctions import read_network, route_of
+from selective_replay.worlds.sumo.families import Road
+from selective_replay.worlds.sumo.junctions import CARS, read_network, route_of
 from selective_replay.worlds.sumo.netconvert import add, netconvert
-from selective_replay.worlds.sumo.traffic import write_routes
+from selective_replay.worlds.sumo.roads import EXITS, MINOR_ARM, build_road
+from selective_replay.worlds.sumo.traffic import write_flows, write_routes
 from selective_replay.worlds.task_files import Crossroads, Junction, RealJunction
 
 Line = NDArray[np.float64]
 PRIORITY_ARM = 200.0
-MINOR_ARM = 60.0
 APPROACH = "from_south"
-EXITS = {"left": "to_west", "forward": "to_north", "right": "to_east"}
 
 
 class Scenario(NamedTuple):
@@ -37,8 +38,14 @@ class Scenario(NamedTuple):
     network: Path
 
 
-def build_scenario(task: Junction, vehicle: VehicleSettings, folder: Path) -> Scenario:
+def build_scenario(task: Junction | Road, vehicle: VehicleSettings, folder: Path) -> Scenario:
     network, routes, speed = folder / "net.xml", folder / "routes.xml", task.traffic.speed_limit
+    if isinstance(task, Road):
+        edges, flows, warm_up = build_road(task, network)
+        write_flows(task.traffic, vehicle, edges, flows, routes)
+        net = read_network(network)
+        links = [_for_cars(_links(net, *pair)) for pair in pairwise(edges)]
+        return _scenario(net, links, vehicle, network, routes, warm_up)
     if isinstance(task, Crossroads):
         build_crossroads(task, network)
         net, arm = read_network(network), PRIORITY_ARM
@@ -52,6 +59,17 @@ def build_scenario(task: Junction, vehicle: VehicleSettings, folder: Path) -> Sc
         own, *streams = (_same_link(net, link) for link in (route.own, *route.streams))
     # On a real road, the next lane may be a tram's, or one that the ego does not give way to.
     write_routes(task.traffic, vehicle, own, streams, isinstance(task, RealJunction), routes)
+    return _scenario(net, [own], vehicle, network, routes, 1.5 * arm / speed)
+
+
+def _scenario(
+    net: Any,
+    links: list[Any],
+    vehicle: VehicleSettings,
+    network: Path,
+    routes: Path,
+    warm_up: float,
+) -> Scenario:
     options = {
         "net-file": network,
         "route-files": routes,
@@ -68,9 +86,9 @@ def build_scenario(task: Junction, vehicle: VehicleSettings, folder: Path) -> Sc
         "thread-rngs": 1,
     }
     arguments = [f"--{name}={value}" for name, value in options.items()]
-    lane = own.getFromLane().getIndex()
-    path, crossing_length = _ego_path(net, own, vehicle.length)
-    return Scenario(arguments, round(1.5 * arm / speed), lane, path, crossing_length, network)
+    lane = links[0].getFromLane().getIndex()
+    path, crossing_length = _ego_path(net, links, vehicle.length)
+    return Scenario(arguments, round(warm_up), lane, path, crossing_length, network)
 
 
 def _links(net: Any, start: str, end: str) -> list[Any]:
@@ -85,18 +103,24 @@ def _same_link(net: Any, link: Any) -> Any:
     raise InputError(f"the way from '{start}' to '{end}' is lost when the junction is cut out")
 
 
-def _ego_path(net: Any, link: Any, length: float) -> tuple[Line, float]:
-    if not link.getViaLaneID():
+def _for_cars(links: list[Any]) -> Any:
+    return next(e for e in links if e.getFromLane().allows(CARS) and e.getToLane().allows(CARS))
+
+
+def _ego_path(net: Any, links: list[Any], length: float) -> tuple[Line, float]:
+    if not links[0].getViaLaneID():
         raise InputError("the network has no lanes inside its junctions")
-    before, stop_line = np.array(link.getFromLane().getShape()[-2:])
+    before, stop_line = np.array(links[0].getFromLane().getShape()[-2:])
     heading = (stop_line - before) / np.linalg.norm(stop_line - before)
-    points, crossing_length = [stop_line - heading * length / 2], 0.0
-    while link.getViaLaneID():
-        inside = net.getLane(link.getViaLaneID())
-        points += inside.getShape()[:-1]
-        crossing_length += inside.getLength()
-        link = inside.getOutgoing()[0]
-    points += link.getToLane().getShape()
+    lanes, crossing_length = [], 0.0
+    for link in links:
+        while link.getViaLaneID():
+            lanes.append(net.getLane(link.getViaLaneID()))
+            link = lanes[-1].getOutgoing()[0]
+        crossing_length = crossing_length or sum(lane.getLength() for lane in lanes)
+        lanes.append(link.getToLane())
+    points = [point for lane in lanes for point in lane.getShape()[:-1]]
+    points = [stop_line - heading * length / 2, *points, lanes[-1].getShape()[-1]]
     return np.array(points).T.copy(), crossing_length
 
 

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from selective_replay.agent.actions import STEP_SECONDS, Outcome, Result
+from selective_replay.scene.footprints import ego_box, penetration
 from selective_replay.scene.launch import Launch
-from selective_replay.scene.objects import Objects
+from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.scene import Ego, Scene
 from selective_replay.settings.sections import USUAL_LAUNCH, VehicleSettings
-from selective_replay.worlds.stop_line import StopLineWorld, perceived
+from selective_replay.worlds.sight import STEPS_BEFORE
+from selective_replay.worlds.stop_line import StopLineWorld
 from selective_replay.worlds.sumo.backends import open_backend
+from selective_replay.worlds.sumo.families import Road, ego_of, road_of
 from selective_replay.worlds.sumo.scenario import Scenario, build_scenario
 from selective_replay.worlds.sumo.traffic import EGO, LABELS, SIZES
-from selective_replay.worlds.task_files import Junction
+from selective_replay.worlds.task_files import Family, Junction, SumoTask
 
 # Keeps the limits on acceleration and braking, but none of SUMO's care for other cars.
 RECKLESS_SPEED_MODE = 0b100110
@@ -33,51 +36,64 @@ class SumoWorld(StopLineWorld):
         speed: float = 0,
         vehicle: VehicleSettings | None = None,
     ) -> None:
-        super().__init__(timeout, speed)
-        self._vehicle = vehicle or VehicleSettings()
+        super().__init__(timeout, speed, vehicle or VehicleSettings())
         self._backend = open_backend(backend)
         self._folder = tempfile.TemporaryDirectory(prefix="selective_replay_")
-        self._scenarios: dict[Junction, Scenario] = {}
+        self._scenarios: dict[Junction | Road, Scenario] = {}
         self.sumo: Any = None
 
-    def reset(self, task: Junction, seed: int) -> Scene:
+    def reset(self, task: SumoTask, seed: int) -> Scene:
         self.begin(task, seed)
         return self.scene()
 
-    def begin(self, task: Junction, seed: int) -> None:
-        if task not in self._scenarios:
+    def begin(self, task: SumoTask, seed: int) -> None:
+        vehicle = self._vehicle
+        place: Junction | Road
+        if isinstance(task, Family):
+            place = road_of(task, seed)
+            launch, perception = ego_of(task, place, seed)
+        else:
+            place, perception = task, task.perception
+            launch = USUAL_LAUNCH._replace(speed=task.traffic.speed_limit)
+        if place not in self._scenarios:
             folder = Path(tempfile.mkdtemp(dir=self._folder.name))
-            self._scenarios[task] = build_scenario(task, self._vehicle, folder)
-        self.scenario, self._task, self._seed = self._scenarios[task], task, seed
-        self._steps, self._result = 0, Result.ONGOING
-        self._track_ids: dict[str, int] = {}
-        vehicle, limit = self._vehicle, task.traffic.speed_limit
-        self._sizes, self._labels = {EGO: (vehicle.length, vehicle.width)}, dict[str, int]()
-        self._launch = vehicle.launch(USUAL_LAUNCH._replace(speed=limit))
+            self._scenarios[place] = build_scenario(place, vehicle, folder)
+        self.scenario, self._seed = self._scenarios[place], seed
+        self._launch = vehicle.launch(launch)
+        self._begin(perception, seed)
+        self._known: dict[str, tuple[int, int, float, float]] = {}
         beyond = max(NOSE_CLEARANCE, CLEARANCE + vehicle.length)
         self._through_after = self.scenario.crossing_length + beyond
-        self._load()
+        self._load(looking=True)
 
     def step(self, action: int) -> tuple[Outcome, Scene]:
         if self._result is Result.ONGOING and self._backend.displaced():
-            self._load()
+            self._load(looking=False)
         return super().step(action)
 
     def close(self) -> None:
         self._backend.close()
         self._folder.cleanup()
 
-    def _load(self) -> None:
+    def _load(self, looking: bool) -> None:
         """Bring SUMO to the present moment of the episode."""
         sumo = self.sumo = self._backend.load([*self.scenario.arguments, f"--seed={self._seed}"])
-        sumo.simulationStep(self.scenario.warm_up)
-        at_rest = {"departLane": str(self.scenario.lane), "departPos": "-0.01", "departSpeed": "0"}
-        sumo.vehicle.add(EGO, EGO, typeID=EGO, **at_rest)
-        sumo.vehicle.setSpeedMode(EGO, RECKLESS_SPEED_MODE)
-        sumo.vehicle.setLaneChangeMode(EGO, 0)
-        sumo.vehicle.setSpeed(EGO, 0)
-        for _ in range(1 + self._steps):
+        sumo.simulationStep(self.scenario.warm_up - STEPS_BEFORE * STEP_SECONDS)
+        for step in range(-STEPS_BEFORE, 1 + self._steps):
+            if step == 0:
+                self._add_ego()
             sumo.simulationStep()
+            if looking:
+                self._sight.look(self._objects(), complex(*self.scenario.path[:, 0]))
+
+    def _add_ego(self) -> None:
+        vehicle = self.sumo.vehicle
+        self.sumo.vehicletype.setAccel(EGO, self._launch.acceleration)
+        at_rest = {"departLane": str(self.scenario.lane), "departPos": "-0.01", "departSpeed": "0"}
+        vehicle.add(EGO, EGO, typeID=EGO, **at_rest)
+        vehicle.setSpeedMode(EGO, RECKLESS_SPEED_MODE)
+        vehicle.setLaneChangeMode(EGO, 0)
+        vehicle.setSpeed(EGO, 0)
 
     def _advance(self) -> None:
         self.sumo.simulationStep()
@@ -89,34 +105,51 @@ class SumoWorld(StopLineWorld):
         expected = self._launch.times(np.array(self._through_after)) / STEP_SECONDS
         for _ in range(max(MAX_CROSSING_STEPS, 2 * int(expected))):
             self._advance()
-            if EGO in sumo.simulation.getCollidingVehiclesIDList():
+            if EGO in sumo.simulation.getCollidingVehiclesIDList() or self._hits_a_person():
                 return Result.COLLISION
             if sumo.vehicle.getDistance(EGO) >= self._through_after:
                 return Result.SUCCESS
         return Result.TIMEOUT
 
-    def scene(self) -> Scene:
-        names = [name for name in self.sumo.vehicle.getIDList() if name != EGO]
-        ids = [self._track_ids.setdefault(name, len(self._track_ids)) for name in names]
-        boxes = [self._track(name) for name in names]
-        labels = np.array([self._labels[name] for name in names], np.uint8)
-        x, y, yaw, vx, vy, length, width = self._track(EGO)
-        ego = Ego(x, y, yaw, math.hypot(vx, vy), length, width)
+    def _hits_a_person(self) -> bool:
+        """SUMO looks for that only on crossings, and not where a person has just left one."""
+        if not self.sumo.person.getIDCount():
+            return False
+        objects = self._objects()
+        people = objects.only(objects.label == Label.PEDESTRIAN)
+        return bool((penetration(ego_box(self._ego()), people) > 0).any())
+
+    def _scene(self, objects: Objects) -> Scene:
         # SUMO moves a vehicle at the speed of a step's end, which puts it half a step ahead.
         launch = Launch(self._launch.acceleration, self._launch.speed, -STEP_SECONDS / 2)
-        objects, now = Objects.of(ids, boxes, label=labels), self._steps * STEP_SECONDS
-        scene = Scene(ego, self.scenario.path, objects, now, self._through_after, (launch,))
-        return perceived(scene, self._task.perception, self._seed, self._steps)
+        now, path = self._steps * STEP_SECONDS, self.scenario.path
+        return Scene(self._ego(), path, objects, now, self._through_after, (launch,))
 
-    def _track(self, name: str) -> tuple[float, ...]:
-        # SUMO gives the front bumper, and degrees clockwise from north.
-        vehicle = self.sumo.vehicle
-        x, y = vehicle.getPosition(name)
-        yaw = math.radians(90 - vehicle.getAngle(name))
-        speed, cos, sin = vehicle.getSpeed(name), math.cos(yaw), math.sin(yaw)
-        if name not in self._sizes:
-            kind = vehicle.getTypeID(name)
-            self._sizes[name], self._labels[name] = SIZES[kind], LABELS[kind]
-        length, width = self._sizes[name]
-        x, y = x - cos * length / 2, y - sin * length / 2
-        return x, y, yaw, speed * cos, speed * sin, length, width
+    def _ego(self) -> Ego:
+        x, y, yaw, vx, vy, *size = _box(
+            self.sumo.vehicle, EGO, self._vehicle.length, self._vehicle.width
+        )
+        return Ego(x, y, yaw, math.hypot(vx, vy), *size)
+
+    def _objects(self) -> Objects:
+        ids, labels, boxes, known = [], [], [], self._known
+        for domain in (self.sumo.vehicle, self.sumo.person):
+            for name in domain.getIDList():
+                if name == EGO:
+                    continue
+                if name not in known:
+                    kind = domain.getTypeID(name)
+                    known[name] = len(known), LABELS[kind], *SIZES[kind]
+                number, label, length, width = known[name]
+                ids.append(number)
+                labels.append(label)
+                boxes.append(_box(domain, name, length, width))
+        return Objects.of(ids, boxes, label=np.array(labels, np.uint8))
+
+
+def _box(domain: Any, name: str, length: float, width: float) -> tuple[float, ...]:
+    # SUMO gives the front, and degrees clockwise from north.
+    x, y = domain.getPosition(name)
+    yaw = math.radians(90 - domain.getAngle(name))
+    speed, cos, sin = domain.getSpeed(name), math.cos(yaw), math.sin(yaw)
+    return x - cos * length / 2, y - sin * length / 2, yaw, speed * cos, speed * sin, length, width

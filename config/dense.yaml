@@ -1,0 +1,19 @@
+# For a network that sees one vector or picture: `path_time`, `grid` and other robots start from these values.
+/**:
+  ros__parameters:
+    curriculum:
+      episodes: 1000
+    memory:
+      precision: float32
+    learner:
+      hidden: [128, 128]
+      dropout: 0.25
+      learning_rate: 2e-4
+      sparsity: 0.05
+      consistency: 1.0
+    driver:
+      exploration: 0.1
+    gate:
+      crash_weight: 2.0
+    sim:
+      derive: false

@@ -1,0 +1,6 @@
+# Enter a roundabout. Some of its traffic leaves before it reaches the ego.
+family: roundabout
+radius: [14, 24]
+speed_limit: [7, 9]
+rate: [0.12, 0.18]
+go_speed: [6, 9]

@@ -1,0 +1,94 @@
+"""How true a policy's predicted risk is, and what its safety costs in waiting beside a rule's."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+from pydantic import BaseModel
+
+from selective_replay.agent.actions import GO, Result
+from selective_replay.agent.agent import Policy, Rollout
+from selective_replay.agent.onnx_policy import OnnxPolicy, name_of
+from selective_replay.evaluation.evaluate import agent_for, load_policy
+from selective_replay.evaluation.scores import score
+from selective_replay.seeds import traffic_seed
+from selective_replay.settings.model import Settings
+from selective_replay.training.algorithm import rollout
+from selective_replay.worlds.tasks import load_tasks
+from selective_replay.worlds.world import open_world
+
+FORMAT = 1
+MAX_RISKS = (0.005, 0.02, 0.1)
+SHIELD_GAPS = (0.0, 0.5, 1.5)
+BIN_EDGES = (0.005, 0.02, 0.1, 0.3, 0.7)
+
+
+class Point(BaseModel):
+    setting: float
+    collision: float
+    timeout: float
+    mean_wait: float
+
+
+class Bin(BaseModel):
+    moments: int
+    predicted: float
+    collided: float
+
+
+class Risk(BaseModel):
+    format: int = FORMAT
+    policy_name: str
+    episodes: int
+    """Behind each point."""
+    policy: list[Point]
+    """By `driver.max_risk`, with no shield."""
+    rule: list[Point]
+    """The shield alone, by `driver.shield_gap`."""
+    calibration: list[Bin]
+
+
+def measure_risk(policy: OnnxPolicy, settings: Settings, each: int) -> Risk:
+    """Drive the first `each` tests of every task, at each setting."""
+    tasks, moments = load_tasks(settings.curriculum.tasks), list[tuple[float, bool]]()
+    with open_world(tasks, settings.sim, settings.vehicle) as world:
+
+        def point(driver: Policy, name: str, value: float, calibrates: bool = False) -> Point:
+            changed = settings.driver.model_copy(
+                update={name: value, "shield": driver is not policy}
+            )
+            agent = agent_for(driver, tasks, settings.model_copy(update={"driver": changed}))
+            verdicts = []
+            for task, number in product(tasks.values(), range(each)):
+                seed = traffic_seed(settings.seed, number, test=True)
+                episode = rollout(world, agent, task, seed, derive=calibrates)
+                verdicts.append(episode.verdict)
+                moments.extend(_moments(episode) if calibrates else ())
+            return Point(setting=value, **score(verdicts))
+
+        # The strictest setting waits longest, and so shows the most moments.
+        own = [point(policy, "max_risk", risk, risk == MAX_RISKS[0]) for risk in MAX_RISKS]
+        rule = [point(load_policy("go", settings), "shield_gap", gap) for gap in SHIELD_GAPS]
+    return Risk(
+        policy_name=name_of(policy.model),
+        episodes=each * len(tasks),
+        policy=own,
+        rule=rule,
+        calibration=calibration(*np.reshape(moments, (-1, 2)).T),
+    )
+
+
+def _moments(episode: Rollout) -> Iterator[tuple[float, bool]]:
+    """Yield each decision's risk, and whether going collided or would have."""
+    went = [each for each in episode.outcomes if each.action == GO]
+    for decision, going in zip(episode.decisions, [*episode.counterfactuals, *went], strict=True):
+        if going:
+            yield decision.risk, going.result is Result.COLLISION
+
+
+def calibration(risks: np.ndarray, collided: np.ndarray) -> list[Bin]:
+    bins = np.digitize(risks, BIN_EDGES)
+    return [
+        Bin(moments=own.sum(), predicted=risks[own].mean(), collided=collided[own].mean())
+        for own in (bins == number for number in np.unique(bins))
+    ]

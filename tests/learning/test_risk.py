@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+import torch
+
+from selective_replay import InputError
+from selective_replay.agent.actions import GO, SHORTEST_WAIT
+from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
+from selective_replay.agent.space import driving_space
+from selective_replay.evaluation.risk import calibration
+from selective_replay.learning.dqn import DoubleDqn
+from selective_replay.learning.export import export_onnx
+from selective_replay.learning.networks import q_network
+from selective_replay.memory.fields import Batch
+from selective_replay.settings.sections import LearnerSettings
+
+from tests.support.helpers import agent_with, constant_policy, scene_with
+
+SPACE = driving_space("objects")
+
+
+def exported(network):
+    return OnnxPolicy(export_onnx(network, SPACE.shape, policy_metadata(SPACE, 1)))
+
+
+def with_risk(risk):
+    """Waiting costs so much that only `max_risk` holds it back."""
+    network = q_network(SPACE.shape, 5, [4], 0.0)
+    with torch.no_grad():
+        for each in network.parameters():
+            each.zero_()
+        network.risk.bias += np.log(risk / (1 - risk) / SPACE.shape[0])
+        network.values.bias[1:] = 5
+    return exported(network)
+
+
+def test_the_policy_file_gives_the_networks_risk_whatever_the_order_of_objects():
+    torch.manual_seed(0)
+    network, rows = q_network(SPACE.shape, 5, [16, 8], 0.3), torch.randn(7, *SPACE.shape)
+    values, risk = exported(network).predict(rows.flip(1).numpy())
+    np.testing.assert_allclose(values, network(rows).detach(), atol=1e-5)
+    np.testing.assert_allclose(risk, network.judge(rows).log_odds.sigmoid().detach()[:, 0], 1e-5)
+    assert risk.std() > 1e-3
+
+
+@pytest.mark.parametrize("max_risk", [0.005, 0.02, 0.1])
+def test_it_goes_only_under_the_risk_that_is_set(max_risk):
+    for factor, action in ((0.9, GO), (1.1, SHORTEST_WAIT)):
+        agent = agent_with(f"driver.max_risk={max_risk}", policy=with_risk(factor * max_risk))
+        decision = agent.decide(scene_with())
+        assert decision.action == action
+        assert decision.risk == pytest.approx(factor * max_risk, rel=1e-4)
+
+
+def test_a_limit_on_risk_is_refused_where_it_would_do_nothing():
+    old = OnnxPolicy(constant_policy([1.0, 0, 0, 0, 0], encoder="path_time"))
+    assert np.isnan(agent_with(policy=old).decide(scene_with()).risk)
+    with pytest.raises(InputError, match=r"driver\.max_risk has no effect"):
+        agent_with("driver.max_risk=0.001", policy=old)
+
+
+@pytest.mark.slow
+def test_the_learned_risk_is_the_true_chance_whatever_the_rewards():
+    """Success pays nothing here, so no reward's sign tells a crash."""
+    rng, chances = np.random.default_rng(0), np.array([0.03, 0.2, 0.7])
+    kinds = np.zeros((3, *SPACE.shape), np.float32)
+    kinds[np.arange(3), 0, np.arange(3)] = 3
+    torch.manual_seed(0)
+    network = q_network(SPACE.shape, 5, [32], 0.0, crash_cost=50.0)
+    dqn = DoubleDqn(network, LearnerSettings(learning_rate=5e-3), seed=0)
+    for _ in range(1500):
+        kind = rng.integers(3, size=120)
+        collided, zeros = rng.random(120) < chances[kind], np.zeros(120, np.float32)
+        rows = {"observation": kinds[kind], "next_observation": kinds[kind], "collided": collided}
+        rows |= {"action": np.zeros(120, np.int64), "discount": zeros, "derived": zeros}
+        dqn.update(Batch(rows | {"reward": zeros - 0.25 - np.float32(50) * collided}))
+    values, risk = exported(dqn.policy_network).predict(kinds)
+    np.testing.assert_allclose(risk, chances, rtol=0.2)
+    np.testing.assert_allclose(values[:, GO], -0.25 - 50 * risk, atol=0.05)
+
+
+def test_calibration_sets_each_bins_mean_risk_beside_its_collisions():
+    bins = calibration(np.array([0.001, 0.003, 0.4, 0.6, 0.5, 0.5]), np.array([0, 0, 1, 0, 0, 0]))
+    assert [(e.moments, e.predicted, e.collided) for e in bins] == [(2, 0.002, 0), (4, 0.5, 0.25)]
