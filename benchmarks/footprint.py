@@ -8,19 +8,16 @@ import psutil
 
 from selective_replay.agent.actions import ACTIONS
 from selective_replay.agent.encoders import ENCODERS
-from selective_replay.agent.onnx_policy import policy_metadata
-from selective_replay.agent.space import driving_space
-from selective_replay.learning.export import export_onnx
-from selective_replay.learning.networks import q_network
 from selective_replay.memory.strategies import STRATEGIES
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import policy_message
 
 from benchmarks.measuring import Row
+from studies.rigs.policies import constant_policy
 from studies.rigs.probe import MESSAGE_ROWS, Feeder, Probe
 
 BUDGET = 32 * 2**20
-SHAPE = ENCODERS["path_time"].shape
+SHAPE = ENCODERS["objects"].shape
 SAVE_EVERY = 2
 
 
@@ -29,14 +26,15 @@ def resident(process: psutil.Process) -> int:
 
 
 def budgets() -> Iterator[Row]:
-    network = q_network(SHAPE, len(ACTIONS), (128, 128), 0.0)
-    policy = policy_message(
-        export_onnx(network, SHAPE, policy_metadata(driving_space("path_time"), 1)), 1
-    )
-    rows = BUDGET // (8 * math.prod(SHAPE))
+    policy = policy_message(constant_policy([0.0] * len(ACTIONS)), 1)
+    rows = BUDGET // (2 * math.prod(SHAPE))
     for strategy in STRATEGIES:
         with Probe() as probe:
-            settings = f"memory.budget={BUDGET}", f"run.save_every={SAVE_EVERY}"
+            settings = (
+                f"memory.budget={BUDGET}",
+                f"run.save_every={SAVE_EVERY}",
+                "driver.encoder=objects",
+            )
             node = probe.start_node("replay_memory", f"memory.strategy={strategy}", *settings)
             feeder = Feeder(probe, 2 * rows)
             if strategy == "surprise":  # It ranks by a policy, which is no experience.

@@ -34,7 +34,9 @@ class Spaces(gymnasium.Env):
 def our_update(strategy: str) -> Callable[[], object]:
     memory = ReplayMemory((WIDTH,), strategy=strategy, seed=0)
     memory.add(**random_rows(1000), derived=np.zeros(1000, np.float32))
-    settings = load_settings(None, [f"memory.strategy={strategy}"]).learner
+    settings = load_settings(
+        None, [f"memory.strategy={strategy}", "driver.encoder=path_time"]
+    ).learner
     network = q_network((WIDTH,), ACTIONS, HIDDEN, settings.dropout)
     dqn = DoubleDqn(network, settings, seed=0)
     return lambda: dqn.update(memory.sample(DRAWN))

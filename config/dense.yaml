@@ -13,6 +13,8 @@
       consistency: 1.0
     driver:
       exploration: 0.1
+    evaluation:
+      interim_episodes: 50
     gate:
       crash_weight: 2.0
     sim:

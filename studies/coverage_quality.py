@@ -12,7 +12,7 @@ from selective_replay import ReplayMemory
 from selective_replay.agent.actions import ACTIONS, GO, Result
 from selective_replay.agent.encoders import path_time
 from selective_replay.seeds import traffic_seed
-from selective_replay.settings.model import Settings
+from selective_replay.settings.sections import PAPER_TASKS
 from selective_replay.worlds.sumo.world import SumoWorld
 from selective_replay.worlds.tasks import load_task
 
@@ -67,7 +67,7 @@ def nearest(probes: np.ndarray, stored: np.ndarray) -> np.ndarray:
 if __name__ == "__main__":
     rng, offered, unseen = np.random.default_rng(0), [], []
     with closing(SumoWorld()) as world:
-        for name, rows in zip(Settings().curriculum.tasks, OFFERED, strict=True):
+        for name, rows in zip(PAPER_TASKS, OFFERED, strict=True):
             stream = experience(world, name, rng)
             offered += [next(stream) for _ in range(rows)]
             stream = experience(world, name, rng)

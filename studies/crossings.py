@@ -26,19 +26,18 @@ from selective_replay.worlds.sumo.world import SumoWorld
 from selective_replay.worlds.task_files import Crossroads, Junction, Traffic
 from selective_replay.worlds.tasks import load_junction
 
-from studies.rigs.commands import summaries
+from studies.rigs.commands import NO_TESTS, summaries
 from studies.rigs.tables import print_table
 
 RUNS = Path("runs/crossings")
 EACH, TIMEOUT = int(os.environ.get("EACH", 2000)), 60
 ROWS = "preset", "no_gap", "ceiling", "ttc=0.55", "ttc=0.6"
-NO_TESTS = "evaluation.episodes=1", "evaluation.interim_episodes=0"
 VEHICLE = load_settings(
     None,
     [
         # Its own seed, so that it does not meet the traffic that it was trained on.
         *("seed=1", "vehicle.mode=simulated", "vehicle.id=car", f"init_from={RUNS / 'trained'}"),
-        *("memory.budget=4MiB", "memory.precision=float16", f"sim.timeout={TIMEOUT}"),
+        *("memory.budget=4MiB", f"sim.timeout={TIMEOUT}"),
         *(f"curriculum.episodes={EACH}", *NO_TESTS),
     ],
     preset=ONBOARD_PRESET,
@@ -109,7 +108,7 @@ def row(name: str) -> list[object]:
     parts = {each.__name__: each for each in (preset, no_gap, ceiling)}
     verdicts = ttc(float(gap)) if part == "ttc" else parts[part]()
     results = [verdict.result for verdict in verdicts]
-    times = [seconds for result, seconds, _ in verdicts if result is Result.SUCCESS]
+    times = [seconds for result, seconds, *_ in verdicts if result is Result.SUCCESS]
     counts = (results.count(each) for each in (Result.SUCCESS, Result.COLLISION, Result.TIMEOUT))
     return [name, len(results), *counts, f"{fmean(times):.2f} s" if times else ""]
 

@@ -128,13 +128,17 @@ class Sensors:
         names, first, second = np.intersect1d(both[0].id, both[1].id, True, True)
         before, after = (np.array([getattr(each, n) for n in BOX_FIELDS]) for each in both)
         rows = (1 - share) * before[:, first] + share * after[:, second]
-        for name, (x, y, heading, vx, vy, *size) in zip(names.tolist(), rows.T, strict=True):
+        labelled = zip(names.tolist(), both[0].label[first].tolist(), rows.T, strict=True)
+        for name, label, (x, y, heading, vx, vy, *size) in labelled:
             place = (complex(x, y) - sensor) * cmath.exp(-1j * yaw)
             if abs(place) < RANGE and self._rng.random() >= 0.01 * self.noise:
                 place += complex(self._error(0.15), self._error(0.15))
                 motion = heading - yaw + self._error(0.01), np.hypot(vx, vy) + self._error(0.2)
                 sizes = [each + self._error(0.05) for each in size]
-                yield one_object(self.kind, name, place, *motion, sizes)
+                fields = one_object(self.kind, name, place, *motion, sizes)
+                if self.kind == AUTOWARE:
+                    fields["classification"] = [{"label": label, "probability": 1.0}]
+                yield fields
 
 
 def write_bag(folder: Path, kind: str, recorded: Iterable[Recorded], storage: str = "mcap") -> None:
@@ -159,8 +163,8 @@ def write_tasks(folder: Path, each: int, seed: int) -> None:
         if not (bag / "metadata.yaml").exists():
             for cut_off in bag.glob("*.mcap"):
                 cut_off.unlink()
-            filmed = islice(drives(task, 5 * seed + number), each)
-            write_bag(bag, AUTOWARE, recording(filmed, Sensors(seed=5 * seed + number)))
+            filmed = islice(drives(task, 9 * seed + number), each)
+            write_bag(bag, AUTOWARE, recording(filmed, Sensors(seed=9 * seed + number)))
 
 
 if __name__ == "__main__":

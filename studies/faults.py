@@ -16,24 +16,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from selective_replay.agent.actions import ACTIONS
-from selective_replay.agent.encoders import ENCODERS
-from selective_replay.agent.onnx_policy import policy_metadata
-from selective_replay.agent.space import MAX_POLICY_BYTES, driving_space
-from selective_replay.learning.export import export_onnx
-from selective_replay.learning.networks import q_network
+from selective_replay.agent.space import MAX_POLICY_BYTES
 from selective_replay.persistence.storage import copy_before
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import policy_message, transitions_message
 from selective_replay.training.lineage import open_memory
 
 from studies.rigs.onboard_graph import ONBOARD_NODES, Onboard, stop
+from studies.rigs.policies import constant_policy
 from studies.rigs.probe import MESSAGE_ROWS, random_episodes
 from studies.rigs.tables import print_table
 
-SHAPE = ENCODERS["path_time"].shape
 FASTER = "--speed", 3
 # Unless they follow /clock, the nodes take a faster vehicle's scenes for ones from the future.
 SHADOW = "shadow", "driver.max_scene_age=0", "learner.warm_up=10"
@@ -70,26 +65,18 @@ def saves_again(graph: Onboard) -> bool:
     return open_memory(graph.folder)[0].offered >= offered and graph.grows("learner", "updates")
 
 
-def constant(values: list[float], version: int) -> bytes:
-    network = q_network(SHAPE, len(values), [4], 0.0)
-    with torch.no_grad():
-        network[-1].weight.zero_()
-        network[-1].bias.copy_(torch.tensor(values))
-    return export_onnx(network, SHAPE, policy_metadata(driving_space("path_time"), version))
-
-
 def policies() -> Iterator[Fault]:
     """The learner makes no candidates of its own here, so each verdict is on ours."""
     waits = [0.0, 1, 0, 0, 0]
-    garbled = policy_message(constant(waits, 102), 102)
+    garbled = policy_message(constant_policy(waits, 102), 102)
     garbled.model[-200] ^= 1
     bad = {
-        "cut": policy_message(constant(waits, 101)[:2000], 101),
+        "cut": policy_message(constant_policy(waits, 101)[:2000], 101),
         "garbled": garbled,
-        "NaN": policy_message(constant([np.nan] * 5, 103), 103),
-        "wrong-shape": policy_message(constant(waits[:4], 104), 104),
-        "oversized": policy_message(constant(waits, 105).ljust(MAX_POLICY_BYTES + 1), 105),
-        "always-go": policy_message(constant([1.0, 0, 0, 0, 0], 106), 106),
+        "NaN": policy_message(constant_policy([np.nan] * 5, 103), 103),
+        "wrong-shape": policy_message(constant_policy(waits[:4], 104), 104),
+        "oversized": policy_message(constant_policy(waits, 105).ljust(MAX_POLICY_BYTES + 1), 105),
+        "always-go": policy_message(constant_policy([1.0, 0, 0, 0, 0], 106), 106),
     }
     with driving("learner.updates_per_transition=0", "gate.share=0.5") as graph:
         publisher = graph.publisher(topics.CANDIDATE)

@@ -1,4 +1,4 @@
-"""The default method's tables in docs/results.md. Runs in studies/results are read, not made again.
+"""The tables of `stratified` with dense networks. Runs in studies/results are not made again.
 
 python -m studies.lifelong [streams] [unbalanced] [elsewhere] [sizes] [ablation] [KEY=VALUE ...]
 

@@ -1,10 +1,10 @@
 """Real traffic: learn from the first two thirds of a track file, and test on the rest.
 
-python -m studies.recorded TRACKS.csv
+python -m studies.recorded TRACKS.csv [SEED ...]
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +13,12 @@ from selective_replay.datasets.tracks.files import read_recording
 from selective_replay.worlds.recorded.from_tracks import Drivers, StopAndGo, write_task
 from selective_replay.worlds.recorded.traffic import heading_of
 
-from studies.rigs.commands import SEEDS, TRIALS, overall, per_task, summaries
+from studies.nine_tasks import RUNS as SIMULATED
+from studies.nine_tasks import trained
+from studies.rigs.commands import NO_TESTS, SEEDS, TRIALS, overall, per_task, summaries
 from studies.rigs.tables import print_table
 
 RUNS = Path("runs/recorded")
-NO_TESTS = "evaluation.episodes=1", "evaluation.interim_episodes=0", "run.report=false"
 
 
 def typical(stops: list[StopAndGo]) -> dict[str, StopAndGo]:
@@ -40,7 +41,7 @@ def tasks(source: Path, stops: dict[str, StopAndGo], *span: float) -> Iterator[P
         yield file
 
 
-def main(source: Path) -> None:
+def main(source: Path, seeds: Sequence[int]) -> None:
     recording = read_recording([source])
     stops, split = typical(Drivers(recording).all()), (recording.begin + 2 * recording.end) / 3
     early = ",".join(map(str, tasks(source, stops, recording.begin, split)))
@@ -49,14 +50,13 @@ def main(source: Path) -> None:
         "`go`": ["go"],
         "`ttc`": ["ttc"],
         "The shield alone": ["go", "driver.shield=true"],
-        "The default, from the five simulated tasks": [RUNS / "simulated-{}"],
+        "The default, from the nine simulated tasks": [SIMULATED / "A-{}"],
         "The default, from the recording": [RUNS / "recorded-{}"],
     }
-    summaries(
-        ["train", *own, *NO_TESTS, f"seed={seed}", "--out", RUNS / f"{name}-{seed}"]
-        for name, own in (("simulated", []), ("recorded", [f"curriculum.tasks=[{early}]"]))
-        for seed in SEEDS
-    )
+    for seed in seeds:
+        trained("A", seed)
+    own = f"curriculum.tasks=[{early}]", *NO_TESTS
+    summaries(["train", *own, f"seed={seed}", "--out", RUNS / f"recorded-{seed}"] for seed in seeds)
     rows = []
     for name, words in policies.items():
         runs = summaries(
@@ -65,7 +65,7 @@ def main(source: Path) -> None:
                 *(str(word).format(seed) for word in words),
                 *(f"curriculum.tasks=[{late}]", f"seed={seed}", TRIALS),
             ]
-            for seed in SEEDS
+            for seed in seeds
         )
         rows.append([name, *overall(runs), min(per_task(runs, "success").values())])
     print(f"{len(stops)} paths: {', '.join(stops)}\n")
@@ -73,4 +73,4 @@ def main(source: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), list(map(int, sys.argv[2:])) or SEEDS)

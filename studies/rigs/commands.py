@@ -11,6 +11,7 @@ from typing import Any
 SEEDS = (0, 1, 2)  # Defaults were tuned on seeds from 100 up.
 JOBS = 2
 TRIALS = "evaluation.episodes=500"
+NO_TESTS = "evaluation.episodes=1", "evaluation.interim_episodes=0", "run.report=false"
 PAPER = "memory.strategy=distribution"
 
 Summary = dict[str, Any]

@@ -80,7 +80,7 @@ class Probe(ExitStack):
 
 
 def random_episodes(rows: int, seed: int) -> Transitions:
-    rng, shape = np.random.default_rng(seed), ENCODERS["path_time"].shape
+    rng, shape = np.random.default_rng(seed), ENCODERS["objects"].shape
     return Transitions.joined(
         Transitions.one(
             episode=row // EPISODE_ROWS,

@@ -34,15 +34,14 @@ class FilmedWorld(SumoWorld):
         """Take one step. Return whether the ego has crashed, its metres so far, and the scene."""
         sumo = self.sumo
         sumo.vehicle.setSpeed(EGO, speed)
-        sumo.simulationStep()
-        crashed = EGO in sumo.simulation.getCollidingVehiclesIDList()
-        return crashed, sumo.vehicle.getDistance(EGO), self.scene()
+        self._advance()
+        return self._has_collided(), sumo.vehicle.getDistance(EGO), self.scene()
 
     def film_crossing(self) -> list[Scene]:
         """Go, and return each step's scene, or none after a collision."""
         scenes, travelled = [], 0.0
         while travelled < FILMED_METRES:
-            crashed, travelled, scene = self.roll(self._task.traffic.speed_limit)
+            crashed, travelled, scene = self.roll(self._launch.speed)
             if crashed:
                 return []
             scenes.append(scene)

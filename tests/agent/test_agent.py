@@ -10,7 +10,8 @@ from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.agent.recorder import OutcomeReport, Recorder
 from selective_replay.settings.model import Settings
 
-from tests.support.helpers import SHAPE, agent_with, constant_policy, scene_with
+from studies.rigs.policies import constant_policy
+from tests.support.helpers import SHAPE, agent_with, scene_with
 
 OBSERVATION = np.zeros(SHAPE, np.float32)
 REPORTS = [

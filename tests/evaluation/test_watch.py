@@ -5,7 +5,8 @@ from PIL import Image, ImageColor
 
 from selective_replay.evaluation.watching.film import STATES
 
-from tests.support.helpers import call_json, constant_policy, run_command
+from studies.rigs.policies import constant_policy
+from tests.support.helpers import call_json, run_command
 
 NO_SCREEN = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
 

@@ -10,7 +10,7 @@ from selective_replay.agent.space import driving_space
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
 
-from tests.support.helpers import constant_policy
+from studies.rigs.policies import constant_policy
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)

@@ -13,7 +13,8 @@ from selective_replay.learning.networks import q_network
 from selective_replay.memory.fields import Batch
 from selective_replay.settings.sections import LearnerSettings
 
-from tests.support.helpers import agent_with, constant_policy, scene_with
+from studies.rigs.policies import constant_policy
+from tests.support.helpers import agent_with, scene_with
 
 SPACE = driving_space("objects")
 

@@ -16,9 +16,19 @@ from selective_replay.training.gate_control import open_gate
 from selective_replay.training.replay_service import ReplayService
 from selective_replay.training.run_folder import RunFolder
 
-from tests.support.helpers import SHAPE, call, call_json, constant_policy
+from studies.rigs.policies import constant_policy
+from tests.support.helpers import SHAPE, call, call_json
 
-SETTINGS = load_settings(None, ["gate.enabled=true", "gate.share=0.5", "gate.tolerance=0.05"])
+SETTINGS = load_settings(
+    None,
+    [
+        "gate.enabled=true",
+        "gate.share=0.5",
+        "gate.tolerance=0.05",
+        "gate.crash_weight=2",
+        "memory.precision=float32",
+    ],
+)
 
 
 def goes(count=1000):
@@ -38,13 +48,15 @@ def goes(count=1000):
 
 
 def going_below(danger, version):
+    """Waiting costs so much that the risk alone decides. It passes the limit at that danger."""
     network = q_network(SHAPE, 5, [1], 0.0)
-    first, last = (layer for layer in network if isinstance(layer, torch.nn.Linear))
+    odds = SETTINGS.driver.max_risk / (1 - SETTINGS.driver.max_risk) / SHAPE[0]
     with torch.no_grad():
         for parameter in network.parameters():
             parameter.zero_()
-        first.weight[0, 0], last.weight[0, 0], last.bias[0] = 1, -1, danger
-    return export_onnx(network, SHAPE, policy_metadata(driving_space("path_time"), version))
+        network.body[0].weight[0, 0], network.risk.weight[0, 0], network.values.bias[1] = 1, 1, 5
+        network.risk.bias[0] = np.log(odds) - danger
+    return export_onnx(network, SHAPE, policy_metadata(driving_space("objects"), version))
 
 
 def gate_in(root):

@@ -10,15 +10,10 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 
 import numpy as np
 import psutil
-import torch
 
 from selective_replay.agent.actions import GO, Result
 from selective_replay.agent.encoders import ENCODERS
-from selective_replay.agent.onnx_policy import policy_metadata
-from selective_replay.agent.space import driving_space
 from selective_replay.evaluation.evaluate import agent_for
-from selective_replay.learning.export import export_onnx
-from selective_replay.learning.networks import q_network
 from selective_replay.memory.transitions import Transitions
 from selective_replay.scene.objects import BOX_FIELDS, Objects
 from selective_replay.scene.scene import Ego, Scene
@@ -26,7 +21,7 @@ from selective_replay.settings.loading import load_settings
 from selective_replay.stop import STOP_SIGNALS
 from selective_replay_cli import main
 
-SHAPE = ENCODERS["path_time"].shape
+SHAPE = ENCODERS["objects"].shape
 COMMAND = [sys.executable, "-m", "selective_replay_cli"]
 SHORT_RUN = [
     "curriculum.tasks=[left,right]",
@@ -70,7 +65,7 @@ def numbered_rows(start, stop, width=3, **further):
 
 def episode_steps(length, episode=0, ending="terminated", shape=SHAPE):
     def observation(step):
-        return np.full(shape, episode + step / 100)
+        return np.full(shape, (episode + step / 100) % 4)
 
     return Transitions.joined(
         Transitions.one(
@@ -106,16 +101,6 @@ def scene_with(*cars):
 def boxes_of(*scenes):
     """Return a row for each of `BOX_FIELDS`, over all of the scenes' objects."""
     return np.hstack([[getattr(scene.objects, name) for name in BOX_FIELDS] for scene in scenes])
-
-
-def constant_policy(values, version=1, encoder="path_time"):
-    """A real ONNX policy whose Q-values are the same in every scene."""
-    shape = ENCODERS[encoder].shape
-    network = q_network(shape, len(values), [4], 0.0)
-    with torch.no_grad():
-        network[-1].weight.zero_()
-        network[-1].bias.copy_(torch.tensor(values))
-    return export_onnx(network, shape, policy_metadata(driving_space(encoder), version))
 
 
 def run_command(*arguments, **options):

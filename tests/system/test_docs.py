@@ -51,7 +51,7 @@ def test_the_python_examples_run(page):
 def test_the_yaml_examples_are_read(page, tmp_path):
     for example in blocks(page, "yaml"):
         (file := tmp_path / "example.yaml").write_text(example)
-        if example.startswith(("manoeuvre", "environment")):
+        if example.startswith(("manoeuvre", "family", "environment")):
             load_task(str(file))
         else:
             load_settings(file)

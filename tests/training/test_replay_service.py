@@ -6,7 +6,8 @@ from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.settings.loading import load_settings
 from selective_replay.training.replay_service import ReplayService
 
-from tests.support.helpers import constant_policy, episode_steps
+from studies.rigs.policies import constant_policy
+from tests.support.helpers import episode_steps
 
 
 def new_intake(tmp_path, *assignments):
@@ -25,7 +26,9 @@ def test_a_retry_applies_once_and_gaps_are_counted_also_across_a_restart(tmp_pat
 
 
 def test_surprise_ranks_by_the_newest_policys_one_step_error(tmp_path):
-    replay = new_intake(tmp_path, "memory.strategy=surprise", "learner.n_step=3")
+    replay = new_intake(
+        tmp_path, "memory.strategy=surprise", "driver.encoder=objects", "learner.n_step=3"
+    )
     replay.policy = OnnxPolicy(constant_policy([0.5, 0.25, 2, 0, 0]))
     replay.add("a", episode_steps(2))
     errors = replay.memory.episodic.contents().td_error
@@ -33,7 +36,9 @@ def test_surprise_ranks_by_the_newest_policys_one_step_error(tmp_path):
 
 
 def test_reward_ranks_by_the_return_not_the_reward(tmp_path):
-    replay = new_intake(tmp_path, "memory.strategy=reward", "memory.episodic=1")
+    replay = new_intake(
+        tmp_path, "memory.strategy=reward", "driver.encoder=objects", "memory.episodic=1"
+    )
     replay.add("a", episode_steps(4))
     assert replay.memory.episodic.contents().id.tolist() == [0]
 
@@ -60,8 +65,9 @@ def test_the_budget_covers_unfinished_episodes(tmp_path):
 
 def test_an_observation_that_uint8_cannot_hold_is_refused_before_anything_is_held(tmp_path):
     replay = new_intake(tmp_path, "memory.precision=uint8")
+    (bad := episode_steps(3, ending=None)).observation[2] = 7
     with pytest.raises(InputError, match="out of range"):
-        replay.receive("a", 0, episode_steps(3, episode=7, ending=None))
+        replay.receive("a", 0, bad)
     assert replay.joiner.held_rows == 0
     replay.receive("a", 0, episode_steps(3))
     assert replay.status() == (1, 3, 6, 0)

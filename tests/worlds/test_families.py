@@ -13,7 +13,7 @@ from selective_replay.worlds.sumo.families import ROADS, road_of
 from selective_replay.worlds.sumo.world import SumoWorld
 from selective_replay.worlds.tasks import load_task
 
-SEEDS = [road + ROADS * number for road in (1, 3, 13, 15) for number in range(10)]
+SEEDS = [road + ROADS * number for road in (1, 3, 5, 7, 9, 11, 13, 15) for number in range(5)]
 
 
 def task_from(tmp_path, text):

@@ -24,7 +24,8 @@ def play(task, decide):
     with closing(GymWorld(tasks := load_tasks([str(task)]))) as world:
         agent = Agent(world.space, DriverSettings(), VehicleSettings())
         agent.swap(decide)
-        return rollout(world, agent, *tasks.values(), 0)[-2:]
+        episode = rollout(world, agent, *tasks.values(), 0)
+        return episode.transitions, episode.verdict
 
 
 def balance(observation):

@@ -8,14 +8,14 @@ from selective_replay.agent.actions import GO, LONGEST_WAIT, Result
 from selective_replay.agent.encoders import PATH_DISTANCES, arrivals
 from selective_replay.evaluation.evaluate import load_policy, run_tests
 from selective_replay.settings.loading import load_settings
-from selective_replay.settings.model import Settings
+from selective_replay.settings.sections import PAPER_TASKS
 from selective_replay.worlds.sumo.world import SumoWorld
 from selective_replay.worlds.task_files import Crossroads, Traffic
 from selective_replay.worlds.tasks import load_task, load_tasks
 
 from tests.support.helpers import boxes_of
 
-TASKS = Settings().curriculum.tasks
+TASKS = PAPER_TASKS
 
 
 def trace(world, task, seed):

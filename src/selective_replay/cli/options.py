@@ -31,6 +31,6 @@ Policy = Annotated[
 ]
 Tasks = Annotated[
     list[str] | None,
-    Option(metavar="NAME|FILE", help="A task; may be repeated. By default, all five."),
+    Option(metavar="NAME|FILE", help="A task; may be repeated. By default, all nine."),
 ]
 Seed = Annotated[str | None, Option(metavar="S", help="Chooses the traffic.")]

@@ -80,9 +80,9 @@ class MemorySettings(Section):
     strategy: Annotated[str, BeforeValidator(_strategy)] = "stratified"
     """`stratified`, or the paper's `distribution`, `coverage`, `surprise` or `reward`."""
     fifo: Auto = -1
-    """Transitions in the FIFO. -1 means 400 with `objects`, else 100, or a tenth of a budget."""
+    """Transitions in the FIFO. -1 means 100, or what follows from the budget."""
     episodic: Auto = -1
-    """The long-term store's; 0 gives a plain FIFO. -1 means 4,000 or 900, or a budget's rest."""
+    """The long-term store's, or 0. -1 means 4,280 with `objects`, else 900, or a budget's rest."""
     budget: Bytes = Field(default=0, ge=0)
     """Bytes for both stores and unfinished episodes, such as `64MiB`. 0 sets no budget."""
     precision: Annotated[Literal["float32", "float16", "uint8"], ANY_CASE] = "uint8"
@@ -106,7 +106,7 @@ class LearnerSettings(Section):
     """Widths of the dense layers, which judge each object. With `grid`, convolutions come first."""
     dropout: Real = Field(default=0.1, ge=0, lt=1)
     """Dropout after each dense layer, during updates only."""
-    learning_rate: Real = Field(default=2e-3, gt=0, le=1)
+    learning_rate: Real = Field(default=7e-4, gt=0, le=1)
     """Adam's step size."""
     batch_size: Integer = Field(default=60, ge=1, le=MAX_BATCH_SIZE)
     """Transitions in one update."""
@@ -222,7 +222,7 @@ class EvaluationSettings(Section):
     """Test episodes for each task at the end of the run."""
     every: Integer = Field(default=0, ge=0)
     """Also test at each multiple of this, in the curriculum's unit. 0 tests after each task."""
-    interim_episodes: Integer = Field(default=50, ge=0, le=MAX_ROWS)
+    interim_episodes: Integer = Field(default=20, ge=0, le=MAX_ROWS)
     """Test episodes for each task along the way. 0 turns those tests off."""
     ttc_gap: Real = Field(default=0.5, ge=0, le=60)
     """Seconds that the `ttc` baseline keeps between itself and other traffic."""

@@ -10,8 +10,8 @@ from selective_replay.memory.transitions import DTYPES
 from selective_replay.settings.model import Settings
 
 SMALL_FILES = 32 * 2**20
-OBJECT_SLOTS = 400, 4000
-"""With the `objects` encoder, these take no more bytes than a FIFO of 1,000 with `path_time`."""
+OBJECT_SLOTS = 4280
+"""With the `objects` encoder, a memory with these takes the bytes of 1,000 `path_time` slots."""
 
 
 def unfinished_allowance(settings: Settings) -> tuple[int, int]:
@@ -26,9 +26,9 @@ def unfinished_allowance(settings: Settings) -> tuple[int, int]:
 
 def memory_options(settings: Settings) -> dict[str, Any]:
     own = settings.memory
-    fifo, episodic = OBJECT_SLOTS if settings.space.has_risk and not own.budget else (None, None)
+    episodic = OBJECT_SLOTS if settings.space.has_risk and not own.budget else None
     return {
-        "fifo": fifo if own.fifo < 0 else own.fifo,
+        "fifo": None if own.fifo < 0 else own.fifo,
         "episodic": episodic if own.episodic < 0 else own.episodic,
         "strategy": own.strategy,
         "budget": own.budget - unfinished_allowance(settings)[1] if own.budget else None,

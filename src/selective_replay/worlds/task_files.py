@@ -114,7 +114,7 @@ class Family(Section):
     rate: Annotated[Range, _between(0, 1)] = (0.1, 0.2)
     """Probability that an arm emits a vehicle in one second."""
     people: Annotated[Range, _between(0, 1)] = (0.1, 0.2)
-    """For `crosswalk`: the same for pedestrians at each crossing, and for cyclists on each arm."""
+    """For `crosswalk`: the same for each crossing, and half of it for each cycle lane."""
     turning: Annotated[Range, _between(0, 1)] = (0.3, 0.5)
     """For `turning`: the part of the main road's traffic that turns off."""
     mixed: Annotated[Range, _between(0, 1)] = (0.0, 0.3)

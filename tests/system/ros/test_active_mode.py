@@ -9,8 +9,9 @@ from selective_replay.ros.conversions import policy_message
 from selective_replay_msgs import srv
 
 from studies.rigs.onboard_graph import Onboard, stop
+from studies.rigs.policies import constant_policy
 from tests import ROOT
-from tests.support.helpers import SHORT_RUN, call, call_json, constant_policy
+from tests.support.helpers import SHORT_RUN, call, call_json
 
 ACTIVE = "vehicle.mode=active", "vehicle.request_topic=/at_junction"
 

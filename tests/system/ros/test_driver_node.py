@@ -19,7 +19,8 @@ from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import Label
 from selective_replay_msgs import msg
 
-from tests.support.helpers import constant_policy, scene_with
+from studies.rigs.policies import constant_policy
+from tests.support.helpers import scene_with
 
 
 def scene(number, *cars, test=False):

@@ -19,7 +19,8 @@ from selective_replay_msgs import msg
 
 from studies.drive_bags import AUTOWARE
 from studies.rigs import foreign_messages
-from tests.support.helpers import constant_policy, wait_until
+from studies.rigs.policies import constant_policy
+from tests.support.helpers import wait_until
 from tests.support.road import ACROSS, PEDESTRIAN, STEP, Car, Thing, crossing_car
 
 ACTIVE = (

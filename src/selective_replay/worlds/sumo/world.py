@@ -105,16 +105,18 @@ class SumoWorld(StopLineWorld):
         expected = self._launch.times(np.array(self._through_after)) / STEP_SECONDS
         for _ in range(max(MAX_CROSSING_STEPS, 2 * int(expected))):
             self._advance()
-            if EGO in sumo.simulation.getCollidingVehiclesIDList() or self._hits_a_person():
+            if self._has_collided():
                 return Result.COLLISION
             if sumo.vehicle.getDistance(EGO) >= self._through_after:
                 return Result.SUCCESS
         return Result.TIMEOUT
 
-    def _hits_a_person(self) -> bool:
-        """SUMO looks for that only on crossings, and not where a person has just left one."""
+    def _has_collided(self) -> bool:
+        if EGO in self.sumo.simulation.getCollidingVehiclesIDList():
+            return True
         if not self.sumo.person.getIDCount():
             return False
+        # People are judged by their footprints too, so that a hit beside a crossing counts.
         objects = self._objects()
         people = objects.only(objects.label == Label.PEDESTRIAN)
         return bool((penetration(ego_box(self._ego()), people) > 0).any())

@@ -1,0 +1,6 @@
+# The built-in roundabout, at a size that no run trains on.
+family: roundabout
+radius: 32
+speed_limit: [7, 9]
+rate: [0.12, 0.18]
+go_speed: [6, 9]
