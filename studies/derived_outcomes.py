@@ -18,6 +18,7 @@ from selective_replay.datasets.rosbag2.drive_reader import DriveReader
 from selective_replay.datasets.rosbag2.finding import find_bags
 from selective_replay.datasets.rosbag2.plan import TYPES, plan_for
 from selective_replay.settings.loading import load_settings
+from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import PAPER_TASKS
 from selective_replay.vehicle.moments import Moment
 from selective_replay.worlds.sumo.world import SumoWorld
@@ -96,8 +97,7 @@ def rates(pairs: list[Pair]) -> tuple[int, int, float, float, float]:
 
 if __name__ == "__main__":
     seed = int(sys.argv[1]) if sys.argv[1:] else 0
-    tasks = PAPER_TASKS
-    pairs = {task: compare(task, 5 * seed + number) for number, task in enumerate(tasks)}
-    pairs["all"] = [pair for task in tasks for pair in pairs[task]]
+    pairs = {task: compare(task, 5 * seed + number) for number, task in enumerate(PAPER_TASKS)}
+    pairs["all"] = [pair for task in PAPER_TASKS for pair in pairs[task]]
     rows = ([name, *rates(each)] for name, each in pairs.items())
     print_table(["Task", "Moments", "Collisions", "Agree", "Caught", "Skipped"], rows)

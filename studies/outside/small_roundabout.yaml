@@ -2,5 +2,5 @@
 family: roundabout
 radius: 11
 speed_limit: [7, 9]
-rate: [0.12, 0.18]
+rate: [0.16, 0.22]
 go_speed: [6, 9]
