@@ -1,5 +1,6 @@
 """Turning Ctrl-C and SIGTERM into a request that a loop honours at a safe moment."""
 
+import atexit
 import signal
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
@@ -15,9 +16,16 @@ class StopRequest:
                 signal.signal(number, lambda number, frame: self.make())
         # `up` starts its children with these blocked, so that none arrives before this point.
         signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+        atexit.register(_ignore_signals)
 
     def make(self) -> None:
         self.made = True
-        # Python puts the default handlers back while it exits, but leaves ignored signals ignored.
-        for each in STOP_SIGNALS:
-            signal.signal(each, signal.SIG_IGN)
+
+
+def _ignore_signals() -> None:
+    """Python puts the default handlers back while it exits, but leaves ignored signals ignored.
+
+    Not in a handler: for a second signal that is already pending, Python would print a traceback.
+    """
+    for each in STOP_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)

@@ -21,12 +21,12 @@ REPORTS = [
 
 
 def test_without_a_policy_the_driver_never_goes():
-    driver = agent_with(policy=None)
+    driver = agent_with("driver.exploration=0.5", policy=None)
     assert all(driver.decide(OBSERVATION, n, 0, explore=True).action != GO for n in range(200))
 
 
 def test_exploration_has_its_rate_covers_all_actions_and_is_off_in_tests():
-    driver = agent_with(policy=None)
+    driver = agent_with("driver.exploration=0.1", policy=None)
     driver.swap(OnnxPolicy(constant_policy([0.0, 0, 1, 0, 0])))
     actions = [driver.decide(OBSERVATION, n // 5, n % 5, explore=True).action for n in range(5000)]
     np.testing.assert_allclose(
@@ -57,8 +57,8 @@ def test_an_episode_is_recorded_once_in_any_order_and_a_repeat_keeps_its_number(
     recorder = Recorder(Settings().reward)
     ((sequence, steps, label),) = deliver(recorder, events)
     assert (sequence, label) == (0, "left")
-    assert steps.observation[:, 0].tolist() == [10, 11]
-    assert steps.next_observation[:, 0].tolist() == [11, 12]
+    assert steps.observation[:, 0, 0].tolist() == [10, 11]
+    assert steps.next_observation[:, 0, 0].tolist() == [11, 12]
     assert (steps.action.tolist(), steps.duration.tolist()) == ([2, 4], [2, 5])
     np.testing.assert_allclose(steps.reward, [-0.02, -0.05])
     assert (steps.terminated.tolist(), steps.truncated.tolist()) == ([False] * 2, [False, True])

@@ -24,10 +24,10 @@ from selective_replay.training.run_folder import RunFolder
 
 from studies.drive_bags import AUTOWARE, VEHICLE, Sensors, recording, write_bag
 from studies.rigs.sumo_drives import Drive
-from tests.support.helpers import TINY_RUN, episode_steps
+from tests.support.helpers import EXACT, TINY_RUN, episode_steps
 
 STORAGES = ("mcap", "sqlite3")
-KEEPING_ALL = [*TINY_RUN, "memory.strategy=distribution", "memory.episodic=2000"]
+KEEPING_ALL = [*TINY_RUN, *EXACT, "memory.strategy=distribution", "memory.episodic=2000"]
 TEXT = "std_msgs/msg/String"
 WAITED = 40
 """Steps for which the ego of `drive_past` waits."""
@@ -67,9 +67,9 @@ def transitions_bag(folder, messages, **options):
     return own_bag(folder, messages, kind=TRANSITIONS, name="/transitions", **options)
 
 
-def day_file(path, day, episodes=10):
+def day_file(path, day, episodes=10, **options):
     """A bare file of one day's recording. Observations tell the day, episode and step."""
-    steps = (episode_steps(6, 100 * day + episode) for episode in range(episodes))
+    steps = (episode_steps(6, 100 * day + episode, **options) for episode in range(episodes))
     fields = (transitions_fields("car", i, each, 5) for i, each in enumerate(steps))
     topic = described("/transitions", TRANSITIONS)
     with TemporaryDirectory() as name:
@@ -86,9 +86,9 @@ def day_file(path, day, episodes=10):
 def days_learned(run):
     """Count the memory's rows by their day. It must have had room for all, and none twice."""
     memory = open_memory(RunFolder(run))[0]
-    rows = memory.episodic.contents().observation[:, 0]
+    rows = memory.episodic.contents().observation[:, 0, 0]
     assert len(set(rows.tolist())) == len(rows) == memory.offered
-    return Counter((rows // 100).astype(int).tolist())
+    return Counter((1024 * rows // 100).astype(int).tolist())
 
 
 def only_bag(path):

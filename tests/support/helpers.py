@@ -22,6 +22,8 @@ from selective_replay.stop import STOP_SIGNALS
 from selective_replay_cli import main
 
 SHAPE = ENCODERS["objects"].shape
+EXACT = ["driver.encoder=objects", "memory.precision=float32"]
+"""For a memory whose observations tell their numbers."""
 COMMAND = [sys.executable, "-m", "selective_replay_cli"]
 SHORT_RUN = [
     "curriculum.tasks=[left,right]",
@@ -45,6 +47,7 @@ LENIENT_GATE = [
     "gate.share=0.5",
     "gate.tolerance=1",
     "gate.keep=50",
+    "learner.export_every=25",
     "curriculum.episodes=120",
 ]
 
@@ -65,7 +68,7 @@ def numbered_rows(start, stop, width=3, **further):
 
 def episode_steps(length, episode=0, ending="terminated", shape=SHAPE):
     def observation(step):
-        return np.full(shape, (episode + step / 100) % 4)
+        return np.full(shape, (episode + step / 100) / 1024)
 
     return Transitions.joined(
         Transitions.one(

@@ -48,7 +48,7 @@ def test_a_runs_bag_holds_its_four_topics_and_gives_its_very_policy(live, tmp_pa
     info = call_json("bag", "info", folder / "bag")
     counts = {topic["name"]: topic["messages"] for topic in info["topics"]}
     assert counts["/transitions"] == summary["episodes"]
-    assert counts["/scene"] > counts["/outcome"] == counts["/decision"] > summary["transitions"]
+    assert counts["/scene"] > counts["/outcome"] == counts["/decision"] > summary["transitions"] / 2
     assert info["trainable"]
     assert len(info["bags"][0]["files"]) > 1
     before = fingerprint(folder / "bag")
@@ -118,7 +118,7 @@ def test_init_from_takes_weights_and_memory_and_leaves_the_earlier_run_alone(liv
     assert min(ids) < earlier["transitions"]
     assert summary["updates"] == earlier["updates"] + 45
     assert fingerprint(folder) == before
-    with pytest.raises(InputError, match=r"repeat its learner\.hidden=\[128, 128\]"):
+    with pytest.raises(InputError, match=r"repeat its learner\.hidden=\[64, 64\]"):
         learn(tmp_path / "other", bags, f"init_from={folder}", "learner.hidden=8")
 
 

@@ -139,3 +139,17 @@ def test_the_package_and_its_help_load_nothing_heavy():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60).split()
     assert "typer" in loaded
     assert not {"torch", "libsumo", "traci", "rclpy", "onnxruntime"} & set(loaded)
+
+
+def test_two_signals_at_once_are_one_quiet_stop():
+    code = """
+import signal
+from selective_replay.stop import STOP_SIGNALS, StopRequest
+stop = StopRequest()
+signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+signal.raise_signal(signal.SIGINT), signal.raise_signal(signal.SIGTERM)
+signal.pthread_sigmask(signal.SIG_UNBLOCK, STOP_SIGNALS)
+print(stop.made)
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("True\n", "")

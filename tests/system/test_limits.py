@@ -75,10 +75,10 @@ def test_a_few_aliases_are_read(tmp_path):
     assert load_settings(file).memory.episodic == 70
 
 
-@pytest.mark.parametrize("hidden", [[4096] * 8, [4096, 3824]])
+@pytest.mark.parametrize("hidden", [[4096] * 8, [4096, 4053]])
 def test_a_networks_size(refused, hidden):
     assert "64 MiB" in refused("train", f"learner.hidden={hidden}")
-    assert load_settings(None, ["learner.hidden=[4096,3823]"])
+    assert load_settings(None, ["learner.hidden=[4096,4052]"])
 
 
 def test_a_batchs_size(refused):

@@ -11,8 +11,7 @@ from contextlib import closing
 import pytest
 
 from selective_replay.persistence.storage import pack, unpack
-from selective_replay.settings.loading import load_settings, strategy_preset
-from selective_replay.settings.model import Settings
+from selective_replay.settings.loading import PAPER_PRESET, given_values, load_settings
 from selective_replay.training.resuming import locate
 from selective_replay.training.run_folder import RunFolder
 
@@ -45,8 +44,8 @@ def test_a_saved_run_opens_whole_and_goes_on(run):
 
 
 def test_a_command_that_names_no_strategy_goes_on_with_the_saved_one(run, tmp_path):
-    saved, implied = RunFolder(run).saved_settings(), strategy_preset("distribution")
-    defaults = Settings().flat()
+    saved, implied = RunFolder(run).saved_settings(), given_values(PAPER_PRESET, ())
+    defaults = load_settings(None, ["driver.encoder=path_time"]).flat()
     given = {
         n: value for n, value in saved.flat().items() if value != defaults[n] and n not in implied
     }
@@ -54,7 +53,9 @@ def test_a_command_that_names_no_strategy_goes_on_with_the_saved_one(run, tmp_pa
     assert locate("train", given, run)[0] == locate("train", {}, run)[0] == saved
     heir = locate("train", given | {"init_from": str(run)}, tmp_path)[0]
     # A new run takes the strategy, with today's learning rate for it.
-    rate = load_settings(None, [f"memory.strategy={saved.memory.strategy}"]).learner.learning_rate
+    rate = load_settings(
+        None, [f"memory.strategy={saved.memory.strategy}", "driver.encoder=path_time"]
+    ).learner.learning_rate
     assert heir.learner == saved.learner.model_copy(update={"learning_rate": rate})
 
 
@@ -93,10 +94,17 @@ def test_a_saved_run_from_bags_learns_only_what_it_had_not(from_bags, tmp_path):
     summary = call_json(*from_bags)
     assert summary["transitions"] == offered + 30 + 60
     assert call_json(*from_bags) == summary
-    day_file(tmp_path / "archive" / "days" / "day_3.mcap", 3)
+    day_file(tmp_path / "archive" / "days" / "day_3.mcap", 3, shape=(262,))
     shutil.copytree(tmp_path / "archive" / "drive", tmp_path / "archive" / "copy")
     assert call_json(*from_bags)["transitions"] == summary["transitions"] + 60
 
 
 def test_a_saved_run_from_drives_refuses_another_vehicle(from_bags, tmp_path):
     assert "vehicle.length=5" in refusal(tmp_path, *from_bags, "vehicle.length=4")
+
+
+def test_released_bags_train_a_new_run_with_the_encoder_of_their_transitions(tmp_path):
+    bags = SAVED / "bags_format_1" / "archive"
+    summary = call_json("train", "--bag", bags / "drive", "--bag", bags / "days", "--out", tmp_path)
+    assert RunFolder(tmp_path).saved_settings().driver.encoder == "path_time"
+    assert summary["transitions"] > 120

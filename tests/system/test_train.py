@@ -1,4 +1,5 @@
 import csv
+import json
 import time
 from contextlib import closing
 from itertools import islice
@@ -6,14 +7,18 @@ from itertools import islice
 import pytest
 
 from selective_replay import InputError
+from selective_replay.agent.actions import GO
 from selective_replay.memory import tables
+from selective_replay.memory.returns import n_step_rows
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.loading import load_settings
+from selective_replay.training.lineage import open_memory
 from selective_replay.training.resuming import default_folder
 from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.runs import SimulatedRun
+from selective_replay.training.sizing import build_memory
 
-from tests.support.helpers import SHORT_RUN
+from tests.support.helpers import SHORT_RUN, TINY_RUN, call_json, episode_steps
 
 
 def run(root, *assignments, stop_after=None):
@@ -116,7 +121,7 @@ def test_a_short_run_learns_to_beat_going_blindly(tmp_path):
 
 
 def test_a_curriculum_in_transitions_tests_after_each_task_and_can_be_resumed(tmp_path):
-    given = "curriculum.transitions=[150,100]", "evaluation.every=0"
+    given = "curriculum.transitions=[150,100]", "evaluation.every=0", "sim.derive=false"
     summary = run(tmp_path / "whole", *given)
     run(tmp_path / "parts", *given, stop_after=12)
     run(tmp_path / "parts", *given)
@@ -143,3 +148,42 @@ def test_a_checkpoint_is_never_ahead_of_the_memory_on_a_slow_disk(tmp_path, monk
         run.save(wait=False)
         assert folder.checkpoint.exists()
         assert written == [False]
+
+
+def test_each_wait_adds_a_counterfactual_that_counts_as_no_episode(tmp_path):
+    summary = run(tmp_path, "curriculum.tasks=left", "memory.episodic=5000")
+    kept = open_memory(RunFolder(tmp_path))[0].episodic.contents()
+    waits, derived = kept.action != GO, kept.derived > 0
+    assert summary["episodes"] == 40
+    assert 0.6 * waits.sum() < derived.sum() <= waits.sum()
+    seen = {each.tobytes() for each in kept.observation[waits]}
+    assert all(each.tobytes() in seen for each in kept.observation[derived])
+    assert (kept.collided == ((kept.reward < -1) & ~waits)).all()
+    assert 0 < kept.collided[derived].mean() < 1
+
+
+def test_the_default_memory_takes_no_more_bytes_than_a_thousand_slots_of_path_time():
+    old = load_settings(None, ["driver.encoder=path_time", "memory.fifo=1000", "memory.episodic=0"])
+    replay_bytes = []
+    for settings in (load_settings(), old):
+        memory = build_memory(settings)
+        rows = n_step_rows(episode_steps(2, shape=settings.space.shape), 0.99, 1)
+        memory.add(**rows, **({"collided": [False, True]} if settings.space.has_risk else {}))
+        replay_bytes.append(memory.nbytes)
+    assert 0.95 * replay_bytes[1] < replay_bytes[0] <= replay_bytes[1]
+
+
+def test_the_report_shows_the_risk_of_the_policy_that_the_run_has(tmp_path):
+    call_json("train", *TINY_RUN, "run.report=true", "evaluation.episodes=16", "--out", tmp_path)
+    risk = json.loads(RunFolder(tmp_path).risk.read_text())
+    waits = [each["mean_wait"] for each in risk["policy"]]
+    assert waits == sorted(waits, reverse=True)
+    rule = "go", "--task", "left", "--episodes", 2, "driver.shield=true", "driver.shield_gap=1.5"
+    assert (
+        risk["rule"][-1]["mean_wait"] == call_json("evaluate", *rule)["tasks"]["left"]["mean_wait"]
+    )
+    assert sum(each["moments"] for each in risk["calibration"]) >= 2
+    assert "Collisions against waiting" in (tmp_path / "report.html").read_text()
+    call_json("train", "curriculum.episodes=60", "run.report=false", "--out", tmp_path)
+    call_json("report", tmp_path)
+    assert "Collisions against waiting" not in (tmp_path / "report.html").read_text()

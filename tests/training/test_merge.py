@@ -10,14 +10,14 @@ from selective_replay.training.replay_service import ReplayService
 from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.sizing import build_memory
 
-from tests.support.helpers import SHAPE, call, call_json
+from tests.support.helpers import EXACT, SHAPE, call, call_json
 
-UNIFORM = "memory.strategy=distribution"
+SMALL = ["memory.strategy=distribution", *EXACT, "memory.episodic=900"]
 
 
 def live(root, start, stop, *assignments):
     """Offer rows whose observations tell their number, and save."""
-    folder, settings = RunFolder(root), load_settings(None, [UNIFORM, *assignments])
+    folder, settings = RunFolder(root), load_settings(None, [*SMALL, *assignments])
     folder.memory.parent.mkdir(parents=True, exist_ok=True)
     folder.adopt(settings, Disk())
     replay = ReplayService(settings, folder.memory)
@@ -32,11 +32,11 @@ def live(root, start, stop, *assignments):
 
 
 def kept(memory):
-    return memory.episodic.contents().observation[:, 0].astype(int)
+    return memory.episodic.contents().observation[:, 0, 0].astype(int)
 
 
 def merged(*folders, settings=()):
-    lineage.merge(memory := build_memory(load_settings(None, [UNIFORM, *settings])), folders)
+    lineage.merge(memory := build_memory(load_settings(None, [*SMALL, *settings])), folders)
     return memory
 
 
@@ -89,11 +89,12 @@ def test_the_sample_stays_uniform_over_restarts(tmp_path):
 
 def test_the_commands_merge_within_a_budget_and_leave_a_run_to_start_from(tmp_path, fleet):
     roots, out = [each.root for each in fleet], tmp_path / "joined"
-    info = call_json("memory", "merge", *roots, "memory.budget=1MiB", "--updates", 3, "--out", out)
+    budget = "memory.budget=1MiB", "memory.episodic=-1"
+    info = call_json("memory", "merge", *roots, *budget, "--updates", 3, "--out", out)
     assert (info["offered"], info["lives"]) == (6000, 3)
     assert 0.8 * 2**20 < info["bytes"] <= 2**20
     assert info == call_json("memory", "info", out)
-    short = "curriculum.tasks=left", "curriculum.episodes=2", "evaluation.episodes=1"
+    short = "curriculum.tasks=left", "curriculum.episodes=2", "evaluation.episodes=1", *EXACT
     after = call_json("train", *short, f"init_from={out}", "--out", tmp_path / "next")
     assert after["transitions"] > 6000
     assert "already holds a run" in call("memory", "merge", *roots, "--out", out).stderr

@@ -44,7 +44,7 @@ def test_four_rooms_conforms_and_its_walls_hold():
 def test_a_time_limit_truncates_and_a_fall_terminates():
     steps, verdict = play("pole_weak", balance)
     assert (steps.truncated[-1], steps.terminated.any()) == (True, False)
-    assert verdict == (Result.SUCCESS, 200, 200)
+    assert verdict == (Result.SUCCESS, 200, 200, None)
     steps, verdict = play("CartPole-v1", lambda *_: 0)
     assert (steps.truncated.any(), steps.terminated[-1]) == (False, True)
     assert verdict.result is Result.COLLISION

@@ -49,7 +49,7 @@ def test_the_memory_refuses_bad_messages_counts_gaps_and_applies_a_retry_once(gr
 
     reply = sample(graph, batch_size=60, batches=1000, token=5)
     batches = read_sample(reply, 60, SHAPE, 5)
-    assert len(batches) == 3
+    assert len(batches) == 4
     assert set(batches[0].reward) == {1, 2, 3}
     assert sample(graph, batch_size=60, batches=1000, token=5) == reply
     assert sample(graph, batch_size=60, batches=1000, token=6) != reply
@@ -59,7 +59,7 @@ def test_the_memory_refuses_bad_messages_counts_gaps_and_applies_a_retry_once(gr
 def test_a_lone_node_goes_on_with_the_strategy_in_its_default_folder(graph, monkeypatch):
     monkeypatch.chdir(graph.folder)
     folder = RunFolder(graph.folder / "runs" / "nodes")
-    settings = load_settings(None, ["memory.strategy=distribution"])
+    settings = load_settings(None, ["memory.strategy=distribution", "driver.encoder=objects"])
     folder.memory.parent.mkdir(parents=True)
     folder.adopt(settings, Disk())
     earlier = ReplayService(settings, folder.memory)

@@ -1,7 +1,7 @@
 """A bag as a stream of experience, in pieces that each end with an episode."""
 
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from itertools import islice
 from pathlib import Path
@@ -125,10 +125,11 @@ class Experience:
 
 
 def recorded_encoder(settings: Settings) -> str | None:
-    """Return the encoder of the first bag's transitions, if it is learned from those."""
-    for bag in islice(find_bags(Path(settings.bag.paths[0])), 1):
-        if topics := plan_for(bag.overview(TYPES), settings).transitions:
-            for topic, _, data in islice(bag.messages(topics), 1):
+    """Return the encoder of the first recorded transitions that would be learned from."""
+    for bag in (bag for path in settings.bag.paths for bag in find_bags(Path(path))):
+        with suppress(InputError):  # Reading the bag says what is wrong with it.
+            topics = plan_for(bag.overview(TYPES), settings).transitions
+            for topic, _, data in islice(bag.messages(topics), 1) if topics else ():
                 shape = tuple(getattr(decode(topic, data), "observation_shape", ()))
                 return next((name for name, each in ENCODERS.items() if each.shape == shape), None)
     return None
