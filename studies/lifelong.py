@@ -1,6 +1,6 @@
 """The tables of `stratified` with dense networks. Runs in studies/results are not made again.
 
-python -m studies.lifelong [streams] [unbalanced] [elsewhere] [sizes] [ablation] [KEY=VALUE ...]
+python -m studies.lifelong [elsewhere] [ablation] [KEY=VALUE ...]
 
 With --finished, it starts no run, and leaves out the rows that lack one.
 """
@@ -15,8 +15,6 @@ from selective_replay.experiments.experiment import run_experiment
 from selective_replay.experiments.finished import Finished
 from selective_replay.experiments.protocol import FOLDER, PLAIN, load_protocol, pinned
 from selective_replay.memory.strategies import VARIABLE
-from selective_replay.settings.loading import load_settings
-from selective_replay.training.sizing import build_memory
 
 from studies.rigs.tables import print_table
 
@@ -31,13 +29,6 @@ PAPER = [f"{name}={pinned(PLAIN)[name]}" for name in CHANGES]
 OURS = [f"{name}={value}" for name, value in CHANGES.items() if name != "learner.learning_rate"]
 ON_DIGITS = [each for each in OURS if each.startswith(("learner.average", "learner.consistency"))]
 ON_DIGITS += ["memory.episodic=485"]
-STREAMS = {
-    "A": ("forward,challenge,left2,left,right", "4000"),
-    "B": ("challenge,left2,right,forward,left", "4000"),
-    "C": ("left2,right,challenge,forward,left", "1500,9000,3000,4500,2000"),
-    "D": ("left,challenge,forward,left2,right", "3000,1500,9000,2500,4000"),
-}
-SIZES = (100, 1000, 10_000)
 
 Row = tuple[str, str, str, list[str]]
 """A title, an experiment, a method, and settings."""
@@ -47,47 +38,12 @@ def curriculum(tasks: str, episodes: str) -> list[str]:
     return [f"curriculum.tasks=[{tasks}]", f"curriculum.episodes=[{episodes}]"]
 
 
-def streams() -> Iterator[Row]:
-    for name, stream in STREAMS.items():
-        own = curriculum(*stream)
-        yield f"{name}: ours", "lifelong", "stratified", own
-        yield f"{name}: ours, no limit", "lifelong", "stratified", [*own, "memory.episodic=1e6"]
-        yield f"{name}: unlimited FIFO", "lifelong", "unlimited", own
-
-
-def unbalanced() -> Iterator[Row]:
-    for tasks in ("right,challenge", "challenge,right"):
-        own = curriculum(tasks, "2000,25000")
-        yield f"{tasks}: ours", "lifelong", "stratified", own
-        for method in ("distribution", "coverage"):
-            yield f"{tasks}: `{method}`", "unbalanced", method, own
-
-
 def elsewhere() -> Iterator[Row]:
     """As in driving, ours has fewer rows, so that it takes no more bytes."""
     yield "MNIST: ours", "mnist", "stratified", ON_DIGITS
     yield "MNIST: `distribution`", "mnist", "distribution", []
     yield "Grid world: ours", "gridworld", "stratified", [*OURS, "memory.episodic=650"]
     yield "Grid world: `distribution`", "gridworld", "distribution", []
-
-
-def sizes() -> Iterator[Row]:
-    for slots in SIZES:
-        fifo = f"memory.fifo={slots // 10}"
-        plain = [*PAPER, fifo, f"memory.episodic={slots - slots // 10}"]
-        yield f"{slots:,}: FIFO", "lifelong", "fifo", plain
-        yield f"{slots:,}: `distribution`", "lifelong", "distribution", plain
-        own = f"memory.episodic={rows_in_the_bytes_of(slots)}"
-        yield f"{slots:,}: ours", "lifelong", "stratified", [fifo, own]
-
-
-def rows_in_the_bytes_of(slots: int) -> int:
-    def nbytes(fifo: int, episodic: int) -> int:
-        given = f"memory.fifo={fifo}", f"memory.episodic={episodic}"
-        return build_memory(load_settings(None, given)).nbytes
-
-    one, two = nbytes(slots // 10, 1), nbytes(slots // 10, 2)
-    return 1 + (nbytes(slots, 0) - one) // (two - one)
 
 
 def ablation() -> Iterator[Row]:
@@ -121,7 +77,7 @@ def measured(rows: Iterator[Row]) -> Iterator[list[object]]:
 
 if __name__ == "__main__":
     os.environ[VARIABLE] = os.pathsep.join(map(str, (HERE / "ablations").glob("*.py")))
-    parts = {part.__name__: part for part in (streams, unbalanced, elsewhere, sizes, ablation)}
+    parts = {part.__name__: part for part in (elsewhere, ablation)}
     header = "Run", "Mean", "Worst task", "Collisions", "Time-outs", "Mean by seed", "By task"
     for name in [word for word in sys.argv[1:] if word not in (*GIVEN, "--finished")] or parts:
         print_table(
