@@ -3,6 +3,6 @@
 /**:
   ros__parameters:
     seed: 0
-    curriculum:
-      tasks: [forward, challenge, left2, left, right, bend, roundabout, turning, crosswalk]
-      episodes: 500
+    # curriculum:
+    #   tasks: [forward, roundabout, crosswalk]
+    #   episodes: 500
