@@ -121,7 +121,8 @@ def test_counterfactuals_agree_with_what_sumo_does_when_the_ego_really_goes(worl
     ("text", "cause"),
     [
         ("family: spiral\nradius: 5", "'bend', 'roundabout'"),
-        ("family: bend", "radius"),
+        ("family: bend", "'radius' is missing"),
+        ("radius: 50", "'family' is missing"),
         ("family: bend\nradius: 5", "at least 20 m"),
         ("family: turning\nradius: 50", "at most 15 m"),
         ("family: bend\nradius: [90, 40]", "lower number first"),

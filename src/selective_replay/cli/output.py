@@ -50,6 +50,6 @@ def print_ending(
     if summary is None:
         print(f"Stopped. The same command goes on from {folder.root}.", file=sys.stderr)
     else:
-        write_run_report(folder)
+        write_run_report(folder, stop)
         print_summary(summary, as_json)
         print(f"The policy is {folder.policy}", file=sys.stderr)

@@ -1,18 +1,22 @@
 """How true a policy's predicted risk is, and what its safety costs in waiting beside a rule's."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import product
 
 import numpy as np
 from pydantic import BaseModel
 
-from selective_replay.agent.actions import GO, Result
+from selective_replay.agent.actions import GO, Result, Verdict
 from selective_replay.agent.agent import Policy, Rollout
 from selective_replay.agent.onnx_policy import OnnxPolicy, name_of
+from selective_replay.display import ProgressBar
 from selective_replay.evaluation.evaluate import agent_for, load_policy
 from selective_replay.evaluation.scores import score
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
+from selective_replay.settings.sections import SimSettings
+from selective_replay.stop import StopRequest
 from selective_replay.training.algorithm import rollout
 from selective_replay.worlds.tasks import load_tasks
 from selective_replay.worlds.world import open_world
@@ -48,32 +52,38 @@ class Risk(BaseModel):
     calibration: list[Bin]
 
 
-def measure_risk(policy: OnnxPolicy, settings: Settings, each: int) -> Risk:
-    """Drive the first `each` tests of every task, at each setting."""
-    tasks, moments = load_tasks(settings.curriculum.tasks), list[tuple[float, bool]]()
-    with open_world(tasks, settings.sim, settings.vehicle) as world:
-
-        def point(driver: Policy, name: str, value: float, calibrates: bool = False) -> Point:
-            changed = settings.driver.model_copy(
-                update={name: value, "shield": driver is not policy}
-            )
-            agent = agent_for(driver, tasks, settings.model_copy(update={"driver": changed}))
-            verdicts = []
-            for task, number in product(tasks.values(), range(each)):
+def measure_risk(
+    policy: OnnxPolicy, settings: Settings, each: int, stop: StopRequest | None = None
+) -> Risk | None:
+    """Drive the first `each` tests of every task, at each setting. Return None if stopped."""
+    tasks, rule = load_tasks(settings.curriculum.tasks), load_policy("go", settings)
+    trials = list(product(tasks.values(), range(each)))
+    drivers: list[tuple[Policy, str, float]] = [(policy, "max_risk", risk) for risk in MAX_RISKS]
+    drivers += [(rule, "shield_gap", gap) for gap in SHIELD_GAPS]
+    points, moments = list[Point](), list[tuple[float, bool]]()
+    with (
+        open_world(tasks, SimSettings(timeout=settings.sim.timeout), settings.vehicle) as world,
+        closing(ProgressBar(len(drivers) * len(trials))) as bar,
+    ):
+        for driver, name, value in drivers:
+            own = settings.driver.model_copy(update={name: value, "shield": driver is rule})
+            agent = agent_for(driver, tasks, settings.model_copy(update={"driver": own}))
+            # The first setting is the strictest. It waits longest, and so shows the most moments.
+            verdicts, calibrates = list[Verdict](), not points
+            for task, number in trials:
+                if stop and stop.made:
+                    return None
+                bar.show("measuring the risk", len(points) * len(trials) + len(verdicts))
                 seed = traffic_seed(settings.seed, number, test=True)
                 episode = rollout(world, agent, task, seed, derive=calibrates)
                 verdicts.append(episode.verdict)
                 moments.extend(_moments(episode) if calibrates else ())
-            return Point(setting=value, **score(verdicts))
-
-        # The strictest setting waits longest, and so shows the most moments.
-        own = [point(policy, "max_risk", risk, risk == MAX_RISKS[0]) for risk in MAX_RISKS]
-        rule = [point(load_policy("go", settings), "shield_gap", gap) for gap in SHIELD_GAPS]
+            points.append(Point(setting=value, **score(verdicts)))
     return Risk(
         policy_name=name_of(policy.model),
-        episodes=each * len(tasks),
-        policy=own,
-        rule=rule,
+        episodes=len(trials),
+        policy=points[: len(MAX_RISKS)],
+        rule=points[len(MAX_RISKS) :],
         calibration=calibration(*np.reshape(moments, (-1, 2)).T),
     )
 

@@ -40,6 +40,7 @@ def main(name: str) -> NoReturn:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     reclaim_segments()
     node = node_class(name)
+    node.stop = stop
     mark_own_segments()
     executor = SingleThreadedExecutor()
     executor.add_node(node)

@@ -19,6 +19,7 @@ from selective_replay.persistence.storage import Unavailable
 from selective_replay.ros.health import Health
 from selective_replay.ros.parameters import declare_settings, is_setting, read_folder, read_settings
 from selective_replay.ros.topics import LATCHED, SHARED_LATCH, Topic, run_of
+from selective_replay.stop import StopRequest
 from selective_replay.vehicle.topic_names import check_topics
 
 TICK_SECONDS = 0.25
@@ -37,6 +38,8 @@ class ManagedNode(LifecycleNode):
         super().__init__(name, automatically_declare_parameters_from_overrides=True)
         declare_settings(self)
         self.add_on_set_parameters_callback(self._check_changes)
+        self.stop: StopRequest | None = None
+        """For work that keeps the node from its executor for long."""
         self.exit_code: int | None = None
         self.health = Health(self)
         self.while_configured, self.while_active = ExitStack(), ExitStack()

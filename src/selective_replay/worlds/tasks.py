@@ -58,7 +58,7 @@ def load_task(name_or_file: str) -> AnyTask:
         keys = {key.strip().lower() for key in values}
         if "environment" in keys:
             return validate(GymTask, values)
-        if "family" in keys:
+        if keys & {"family", "radius"}:
             return validate(Family, values)
         if keys & {"recording", "path", "span"}:
             return _with_recording(validate(RecordedTask, values), path.parent)

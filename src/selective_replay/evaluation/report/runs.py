@@ -15,6 +15,7 @@ from selective_replay.persistence.disk import Disk, look_at
 from selective_replay.persistence.outputs import REPORT
 from selective_replay.persistence.storage import State, write_file
 from selective_replay.settings.documents import read_json
+from selective_replay.stop import StopRequest
 from selective_replay.training.history import read_tests
 from selective_replay.training.run_folder import RunFolder
 from selective_replay.worlds.tasks import task_name
@@ -59,7 +60,7 @@ def _is_of_the_policy(progress: State, folder: RunFolder) -> bool:
     return False
 
 
-def write_run_report(folder: RunFolder) -> None:
+def write_run_report(folder: RunFolder, stop: StopRequest | None = None) -> None:
     """Bring the page up to date with the summary. A page that cannot be written is a warning."""
     if not folder.saved_settings().run.report or (
         REPORT.fits(folder.report)
@@ -72,7 +73,8 @@ def write_run_report(folder: RunFolder) -> None:
         settings = folder.saved_settings()
         if settings.space.has_risk and read_run(folder).records()[0].final:
             each = math.ceil(settings.evaluation.episodes * RISK_SHARE)
-            risk = measure_risk(OnnxPolicy.read(folder.policy), settings, each)
+            if not (risk := measure_risk(OnnxPolicy.read(folder.policy), settings, each, stop)):
+                return
             write_file(folder.risk, risk.model_dump_json().encode())
         REPORT.write(folder.report, page(read_run(folder)))
     except InputError as error:

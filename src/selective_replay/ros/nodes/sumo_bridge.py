@@ -154,7 +154,7 @@ class SumoBridgeNode(ManagedNode):
     def _finish(self) -> None:
         assert self._coordinator.summary is not None
         self._bar.close()
-        write_run_report(self.folder)
+        write_run_report(self.folder, self.stop)
         print_table(self._coordinator.summary)
         print(f"The policy is {self.folder.policy}", flush=True)
         self.exit_code = 0
