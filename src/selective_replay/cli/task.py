@@ -50,8 +50,8 @@ def from_net(
     )
     ttc = baseline_success(load_task(str(out)), "ttc")
     if as_json:
-        found = {"task": str(out), "go": go, "ttc": ttc, "foresight": foresight}
-        print(json.dumps(route.describe() | found, indent=2))
+        rates = {"task": str(out), "go": go, "ttc": ttc, "foresight": foresight}
+        print(json.dumps(route.describe() | rates, indent=2))
     else:
         print(
             f"Wrote {out} and its network: {route.manoeuvre} from '{route.approach}'. "
