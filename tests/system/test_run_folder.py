@@ -150,7 +150,7 @@ def test_after_a_rollback_no_score_is_of_the_rejected_policy(gated):
 def test_a_pin_holds_when_the_gate_is_left_out_or_turned_off(gated):
     call_json("policy", "pin", gated)
     pinned, longer = policy_of(gated), "curriculum.episodes=140"
-    call_json("train", *TINY_RUN, longer, "--out", gated)
+    call_json("train", longer, "--out", gated)
     assert policy_of(gated) == pinned
     assert "policy unpin" in refusal(gated, *gated_again(gated, longer, "gate.enabled=false"))
 
