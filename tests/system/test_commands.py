@@ -9,6 +9,7 @@ import pytest
 from tests.support.helpers import (
     COMMAND,
     SHORT_RUN,
+    TINY_RUN,
     call,
     call_json,
     run_command,
@@ -153,3 +154,10 @@ print(stop.made)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
     assert (done.stdout, done.stderr) == ("True\n", "")
+
+
+def test_the_graphs_report_has_the_scores_and_the_risk_of_its_last_policy(tmp_path):
+    call_json("up", *TINY_RUN, "curriculum.episodes=6", "run.report=true", "--out", tmp_path)
+    report = (tmp_path / "report.html").read_text()
+    assert "Each task at the end" in report
+    assert "Collisions against waiting" in report

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.agent.onnx_policy import OnnxPolicy, name_of
 from selective_replay.errors import InputError
 from selective_replay.evaluation.report.results import RESULTS_FILE, Results, record_of
 from selective_replay.evaluation.risk import FORMAT, Risk, measure_risk
@@ -24,7 +24,9 @@ RISK_SHARE = 0.125
 """The part of the last tests that is driven again at each of six settings."""
 
 
-def read_run(folder: RunFolder) -> Results:
+def read_run(folder: RunFolder, policy: OnnxPolicy | None = None) -> Results:
+    """`policy` is the one in force, where its file may not have been written yet."""
+    in_force = name_of(policy.model) if policy else folder.policy_name()
     settings, name = folder.saved_settings(), folder.root.resolve().name
     curriculum, owner = settings.curriculum, None
     with suppress(InputError):  # The scores are worth a page without it.
@@ -40,27 +42,29 @@ def read_run(folder: RunFolder) -> Results:
         with suppress(ValueError):
             measured = json.loads(folder.summary.read_bytes())
             record.stages, record.final = [], measured["tasks"]
-    if record.final and not _is_of_the_policy(measured, folder):
+    if record.final and not _is_of_the_policy(measured, folder, in_force):
         record.final = {}
     methods = {name: {settings.seed: record}}
     results = Results(title=name, settings={name: settings.flat()}, methods=methods)
     with suppress(InputError, OSError):
         risk = read_json(folder.risk, Risk, FORMAT)
-        if record.final and risk.policy_name == folder.policy_name():
+        if record.final and risk.policy_name == in_force:
             results.risk = risk
     return results
 
 
-def _is_of_the_policy(progress: State, folder: RunFolder) -> bool:
+def _is_of_the_policy(progress: State, folder: RunFolder, name: str | None) -> bool:
     """Release 0.1.0 noted only the version of the policy that it tested."""
     if "policy_name" in progress:
-        return progress["policy_name"] == folder.policy_name()
+        return progress["policy_name"] == name
     with suppress(InputError):
         return progress["policy_version"] == OnnxPolicy.read(folder.policy).version
     return False
 
 
-def write_run_report(folder: RunFolder, stop: StopRequest | None = None) -> None:
+def write_run_report(
+    folder: RunFolder, stop: StopRequest | None = None, policy: OnnxPolicy | None = None
+) -> None:
     """Bring the page up to date with the summary. A page that cannot be written is a warning."""
     if not folder.saved_settings().run.report or (
         REPORT.fits(folder.report)
@@ -71,12 +75,13 @@ def write_run_report(folder: RunFolder, stop: StopRequest | None = None) -> None
 
     try:
         settings = folder.saved_settings()
-        if settings.space.has_risk and read_run(folder).records()[0].final:
+        if settings.space.has_risk and read_run(folder, policy).records()[0].final:
             each = math.ceil(settings.evaluation.episodes * RISK_SHARE)
-            if not (risk := measure_risk(OnnxPolicy.read(folder.policy), settings, each, stop)):
+            policy = policy or OnnxPolicy.read(folder.policy)
+            if not (risk := measure_risk(policy, settings, each, stop)):
                 return
             write_file(folder.risk, risk.model_dump_json().encode())
-        REPORT.write(folder.report, page(read_run(folder)))
+        REPORT.write(folder.report, page(read_run(folder, policy)))
     except InputError as error:
         Disk().say(str(error))
 

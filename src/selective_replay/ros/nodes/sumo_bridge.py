@@ -39,6 +39,7 @@ class SumoBridgeNode(ManagedNode):
         self._world = self.while_configured.enter_context(closing(world))
         self._progress: Progress | None = None
         self._trial: Trial | None = None
+        self._policy: msg.Policy | None = None
         self._driving = False
         self._sent: list[tuple[topics.Topic, Any]] = []
         self._scene_id = time.time_ns()
@@ -54,6 +55,7 @@ class SumoBridgeNode(ManagedNode):
         self._markers = Markers(self)
         self.listen(topics.DECISION, self._on_decision)
         self.listen(topics.PROGRESS, self._on_progress)
+        self.listen(topics.POLICY, self._on_policy)
         bar = self._coordinator.progress_bar()
         self._bar = self.while_active.enter_context(closing(bar))
         self._moved_at = self._repeated_at = time.monotonic()
@@ -85,6 +87,11 @@ class SumoBridgeNode(ManagedNode):
         if self._driving:
             return f"waiting for the driver to decide with policy {self._awaited_version}"
         return "waiting for the memory and the learner"
+
+    def _on_policy(self, message: msg.Policy) -> None:
+        """For the report, which is written before the learner has saved its last policy."""
+        if message.run == self.run:
+            self._policy = message
 
     def _on_progress(self, message: msg.Progress) -> None:
         self._progress = conversions.read_progress(message)
@@ -154,7 +161,8 @@ class SumoBridgeNode(ManagedNode):
     def _finish(self) -> None:
         assert self._coordinator.summary is not None
         self._bar.close()
-        write_run_report(self.folder, self.stop)
+        policy = conversions.read_policy(self._policy) if self._policy else None
+        write_run_report(self.folder, self.stop, policy)
         print_table(self._coordinator.summary)
         print(f"The policy is {self.folder.policy}", flush=True)
         self.exit_code = 0
