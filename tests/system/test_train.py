@@ -187,3 +187,12 @@ def test_the_report_shows_the_risk_of_the_policy_that_the_run_has(tmp_path):
     call_json("train", "curriculum.episodes=60", "run.report=false", "--out", tmp_path)
     call_json("report", tmp_path)
     assert "Collisions against waiting" not in (tmp_path / "report.html").read_text()
+
+
+def test_a_strategy_has_another_default_folder_with_the_objects_encoder():
+    papers = ["memory.strategy=distribution"]
+    folders = {
+        default_folder("train", load_settings(None, given))
+        for given in ([], papers, [*papers, "driver.encoder=objects"], ["driver.encoder=path_time"])
+    }
+    assert len(folders) == 4

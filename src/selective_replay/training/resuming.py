@@ -78,7 +78,10 @@ def default_folder(command: str, settings: Settings) -> Path:
     """Return a folder that the same command finds again, and that other settings do not."""
     if settings.onboard:  # A vehicle has one run, whatever is tuned along the way.
         return Path("runs/onboard")
-    usual = method_preset(settings.flat()) | {"memory.strategy": Settings().memory.strategy}
+    given, defaults = settings.flat(), Settings().flat()
+    # Naming the default encoder is a change from what one of the paper's strategies brings.
+    chosen = {name: value for name, value in given.items() if value != defaults.get(name)}
+    usual = method_preset(chosen) | {"memory.strategy": defaults["memory.strategy"]}
     values = settings.model_dump(mode="json", exclude={"run"})
     changed = _changes(values, validate(type(settings), usual).model_dump(mode="json"))
     digest = hashlib.sha256(json.dumps(changed).encode()).hexdigest()
