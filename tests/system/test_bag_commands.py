@@ -4,6 +4,7 @@ import sys
 from contextlib import closing
 from itertools import islice
 
+import numpy as np
 import pytest
 
 from selective_replay import InputError
@@ -16,6 +17,7 @@ from tests.support.bags import (
     drive_bag,
     drive_past,
     episode_messages,
+    experience_of,
     fingerprint,
     only_bag,
     own_bag,
@@ -48,7 +50,8 @@ def test_a_runs_bag_holds_its_four_topics_and_gives_its_very_policy(live, tmp_pa
     info = call_json("bag", "info", folder / "bag")
     counts = {topic["name"]: topic["messages"] for topic in info["topics"]}
     assert counts["/transitions"] == summary["episodes"]
-    assert counts["/scene"] > counts["/outcome"] == counts["/decision"] > summary["transitions"] / 2
+    real = np.count_nonzero(~experience_of(folder / "bag")[0].derived)
+    assert counts["/scene"] > counts["/outcome"] == counts["/decision"] > real
     assert info["trainable"]
     assert len(info["bags"][0]["files"]) > 1
     before = fingerprint(folder / "bag")

@@ -47,7 +47,7 @@ def test_going_blindly_often_collides_and_knowing_the_future_does_not(world, nam
         world.reset(task, seed)
         blind.append(world.step(GO)[0].result)
         assert with_foresight(world, task, seed).result is Result.SUCCESS
-    assert 3 <= blind.count(Result.COLLISION) <= 30
+    assert 4 <= blind.count(Result.COLLISION) <= 30
 
 
 @pytest.mark.parametrize("seed", [0, 2, 4, 6])

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from selective_replay.scene.footprints import Boxes, ego_along_path
+from selective_replay.safety.shield import Cells
+from selective_replay.scene.footprints import ego_along_path
 from selective_replay.scene.launch import arrival_times
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.scene import Scene
@@ -26,21 +27,13 @@ GAPS = 10
 """The first features are gaps. In a row without an object, they are as wide as can be."""
 
 
-class Crossing(NamedTuple):
+def _crossing(scene: Scene) -> Cells:
     """The ego at even steps along its path, and the time in which it may be nearest to each."""
-
-    boxes: Boxes
-    enters: np.ndarray
-    leaves: np.ndarray
-
-    @classmethod
-    def of(cls, scene: Scene) -> "Crossing":
-        step = (scene.crossing_length or USUAL_CROSSING_LENGTH) / (CELLS - 1)
-        edges = step * (np.arange(CELLS + 1) - 0.5).clip(0, CELLS - 1)
-        launches, speed = scene.launches or (USUAL_LAUNCH,), max(0.0, scene.ego.speed)
-        earliest, latest = arrival_times(launches, edges, speed)
-        boxes = ego_along_path(scene, step * np.arange(CELLS), pivot=0)
-        return cls(boxes, earliest[:-1], latest[1:])
+    step = (scene.crossing_length or USUAL_CROSSING_LENGTH) / (CELLS - 1)
+    edges = step * (np.arange(CELLS + 1) - 0.5).clip(0, CELLS - 1)
+    launches, speed = scene.launches or (USUAL_LAUNCH,), max(0.0, scene.ego.speed)
+    earliest, latest = arrival_times(launches, edges, speed)
+    return Cells(ego_along_path(scene, step * np.arange(CELLS), pivot=0), earliest[:-1], latest[1:])
 
 
 class Encounters(NamedTuple):
@@ -57,7 +50,7 @@ class Encounters(NamedTuple):
     """Of the angle between their directions."""
 
 
-def encounters(crossing: Crossing, objects: Objects, offsets: np.ndarray) -> Encounters:
+def encounters(crossing: Cells, objects: Objects, offsets: np.ndarray) -> Encounters:
     """Move each object at constant velocity, and along its present arc at its acceleration.
 
     `offsets` are the ego's cells as metres ahead of each object + i metres to its left.
@@ -86,7 +79,7 @@ def encounters(crossing: Crossing, objects: Objects, offsets: np.ndarray) -> Enc
 
 def object_features(scene: Scene) -> NDArray[np.float32]:
     """Each object is mirrored to the ego's left, so one side of the road teaches the other."""
-    crossing, objects, ego = Crossing.of(scene), scene.objects, scene.ego
+    crossing, objects, ego = _crossing(scene), scene.objects, scene.ego
     speed, course = np.abs(objects.velocity), np.exp(1j * objects.course)
     offsets = (crossing.boxes.centre - objects.position[:, None]) / course[:, None]
     beside, short, past, cosine = encounters(crossing, objects, offsets)

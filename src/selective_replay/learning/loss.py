@@ -1,5 +1,7 @@
 """The loss of one DQN update."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -11,6 +13,8 @@ from selective_replay.learning.networks import Judgement, ObjectNetwork, forward
 from selective_replay.settings.sections import LearnerSettings
 
 CQL_TEMPERATURE = 0.1
+
+QFunction = Callable[[Tensor], Tensor]
 
 
 class Tensors(NamedTuple):
@@ -30,12 +34,7 @@ def dqn_loss(
     online: nn.Sequential, target: nn.Sequential, batch: Tensors, settings: LearnerSettings
 ) -> tuple[Tensor, Tensor]:
     """Return the loss and the TD errors. Only the values that are learned have dropout."""
-    with torch.no_grad():
-        # Double DQN: one network chooses the next action, and the other values it.
-        best = forward(online, batch.next_observation).argmax(1, keepdim=True)
-        later = forward(target, batch.next_observation).gather(1, best).squeeze(1)
-        wanted = batch.reward + batch.discount * later
-
+    wanted = _td_targets(partial(forward, online), partial(forward, target), batch)
     values = forward(online, batch.observation, training=True)
     taken = values.gather(1, batch.action[:, None]).squeeze(1)
     loss = huber_loss(taken, wanted)
@@ -51,11 +50,7 @@ def risk_loss(
 ) -> tuple[Tensor, Tensor]:
     """The same TD loss, and the cross-entropy of each `go`'s predicted risk with its outcome."""
     assert batch.collided is not None
-    with torch.no_grad():
-        best = online(batch.next_observation).argmax(1, keepdim=True)
-        later = target(batch.next_observation).gather(1, best).squeeze(1)
-        wanted = batch.reward + batch.discount * later
-
+    wanted = _td_targets(online, target, batch)
     judgement = online.judge(batch.observation, training=True)
     collided, went = batch.collided[:, None].float(), (batch.action == GO)[:, None].float()
     # The outcome stands in for the risk here, or Huber's loss would make light of rare crashes.
@@ -73,6 +68,14 @@ def risk_loss(
         chosen = values.gather(1, batch.action[:, None]).squeeze(1)
         loss = loss + settings.guard * _conservative(values, chosen, batch)
     return loss, taken.detach() - wanted
+
+
+@torch.no_grad()
+def _td_targets(online: QFunction, target: QFunction, batch: Tensors) -> Tensor:
+    """Double DQN: one network chooses the next action, and the other values it."""
+    best = online(batch.next_observation).argmax(1, keepdim=True)
+    later = target(batch.next_observation).gather(1, best).squeeze(1)
+    return batch.reward + batch.discount * later
 
 
 def _conservative(values: Tensor, taken: Tensor, batch: Tensors) -> Tensor:

@@ -43,7 +43,6 @@ class ObjectNetwork(nn.Module):
         self.body = nn.Sequential(*list(dense_network((features,), 1, hidden, dropout))[:-1])
         self.risk, self.values = nn.Linear(hidden[-1], 1), nn.Linear(hidden[-1], num_actions)
         nn.init.constant_(self.values.bias[1:], FIRST_WAITING_COST)
-        self.crash_cost = crash_cost
         waits = torch.ones(num_actions - 1, num_actions - 1).triu()
         self.register_buffer("costs", torch.block_diag(torch.tensor([[crash_cost]]), waits))
 

@@ -73,12 +73,12 @@ class StopLineWorld(ABC):
         check_action(action)
         if self._result is not Result.ONGOING:
             raise InputError("no episode is under way: call reset first")
-        if not self._waits:
-            self._first = self._scene(self._sight.views[-1].objects)
         if action == GO:
             before, result = self._steps, self._cross()
             outcome = Outcome(GO, self._steps - before, result)
         else:
+            if not self._waits:
+                self._first = self._scene(self._sight.views[-1].objects)
             self._waits.append(self._steps)
             outcome = self.wait_from(self._steps, action)
             self.wait_until(self._steps + int(outcome.steps))

@@ -66,7 +66,8 @@ def write_run_report(
     folder: RunFolder, stop: StopRequest | None = None, policy: OnnxPolicy | None = None
 ) -> None:
     """Bring the page up to date with the summary. A page that cannot be written is a warning."""
-    if not folder.saved_settings().run.report or (
+    settings = folder.saved_settings()
+    if not settings.run.report or (
         REPORT.fits(folder.report)
         and folder.report.stat().st_mtime >= folder.summary.stat().st_mtime
     ):
@@ -74,14 +75,15 @@ def write_run_report(
     from selective_replay.evaluation.report.page import page  # Matplotlib is slow to load.
 
     try:
-        settings = folder.saved_settings()
-        if settings.space.has_risk and read_run(folder, policy).records()[0].final:
+        results = read_run(folder, policy)
+        if settings.space.has_risk and results.records()[0].final:
             each = math.ceil(settings.evaluation.episodes * RISK_SHARE)
             policy = policy or OnnxPolicy.read(folder.policy)
             if not (risk := measure_risk(policy, settings, each, stop)):
                 return
             write_file(folder.risk, risk.model_dump_json().encode())
-        REPORT.write(folder.report, page(read_run(folder, policy)))
+            results.risk = risk
+        REPORT.write(folder.report, page(results))
     except InputError as error:
         Disk().say(str(error))
 

@@ -1,6 +1,5 @@
 """The networks of the four families, and who goes where on them."""
 
-import cmath
 import math
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,11 +8,11 @@ from xml.etree.ElementTree import Element, ElementTree
 
 import numpy as np
 
+from selective_replay.worlds.sumo.cutting import SECONDS_IN_SIGHT
 from selective_replay.worlds.sumo.families import Road
 from selective_replay.worlds.sumo.netconvert import add, netconvert
 from selective_replay.worlds.sumo.traffic import Flow
 
-SECONDS_IN_SIGHT = 10.0
 MINOR_ARM = 60.0
 POINT_SPACING = 2.0
 ARMS = {"south": -1j, "east": 1, "north": 1j, "west": -1}
@@ -100,7 +99,7 @@ def _roundabout(road: Road, net: _Network) -> Layout:
     for name, following in zip(names, names[1:] + names[:1], strict=True):
         net.node(f"at_{name}", road.radius * ARMS[name])
         net.arm(name, f"at_{name}", _straight(name, MINOR_ARM, road.radius), priority=1)
-        arc = road.radius * cmath.rect(1, cmath.phase(ARMS[name])) * np.exp(1j * angles)
+        arc = road.radius * ARMS[name] * np.exp(1j * angles)
         ends = f"at_{name}", f"at_{following}"
         net.edge(f"after_{name}", ends, arc, priority=2, spreadType="center")
 
