@@ -14,7 +14,7 @@ from selective_replay.ros.conversions import policy_message
 
 from benchmarks.measuring import Row
 from studies.rigs.policies import constant_policy
-from studies.rigs.probe import MESSAGE_ROWS, Feeder, Probe
+from studies.rigs.probe import ENCODER, MESSAGE_ROWS, Feeder, Probe
 
 BUDGET = 32 * 2**20
 SHAPE = ENCODERS["objects"].shape
@@ -33,7 +33,7 @@ def budgets() -> Iterator[Row]:
             settings = (
                 f"memory.budget={BUDGET}",
                 f"run.save_every={SAVE_EVERY}",
-                "driver.encoder=objects",
+                ENCODER,
             )
             node = probe.start_node("replay_memory", f"memory.strategy={strategy}", *settings)
             feeder = Feeder(probe, 2 * rows)

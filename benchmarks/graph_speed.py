@@ -14,16 +14,16 @@ from selective_replay.ros.conversions import policy_message, scene_message, time
 from benchmarks.footprint import resident
 from benchmarks.measuring import Row, dearer, faster, in_turn, seconds_each
 from benchmarks.scaling import busy_scene
-from studies.faults import constant
 from studies.rigs.commands import PAPER
-from studies.rigs.probe import MESSAGE_ROWS, Feeder, Probe
+from studies.rigs.policies import constant_policy
+from studies.rigs.probe import ENCODER, MESSAGE_ROWS, Feeder, Probe
 
 ROUNDS, TRIPS = 7, 400
 
 
 def sending() -> Iterator[Row]:
     with Probe() as probe:
-        probe.start_node("replay_memory", PAPER)
+        probe.start_node("replay_memory", PAPER, ENCODER)
         feeder = Feeder(probe, 10 * MESSAGE_ROWS)
         rivals = {
             "many": seconds_each(lambda: feeder.send(60, MESSAGE_ROWS, in_flight=2), 1),
@@ -73,7 +73,7 @@ def latency() -> Iterator[Row]:
     """The learner is owed more updates than it can finish, so it never rests."""
     with Probe() as probe:
         nodes = {
-            name: probe.start_node(name, PAPER, "learner.updates_per_transition=100")
+            name: probe.start_node(name, PAPER, ENCODER, "learner.updates_per_transition=100")
             for name in ("replay_memory", "learner", "driver")
         }
         probe.start(str(Path(__file__).with_name("echo.py")))
@@ -95,7 +95,9 @@ def shielded_latency() -> Iterator[Row]:
     with Probe() as probe:
         probe.start_node("driver", *onboard)
         probe.start(str(Path(__file__).with_name("echo.py")))
-        probe.publisher(topics.POLICY).publish(policy_message(constant([1.0, 0, 0, 0, 0], 2), 2))
+        probe.publisher(topics.POLICY).publish(
+            policy_message(constant_policy([1.0, 0, 0, 0, 0], 2), 2)
+        )
         driver, echo = RoundTrip(probe, ""), RoundTrip(probe, "echo/")
         probe.until(lambda: driver.seconds() and driver.answer[0].shielded)
         for driver.gap, case in ((False, "the shield vetoes"), (True, "the shield passes")):

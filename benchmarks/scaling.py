@@ -16,7 +16,7 @@ from selective_replay.training.replay_service import ReplayService
 
 from benchmarks.measuring import Row, dearer, in_turn, seconds_each
 from studies.rigs.commands import PAPER
-from studies.rigs.probe import EPISODE_ROWS, random_episodes
+from studies.rigs.probe import ENCODER, EPISODE_ROWS, random_episodes
 
 
 def busy_scene(count: int) -> Scene:
@@ -56,7 +56,7 @@ def objects() -> Iterator[Row]:
 def life(episodes: int, slots: int) -> Callable[[], object]:
     """All of a run but SUMO: episodes are stored, learned from and saved."""
     steps = random_episodes(EPISODE_ROWS, seed=0)
-    settings = load_settings(None, [PAPER, f"memory.episodic={slots}"])
+    settings = load_settings(None, [PAPER, ENCODER, f"memory.episodic={slots}"])
 
     def live() -> None:
         with tempfile.TemporaryDirectory() as name:

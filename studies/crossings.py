@@ -1,6 +1,8 @@
 """The onboard preset over many crossings, beside `ttc` and a driver who knows the future.
 
 EACH=2000 python -m studies.crossings [preset] [no_gap] [ceiling] [ttc=GAP ...]
+
+`curriculum.tasks=[...]` chooses the tasks that are crossed.
 """
 
 import os
@@ -32,13 +34,14 @@ from studies.rigs.tables import print_table
 RUNS = Path("runs/crossings")
 EACH, TIMEOUT = int(os.environ.get("EACH", 2000)), 60
 ROWS = "preset", "no_gap", "ceiling", "ttc=0.55", "ttc=0.6"
+TASKS = [word for word in sys.argv[1:] if word.startswith("curriculum.tasks=")]
 VEHICLE = load_settings(
     None,
     [
         # Its own seed, so that it does not meet the traffic that it was trained on.
         *("seed=1", "vehicle.mode=simulated", "vehicle.id=car", f"init_from={RUNS / 'trained'}"),
         *("memory.budget=4MiB", f"sim.timeout={TIMEOUT}"),
-        *(f"curriculum.episodes={EACH}", *NO_TESTS),
+        *(f"curriculum.episodes={EACH}", *NO_TESTS, *TASKS),
     ],
     preset=ONBOARD_PRESET,
 )
@@ -115,4 +118,4 @@ def row(name: str) -> list[object]:
 
 if __name__ == "__main__":
     header = "Driver", "Crossings", "Through", "Collisions", "Time-outs", "Time to cross"
-    print_table(header, map(row, sys.argv[1:] or ROWS))
+    print_table(header, map(row, [word for word in sys.argv[1:] if word not in TASKS] or ROWS))

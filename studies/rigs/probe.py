@@ -26,6 +26,8 @@ from selective_replay.ros.supervisor import claim_domain
 EPISODE_ROWS = 5
 MESSAGE_ROWS = 180
 """Just under the 400 kB beyond which Fast DDS slows down."""
+ENCODER = "driver.encoder=objects"
+"""The setting that `random_episodes` fit."""
 
 
 class Probe(ExitStack):
