@@ -1,6 +1,7 @@
 """Running `selective-replay` many times, and averaging what it reports."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -9,7 +10,7 @@ from statistics import fmean
 from typing import Any
 
 SEEDS = (0, 1, 2)  # Defaults were tuned on seeds from 100 up.
-JOBS = 2
+JOBS = int(os.environ.get("JOBS", 2))
 TRIALS = "evaluation.episodes=500"
 NO_TESTS = "evaluation.episodes=1", "evaluation.interim_episodes=0", "run.report=false"
 PAPER = "memory.strategy=distribution"
