@@ -89,4 +89,7 @@ class Graph:
 @pytest.fixture
 def graph(tmp_path):
     with ExitStack() as held:
-        yield Graph(held, tmp_path)
+        yield (graph := Graph(held, tmp_path))
+        # pytest shows this if the test has failed.
+        for log in sorted(tmp_path.glob("*.log")):
+            print(log.stem, graph.status(log.stem), log.read_text()[-2000:], sep="\n")

@@ -53,6 +53,20 @@ def test_the_run_ends_whole_after_the_driver_and_the_memory_are_killed(graph):
     assert finish(graph, nodes["sumo_bridge"])["episodes"] == 80
 
 
+def test_the_run_goes_on_when_a_repeat_brings_a_restarted_memory_to_its_old_count(graph):
+    slowly = *SHORT_RUN, "sim.speed=10", "evaluation.interim_episodes=0", "run.save_every=600"
+    progress, status = graph.collect(topics.PROGRESS), graph.collect(topics.MEMORY_STATUS)
+    nodes = {name: graph.start(name, *slowly) for name in NODES}
+    graph.until(lambda: progress and progress[-1].memory.episodes)
+    assert graph.change("learner", "deactivate")  # So that the bridge never hears of the loss.
+    nodes["replay_memory"].kill()
+    nodes["replay_memory"].wait(10)
+    graph.start("replay_memory", *slowly)
+    graph.until(lambda: status[-1].lost_messages)
+    assert graph.change("learner", "activate")
+    graph.until(lambda: status[-1].episodes > 1, 30)
+
+
 def test_a_bridge_alone_says_what_it_waits_for_and_gives_up(graph):
     assert graph.start("sumo_bridge", "run.stall_timeout=1").wait(60) == 1
     assert "waiting for the memory and the learner" in graph.log("sumo_bridge").read_text()

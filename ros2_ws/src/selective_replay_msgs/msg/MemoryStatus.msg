@@ -7,3 +7,5 @@ uint64 stored         # Slots in use now.
 uint64 lost_messages  # Gaps in the sources' sequence numbers.
 
 string run  # As in Scene.
+
+uint64 start  # Differs for each start of the memory, after which its counts may have fallen.

@@ -1,6 +1,7 @@
 """The memory node: transitions in, batches out."""
 
 import math
+import secrets
 from collections.abc import Mapping
 
 from selective_replay.errors import InputError
@@ -21,6 +22,7 @@ class ReplayMemoryNode(ManagedNode):
         self.claim(self.folder.memory)
         self.folder.check_earlier(self.settings)
         self._replay = ReplayService(self.settings, self.folder.memory, self.disk)
+        self._start = secrets.randbits(63)
         self._last_request: srv.Sample.Request | None = None
 
     def connect(self) -> None:
@@ -60,7 +62,8 @@ class ReplayMemoryNode(ManagedNode):
         self._publish_status()
 
     def _publish_status(self) -> None:
-        self._status.publish(self.stamped(msg.MemoryStatus(**self._replay.status()._asdict())))
+        status = msg.MemoryStatus(start=self._start, **self._replay.status()._asdict())
+        self._status.publish(self.stamped(status))
 
     def _on_sample(
         self, request: srv.Sample.Request, _: srv.Sample.Response

@@ -44,7 +44,8 @@ class SumoBridgeNode(ManagedNode):
         self._sent: list[tuple[topics.Topic, Any]] = []
         self._scene_id = time.time_ns()
         self._steps = self._repeats = 0
-        self._seen_version = self._awaited_version = 0
+        self._seen_version = self._awaited_version = self._memory_start = 0
+        self._count_before = 0, 0
 
     def connect(self) -> None:
         self._outlets = {
@@ -95,14 +96,18 @@ class SumoBridgeNode(ManagedNode):
 
     def _on_progress(self, message: msg.Progress) -> None:
         self._progress = conversions.read_progress(message)
+        self._memory_start = message.memory.start
         self._begin_episode()
 
     def _begin_episode(self) -> None:
         last, progress = self._trial, self._progress
         if self._driving or progress is None or self.exit_code is not None:
             return
-        if last and not last.test and progress.memory.episodes == last.episode:
+        # A memory that has restarted may have lost one episode and gained the last: same count.
+        count = self._memory_start, progress.memory.episodes
+        if last and not last.test and count == self._count_before:
             return  # The learner has not yet heard of the last episode.
+        self._count_before = count
         self._trial = trial = self._coordinator.next_trial(progress)
         self._sent = []
         if trial is None:
