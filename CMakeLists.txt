@@ -31,9 +31,13 @@ install(DIRECTORY ${messages}/msg
   DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/share/ros2_ws/src/selective_replay_msgs)
 install(DIRECTORY config launch sim DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
+function(add_program name module argument)
+  configure_file(cmake/node.py.in ${name} @ONLY)
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION lib/${PROJECT_NAME})
+endfunction()
 foreach(node sumo_bridge driver replay_memory learner gate bag_player vehicle_adapter)
-  configure_file(cmake/node.py.in ${node} @ONLY)
-  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/${node} DESTINATION lib/${PROJECT_NAME})
+  add_program(${node} main "'${node}'")
 endforeach()
+add_program(check_settings launch_plan "")
 
 ament_package()

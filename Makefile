@@ -57,7 +57,7 @@ endif
 
 .venv/.tools: .venv/.packages
 	@echo "Installing the tools for tests" >&2
-	@.venv/bin/pip install -qq --no-compile -c requirements.lock -e ".[dev,ray,sb3]" >&2
+	@.venv/bin/pip install -qq --no-compile -c requirements.lock -e ".[dev,map,ray,sb3]" >&2
 	@touch $@
 
 .venv/.peers: .venv/.messages

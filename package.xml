@@ -12,10 +12,10 @@
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
 
   <depend>builtin_interfaces</depend>
-  <depend>selective_replay_msgs</depend>
   <depend>std_msgs</depend>
 
   <!-- The Python libraries come from pip, as rosdep's are missing or too old: see pyproject.toml. -->
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -23,6 +23,8 @@
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <!-- For `ros2 bag` to open our bags, which are MCAP. Humble does not bring it. -->
+  <exec_depend>rosbag2_storage_mcap</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
   <exec_depend>std_srvs</exec_depend>
@@ -33,6 +35,9 @@
   <test_depend>lifecycle_msgs</test_depend>
   <test_depend>shape_msgs</test_depend>
   <test_depend>unique_identifier_msgs</test_depend>
+
+  <!-- Our messages. As a group, since rosdep cannot see a package inside this one, and has no key. -->
+  <group_depend>selective_replay_interfaces</group_depend>
 
   <export>
     <build_type>ament_cmake</build_type>

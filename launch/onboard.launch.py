@@ -3,19 +3,12 @@
 It only advises unless `vehicle.mode:=active` is given. Any other setting may be given too.
 """
 
-from launch.actions import OpaqueFunction
+from pathlib import Path
+from runpy import run_path
 
-from launch import Action, LaunchContext, LaunchDescription
-from selective_replay import SHARE
-from selective_replay.ros.launching import declared, graph
-from selective_replay.settings.loading import ONBOARD_PRESET
-
-ARGUMENTS = {"params_file": (str(SHARE / "config" / "small.yaml"), "A YAML file of settings.")}
-
-
-def start(context: LaunchContext) -> list[Action]:
-    return graph(context, "onboard", ONBOARD_PRESET)
+from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription([*declared(ARGUMENTS), OpaqueFunction(function=start)])
+    describe = run_path(str(Path(__file__).with_name("graph.py")))["describe"]
+    return describe(__file__)

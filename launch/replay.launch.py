@@ -4,21 +4,12 @@ Without `bag`, they take what `ros2 bag play` sends, until Ctrl-C. With it, our 
 for the learner, and the graph ends by itself. Any setting may be given, such as `seed:=1`.
 """
 
-from launch.actions import OpaqueFunction
+from pathlib import Path
+from runpy import run_path
 
-from launch import Action, LaunchContext, LaunchDescription
-from selective_replay.ros.launching import declared, graph
-from selective_replay.settings.loading import REPLAY_PRESET
-
-ARGUMENTS = {
-    "params_file": (str(REPLAY_PRESET), "A YAML file of settings."),
-    "bag": ("", "A bag, or a folder of bags, for our own player."),
-}
-
-
-def start(context: LaunchContext) -> list[Action]:
-    return graph(context, "replay", REPLAY_PRESET, played=True)
+from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription([*declared(ARGUMENTS), OpaqueFunction(function=start)])
+    describe = run_path(str(Path(__file__).with_name("graph.py")))["describe"]
+    return describe(__file__, bag="A bag, or a folder of bags, for our own player.")

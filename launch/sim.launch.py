@@ -3,18 +3,12 @@
 Besides its arguments, any setting may be given, such as `memory.strategy:=coverage`.
 """
 
-from launch.actions import OpaqueFunction
+from pathlib import Path
+from runpy import run_path
 
-from launch import Action, LaunchContext, LaunchDescription
-from selective_replay import SHARE
-from selective_replay.ros.launching import declared, graph
-
-ARGUMENTS = {"params_file": (str(SHARE / "config" / "sim.yaml"), "A YAML file of settings.")}
-
-
-def start(context: LaunchContext) -> list[Action]:
-    return graph(context, "launch")
+from launch import LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
-    return LaunchDescription([*declared(ARGUMENTS), OpaqueFunction(function=start)])
+    describe = run_path(str(Path(__file__).with_name("graph.py")))["describe"]
+    return describe(__file__)

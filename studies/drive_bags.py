@@ -25,7 +25,7 @@ from selective_replay.vehicle.messages import KINDS
 
 from studies.rigs.sumo_drives import Drive, drives
 
-AUTOWARE, DERIVED, VISION = KINDS
+AUTOWARE, DERIVED, VISION, PREDICTED = KINDS
 START, DRIVE_EVERY = 1_750_000_000, 60
 MAP_TURN, MAP_SHIFT = cmath.exp(2.1j), 3_500 - 12_000j
 REAR_AXLE, LIDAR = 1.4, 1.1
@@ -68,6 +68,9 @@ def one_object(kind: str, name: int, place: complex, yaw: float, speed: float, s
             "kinematics": {"pose_with_covariance": {"pose": where}, "twist_with_covariance": twist},
             "shape": {"dimensions": box},
         }
+    if kind == PREDICTED:
+        fields = one_object(AUTOWARE, name, place, yaw, speed, size)
+        return fields | {"kinematics": {f"initial_{k}": v for k, v in fields["kinematics"].items()}}
     if kind == DERIVED:
         twist = {"linear": {"x": speed * np.cos(yaw), "y": speed * np.sin(yaw)}}
         shape = {"type": 1, "dimensions": [*size, 1.5]}
@@ -136,7 +139,7 @@ class Sensors:
                 motion = heading - yaw + self._error(0.01), np.hypot(vx, vy) + self._error(0.2)
                 sizes = [each + self._error(0.05) for each in size]
                 fields = one_object(self.kind, name, place, *motion, sizes)
-                if self.kind == AUTOWARE:
+                if self.kind in (AUTOWARE, PREDICTED):
                     fields["classification"] = [{"label": label, "probability": 1.0}]
                 yield fields
 

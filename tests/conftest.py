@@ -3,14 +3,14 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from selective_replay.ros.graph import localhost_environment
 from selective_replay.worlds.sumo.world import SumoWorld
+
+from studies.rigs.loopback import stay_on_this_host
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests load onnxruntime themselves.
 # Without a domain of the user's, each `up` claims one of its own.
-for name, value in (localhost_environment() | {"ROS_DOMAIN_ID": None}).items():
-    os.environ.pop(name, None)
-    os.environ |= {name: value} if value else {}
+os.environ.pop("ROS_DOMAIN_ID", None)
+stay_on_this_host()
 
 settings.register_profile(
     "seeded",

@@ -32,6 +32,7 @@ EXTRAS = ("derived", "result")
 EGO = [f"ego_{name}" for name in Ego._fields]
 PATH = ["path_x", "path_y"]
 OBJECTS = [f"object_{name}" for name in BOX_FIELDS]
+PREDICTED = [f"predicted_{name}" for name in ("time", "x", "y", "yaw")]
 LAUNCHES = [f"launch_{name}" for name in Launch._fields]
 _COLUMNS = [name for name in Transitions._fields if name not in EXTRAS]
 
@@ -66,6 +67,12 @@ def _optional_fields(objects: Objects) -> Fields:
         counts = [0 if each is None else len(each) for each in objects.outline]
         fields |= {"corner_x": corners.real, "corner_y": corners.imag}
         fields["object_corners"] = np.array(counts, np.uint16)
+    if found := [(row, path) for row, own in enumerate(objects.paths) for path in own or ()]:
+        rows, paths = zip(*found, strict=True)
+        time, position, yaw = map(np.concatenate, zip(*paths, strict=True))
+        fields |= dict(zip(PREDICTED, (time, position.real, position.imag, yaw), strict=True))
+        fields["predicted_object"] = np.array(rows, np.uint16)
+        fields["predicted_points"] = np.array([len(path.time) for path in paths], np.uint16)
     return fields
 
 

@@ -12,8 +12,29 @@ from filelock import FileLock
 from selective_replay.datasets.rosbag2.foreign_types import FOREIGN_TYPES
 
 WORKSPACE = Path(__file__).parents[2] / "ros2_ws" / "build" / "foreign"
-TYPES = FOREIGN_TYPES | {"tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms"}
-NEEDS = ("std_msgs", "geometry_msgs", "shape_msgs", "unique_identifier_msgs")
+LIMITS = "autoware_internal_planning_msgs/msg/VelocityLimit"
+TYPES = FOREIGN_TYPES | {
+    "tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms",
+    LIMITS: """
+        builtin_interfaces/Time stamp
+        float32 max_velocity
+        bool use_constraints
+        VelocityLimitConstraints constraints
+        string sender
+    """,
+    f"{LIMITS}Constraints": """
+        float32 max_acceleration
+        float32 min_acceleration
+        float32 max_jerk
+        float32 min_jerk
+    """,
+    f"{LIMITS}ClearCommand": """
+        builtin_interfaces/Time stamp
+        bool command
+        string sender
+    """,
+}
+NEEDS = ("builtin_interfaces", "std_msgs", "geometry_msgs", "shape_msgs", "unique_identifier_msgs")
 CMAKE = """\
 cmake_minimum_required(VERSION 3.21)
 project({package})

@@ -1,5 +1,6 @@
 """A whole graph under `up`, seen from outside: its diagnostics, its processes and its vehicle."""
 
+import json
 import os
 import subprocess
 import sys
@@ -12,11 +13,13 @@ from typing import IO, Any
 import psutil
 
 from selective_replay.ros import topics
+from selective_replay.settings.loading import AUTOWARE_PRESET
 from selective_replay.training.run_folder import RunFolder
 
 from studies.drive_bags import REQUEST_TOPIC, VEHICLE
 from studies.rigs import foreign_messages
 from studies.rigs.probe import Probe
+from studies.rigs.town import Town
 
 ONBOARD_NODES = ("replay_memory", "learner", "gate", "driver", "vehicle_adapter")
 ROOT = Path(__file__).parents[2]
@@ -117,6 +120,27 @@ class Onboard(Watched):
     def endings(self) -> list[str]:
         stop(self.vehicle)
         return self.vehicle.stdout.read().decode().split()
+
+
+class Autoware(Onboard):
+    """With autoware.launch.py's preset, and SUMO in Autoware's place."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root / "run")
+        self._town = root / "town"
+
+    def boot(self, mode: str, *settings: object, wait: bool = True) -> None:
+        own = f"vehicle.mode={mode}", f"vehicle.map={Town(self._town).map}"
+        self.up("--config", AUTOWARE_PRESET, *own, *settings)
+        self.until(lambda: not wait or self.is_ready(), 120)
+
+    def drive(self, driven_by: object, *options: object) -> None:
+        arguments = "-m", "studies.rigs.autoware_stand_in", driven_by, self._town, *options
+        self.vehicle = self.child(*arguments, cwd=ROOT, stdout=subprocess.PIPE)
+
+    def laps(self) -> list[dict[str, Any]]:
+        stop(self.vehicle)
+        return list(map(json.loads, self.vehicle.stdout))
 
 
 def stop(child: subprocess.Popen[bytes]) -> int:

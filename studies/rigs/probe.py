@@ -20,8 +20,9 @@ from selective_replay.agent.encoders import ENCODERS
 from selective_replay.memory.transitions import Transitions
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import transitions_message
-from selective_replay.ros.graph import localhost_environment
 from selective_replay.ros.supervisor import claim_domain
+
+from studies.rigs.loopback import stay_on_this_host
 
 EPISODE_ROWS = 5
 MESSAGE_ROWS = 180
@@ -33,9 +34,7 @@ ENCODER = "driver.encoder=objects"
 class Probe(ExitStack):
     def __init__(self) -> None:
         super().__init__()
-        for name, value in localhost_environment().items():
-            os.environ.pop(name, None)
-            os.environ |= {name: value} if value else {}
+        stay_on_this_host()
         self._domain = claim_domain(self)
         self._folder = self.enter_context(tempfile.TemporaryDirectory())
         context = rclpy.Context()

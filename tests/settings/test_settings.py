@@ -67,7 +67,7 @@ def test_a_bad_assignment_is_named(assignment, cause):
         ("memory.fifo: 1\nMemory: {fifo: 2}", "given twice"),
         ("- seed", "key: value"),
         ("memroy:\n  fifo: 1", "did you mean 'memory.fifo'"),
-        ("learner:\n  ros__parameters: {seed: 1}", r"under '/\*\*'"),
+        ("/**:\n  ros__parameters: {seed: 1}\nseed: 2", "outside of any node"),
         pytest.param("#" * 70_000, "limit of 64 KiB", id="large"),
     ],
 )

@@ -33,7 +33,7 @@ class Rig:
 
     def plan(self, points, frame):
         fields = merged(self.car.path(points), {"header": {"frame_id": frame}})
-        self.surroundings.add_path(message("nav_msgs/msg/Path", fields))
+        self.surroundings.add_path("nav_msgs/msg/Path", message("nav_msgs/msg/Path", fields))
 
     def drive(self, seconds, odometry=True, objects=True, changes=None):
         """Return the commands of that time. `changes` are to the odometry's fields."""

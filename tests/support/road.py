@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from selective_replay.datasets.rosbag2.codec import decode, described, encode
 
-from studies.drive_bags import AUTOWARE, DERIVED, header, one_object, pose
+from studies.drive_bags import AUTOWARE, VISION, header, one_object, pose
 
 STEP = 0.05
 PEDESTRIAN = {"size": (0.5, 0.5), "label": 7}
@@ -96,7 +96,7 @@ class Car:
             for name, thing in enumerate(self.things)
             if thing.since <= self.time <= thing.until
         ]
-        name = "objects" if self.kind in (AUTOWARE, DERIVED) else "detections"
+        name = "detections" if self.kind == VISION else "objects"
         return {"header": header(self.time, "map"), name: found}
 
     def path(self, points=(-10, 1000)):

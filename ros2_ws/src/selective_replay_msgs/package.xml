@@ -15,6 +15,7 @@
   <exec_depend>rosidl_default_runtime</exec_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
+  <member_of_group>selective_replay_interfaces</member_of_group>
 
   <export>
     <build_type>ament_cmake</build_type>

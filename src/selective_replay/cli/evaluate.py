@@ -61,6 +61,8 @@ def report(
 ) -> None:
     """Write one page for a folder, or one that compares several."""
     from selective_replay.cli.output import print_methods
+    from selective_replay.display import print_rows
+    from selective_replay.evaluation.report.crossings import crossing_tables
     from selective_replay.evaluation.report.measures import summary_of
     from selective_replay.evaluation.report.page import page
     from selective_replay.evaluation.report.runs import read_folders
@@ -71,5 +73,11 @@ def report(
     if file.is_dir() or not (file.suffix or file.exists()):
         file /= "report.html"
     REPORT.write(file, page(results))
-    print_methods(summary_of(results), as_json)
+    if results.crossings and not as_json:
+        print_rows(*crossing_tables(results.crossings)[0][1:])
+    if as_json or not results.crossings or any(each.final for each in results.records()):
+        crossings = [each._asdict() for each in results.crossings]
+        print_methods(
+            summary_of(results) | ({"crossings": crossings} if crossings else {}), as_json
+        )
     print(f"The report is {file}", file=sys.stderr)

@@ -5,6 +5,7 @@ import typer
 from selective_replay.cli.bag import bag
 from selective_replay.cli.evaluate import evaluate, report
 from selective_replay.cli.experiment import experiment
+from selective_replay.cli.map import maps
 from selective_replay.cli.memory import memory
 from selective_replay.cli.policy import policy
 from selective_replay.cli.task import task
@@ -22,6 +23,7 @@ app = typer.Typer(
 for command in (up, train, evaluate, watch, experiment, report, build_messages):
     app.command()(command)
 app.add_typer(bag, name="bag")
+app.add_typer(maps, name="map")
 app.add_typer(memory, name="memory")
 app.add_typer(task, name="task")
 app.add_typer(policy, name="policy")

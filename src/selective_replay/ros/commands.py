@@ -21,7 +21,7 @@ ACK_SECONDS = 0.5
 
 class Commands:
     def __init__(self, node: ManagedNode, approach: Approach) -> None:
-        self._approach, self._length = approach, node.settings.vehicle.crossing_length
+        self._approach = approach
         self._publisher = node.advertise(COMMAND)
         self._speed: float | None = None
         self._stamp = self._heard_at = self._sent_at = -math.inf
@@ -47,6 +47,10 @@ class Commands:
         elif speed != self._speed or abs(now.time - self._stamp) >= CYCLE_SECONDS - JITTER:
             self._send(speed, 0.0)
 
+    def warnings(self) -> list[str]:
+        heard = self._publisher.get_subscription_count()
+        return [] if heard else [f"nobody listens to {self._publisher.topic_name}"]
+
     def _bridge_gap(self) -> None:
         machine, now = self._approach.machine, time.monotonic()
         silence = now - self._heard_at
@@ -56,7 +60,7 @@ class Commands:
             self._approach.monitor.on_silence(silence)
         if silence > LONGEST_GAP:
             self._fall_silent()
-        elif self._speed and machine.travelled + silence * machine.now.speed > self._length:
+        elif self._speed and machine.travelled + silence * machine.now.speed > machine.length:
             self._speed = None  # It must be through by now.
         elif silence >= CYCLE_SECONDS:
             self._send(self._approach.speed or 0.0, silence)

@@ -17,8 +17,15 @@ from selective_replay.memory.fields import Batch, checked_columns, standard_layo
 from selective_replay.memory.transitions import Transitions
 from selective_replay.messages import from_field
 from selective_replay.scene.launch import Launch
-from selective_replay.scene.objects import Label, Objects
-from selective_replay.scene.scene import MAX_CORNERS, MAX_CORNERS_IN_ALL, MAX_MAGNITUDE, Ego, Scene
+from selective_replay.scene.objects import Label, Objects, PredictedPath
+from selective_replay.scene.scene import (
+    MAX_CORNERS,
+    MAX_CORNERS_IN_ALL,
+    MAX_MAGNITUDE,
+    MAX_PREDICTED_POINTS,
+    Ego,
+    Scene,
+)
 from selective_replay.training.progress import MemoryStatus, Progress
 from selective_replay_msgs import msg, srv
 
@@ -71,6 +78,8 @@ def _read_objects(message: msg.Scene) -> Objects:
         given["velocity_known"] = ~given.pop("velocity_unknown")
     if "corners" in given:
         given["outline"] = _read_outlines(message, given.pop("corners"))
+    if len(message.predicted_object):
+        given["paths"] = _read_paths(message, count)
     boxes = stacked_fields(message, messages.OBJECTS, count).T
     return Objects.of(np.frombuffer(message.object_id, np.uint64), boxes, **given)
 
@@ -85,6 +94,26 @@ def _read_outlines(message: msg.Scene, counts: np.ndarray) -> np.ndarray:
         raise InputError("an outline holds NaN, an infinity or a value beyond 1e9")
     outlines = np.split(x + 1j * y, counts.cumsum()[:-1])
     return np.fromiter((each if len(each) > 2 else None for each in outlines), object, len(counts))
+
+
+def _read_paths(message: msg.Scene, objects: int) -> np.ndarray:
+    rows = message.predicted_object
+    counts = from_field(message, "predicted_points", (len(rows),), int)
+    if counts.min() < 2 or counts.sum() > MAX_PREDICTED_POINTS or max(rows) >= objects:
+        raise InputError(
+            "a predicted path needs an object and 2 points, and a scene holds at most "
+            f"{MAX_PREDICTED_POINTS:,} such points"
+        )
+    points, ends = stacked_fields(message, messages.PREDICTED, counts.sum()), counts.cumsum()[:-1]
+    steps = np.delete(np.diff(points[0]), ends - 1)
+    if not ((np.abs(points) < MAX_MAGNITUDE).all() and (steps > 1e-6).all()):
+        raise InputError(
+            "a predicted path holds NaN or a value beyond 1e9, or its times do not rise"
+        )
+    paths = np.empty(objects, object)
+    for row, (time, x, y, yaw) in zip(rows, np.split(points, ends, axis=1), strict=True):
+        paths[row] = *(paths[row] or ()), PredictedPath(time, x + 1j * y, yaw)
+    return paths
 
 
 def outcome_message(report: OutcomeReport) -> msg.Outcome:

@@ -37,7 +37,9 @@ class Health:
             name = self._node.resolve_topic_name(topic.name)
             for publisher in self._node.get_publishers_info_by_topic(name):
                 verdict, reason = qos_check_compatible(publisher.qos_profile, topic.qos)
-                if verdict == QoSCompatibility.ERROR:
+                if publisher.topic_type.rpartition("/")[2] != topic.type.__name__:
+                    found.append(f"{name} is {publisher.topic_type}, not {topic.type.__name__}")
+                elif verdict == QoSCompatibility.ERROR:
                     found.append(f"{publisher.node_name} has the wrong QoS on {name}: {reason}")
         return found
 

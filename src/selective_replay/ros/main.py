@@ -4,6 +4,7 @@ import gc
 import importlib
 import os
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 from selective_replay.ros.shared_memory import mark_own_segments, reclaim_segments
@@ -18,14 +19,16 @@ def main(name: str) -> NoReturn:
     gc.disable()  # Collecting takes a quarter of the time of the imports.
     # Kept in the environment, since ROS's wheels start Python again.
     parent = os.environ.setdefault(PARENT_VARIABLE, str(os.getppid()))
+    # A pool of BLAS threads in each node would only fight over the cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from selective_replay.errors import unknown
-    from selective_replay.ros.graph import EXECUTABLES, UNSAVED, localhost_environment
+    from selective_replay.ros.graph import UNSAVED
+    from selective_replay.settings.ros_parameters import NODE_NAMES
 
-    if name not in EXECUTABLES:
-        print(f"error: {unknown('node', name, EXECUTABLES)}", file=sys.stderr)
+    if name not in NODE_NAMES:
+        print(f"error: {unknown('node', name, NODE_NAMES)}", file=sys.stderr)
         sys.exit(2)
-    if not {"ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY"} & os.environ.keys():
-        os.environ |= {key: value for key, value in localhost_environment().items() if value}
+    _limit_discovery()
 
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
@@ -57,3 +60,19 @@ def main(name: str) -> NoReturn:
         rclpy.shutdown()
         reclaim_segments()
     sys.exit(node.exit_code or (UNSAVED if node.disk.faults else 0))
+
+
+def _limit_discovery() -> None:
+    from selective_replay.errors import InputError
+    from selective_replay.ros.arguments import values_in
+    from selective_replay.ros.discovery import confine
+    from selective_replay.settings.documents import validate
+    from selective_replay.settings.model import Settings
+
+    settings = Settings()
+    with suppress(InputError):  # Configuring the node says what is wrong.
+        given = values_in(sys.argv)
+        deciding = given.keys() & {"vehicle.mode", "run.localhost_only"}
+        settings = validate(Settings, {name: given[name] for name in deciding})
+    if settings.run.localhost_only:
+        confine(os.environ, settings.onboard)

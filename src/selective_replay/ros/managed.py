@@ -17,8 +17,9 @@ from selective_replay.errors import InputError
 from selective_replay.persistence.disk import Disk
 from selective_replay.persistence.storage import Unavailable
 from selective_replay.ros.health import Health
-from selective_replay.ros.parameters import declare_settings, is_setting, read_folder, read_settings
+from selective_replay.ros.parameters import declare_settings, read_folder, read_settings
 from selective_replay.ros.topics import LATCHED, SHARED_LATCH, Topic, run_of
+from selective_replay.settings.ros_parameters import is_setting
 from selective_replay.stop import StopRequest
 from selective_replay.vehicle.topic_names import check_topics
 
@@ -80,7 +81,9 @@ class ManagedNode(LifecycleNode):
         self.while_active.callback(self.destroy_publisher, publisher)
         return publisher
 
-    def listen(self, topic: Topic, handle: Callable[[Any], None]) -> None:
+    def listen(
+        self, topic: Topic, handle: Callable[[Any], None], until: ExitStack | None = None
+    ) -> None:
         def guarded(message: Any) -> None:
             try:
                 self.check_run(message)
@@ -90,9 +93,10 @@ class ManagedNode(LifecycleNode):
 
         qos = SHARED_LATCH if topic.qos is LATCHED and self._keeps_to_its_run else topic.qos
         subscription = self.create_subscription(topic.type, topic.name, guarded, qos)
-        self.while_active.callback(self.destroy_subscription, subscription)
-        self._subscribed.append(topic)
-        self.while_active.callback(self._subscribed.remove, topic)
+        (until or self.while_active).callback(self.destroy_subscription, subscription)
+        if until is None:  # Whoever picks its own subscriptions reports on them too.
+            self._subscribed.append(topic)
+            self.while_active.callback(self._subscribed.remove, topic)
 
     def serve(self, kind: Any, name: str, handle: Callable[[Any, Any], Any]) -> None:
         self.while_active.callback(self.destroy_service, self.create_service(kind, name, handle))

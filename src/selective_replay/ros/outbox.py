@@ -1,8 +1,11 @@
-"""Publishing transitions. DDS drops what is sent before it has found a reader, so they wait."""
+"""Publishing transitions. DDS drops what is sent before it has found the memory, so they wait."""
 
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from typing import Any
+
+from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from selective_replay.agent.actions import ACTIONS
 from selective_replay.agent.recorder import RecordedEpisode
@@ -17,6 +20,8 @@ MESSAGE_ROWS = 180
 REPEAT_SECONDS = 20.0
 """How far back messages are sent again to a memory that has restarted."""
 MATCHING_SECONDS = 1.0
+TYPE = "selective_replay_msgs/msg/Transitions"
+UNKNOWN_NODE = "_NODE_NAMESPACE_UNKNOWN_", "_NODE_NAME_UNKNOWN_"
 
 
 class Outbox:
@@ -52,9 +57,9 @@ class Outbox:
         self._unsent.extend(recordings)
         if self._node.settings.onboard:  # In simulation, the bridge repeats what was lost.
             self._repeat_for_new_readers()
-        # The gate listens too, but stores nothing for learning.
-        others = self._node.settings.gate.enabled
-        while self._unsent and self._publisher.get_subscription_count() > others:
+        if not (self._unsent and self._reaches_the_memory()):
+            return
+        while self._unsent:
             sequence, transitions, label = self._unsent.popleft()
             message = transitions_message(self._source, sequence, transitions, len(ACTIONS))
             message.label = label
@@ -62,6 +67,26 @@ class Outbox:
             self._on_sent(message)
             if self._node.settings.onboard:
                 self._recent.append((time.monotonic(), message))
+
+    def _reaches_the_memory(self) -> bool:
+        """Others listen too, such as `ros2 bag record`. The memory is who publishes its status."""
+        node = self._node
+        status = node.resolve_topic_name(topics.MEMORY_STATUS.name)
+        memories = set(map(_node_of, node.get_publishers_info_by_topic(status)))
+        name, own = self._publisher.topic_name, (node.get_namespace(), node.get_name())
+        offers = [
+            e.qos_profile for e in node.get_publishers_info_by_topic(name) if _node_of(e) == own
+        ]
+        readers = [
+            each
+            for each in node.get_subscriptions_info_by_topic(name)
+            for offer in offers[:1]
+            if each.topic_type == TYPE
+            and qos_check_compatible(offer, each.qos_profile)[0] != QoSCompatibility.ERROR
+        ]
+        known = memories & set(map(_node_of, readers)) - {UNKNOWN_NODE}
+        # DDS tells how many readers are matched, but not which.
+        return bool(known) and self._publisher.get_subscription_count() >= len(readers)
 
     def _repeat_for_new_readers(self) -> None:
         """DDS takes a killed memory for alive for some seconds, and what it is sent is gone."""
@@ -75,3 +100,7 @@ class Outbox:
             for sent_at, message in self._recent:
                 if now - sent_at < REPEAT_SECONDS:
                     self._publisher.publish(message)
+
+
+def _node_of(endpoint: Any) -> tuple[str, str]:
+    return endpoint.node_namespace, endpoint.node_name

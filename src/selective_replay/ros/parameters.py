@@ -13,6 +13,7 @@ from selective_replay.errors import InputError
 from selective_replay.settings.documents import dotted_fields, validate
 from selective_replay.settings.loading import parse_value, preset_for
 from selective_replay.settings.model import Settings
+from selective_replay.settings.ros_parameters import own_values, settings_among
 from selective_replay.training.resuming import default_folder, locate
 from selective_replay.training.run_folder import RunFolder
 
@@ -43,11 +44,6 @@ def declare_settings(node: Node) -> None:
             node.declare_parameter(name, default, descriptor)
 
 
-def is_setting(name: str) -> bool:
-    belongs_to_ros = name in ("use_sim_time", "start_type_description_service")
-    return not (belongs_to_ros or name in OWN or name.startswith("qos_overrides."))
-
-
 def read_settings(node: Node, changes: Iterable[Parameter] = ()) -> Settings:
     parameters = node.get_parameters_by_prefix("") | {each.name: each for each in changes}
     return validate(Settings, _given(parameters.values()))
@@ -65,7 +61,7 @@ def _out(node: Node) -> Path | None:
 
 
 def _given(parameters: Iterable[Parameter]) -> dict[str, Any]:
-    values = {each.name: _plain(each) for each in parameters if is_setting(each.name)}
+    values = settings_among(own_values({each.name: _plain(each) for each in parameters}))
     for name, field in dotted_fields(Settings).items():
         if field.annotation is str and not isinstance(values.get(name, ""), str):
             raise _not_text(name, values[name])

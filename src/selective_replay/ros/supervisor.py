@@ -40,9 +40,7 @@ def run_graph(
             0 if settings.onboard else claim_domain(held)
         )
         print(f"Starting the nodes with ROS_DOMAIN_ID={domain}", file=sys.stderr)
-        changed = {**os.environ, **graph.graph_environment(settings), "ROS_DOMAIN_ID": domain}
-        changed[PARENT_VARIABLE] = str(os.getpid())
-        environment = {name: value for name, value in changed.items() if value is not None}
+        environment = os.environ | {"ROS_DOMAIN_ID": domain, PARENT_VARIABLE: str(os.getpid())}
         nodes: dict[str, subprocess.Popen[bytes]] = {}
         for name in names:
             nodes[name] = _start(name, parameters, environment)

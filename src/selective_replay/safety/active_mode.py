@@ -8,9 +8,9 @@ UNTRAINED_VERSION = 1
 
 
 def check_request(vehicle: VehicleSettings) -> None:
-    if vehicle.mode == "active" and not vehicle.request_topic:
+    if vehicle.mode == "active" and not (vehicle.request_topic or vehicle.map):
         raise InputError(
-            "active mode would set off from any stop, a red light included: set "
+            "active mode would set off from any stop, a red light included: set vehicle.map, or "
             "vehicle.request_topic to a std_msgs/Bool that is true only where it must give way"
         )
 

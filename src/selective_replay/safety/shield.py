@@ -13,7 +13,13 @@ import numpy as np
 from selective_replay.scene.footprints import Boxes, ego_along_path, ego_box, penetration
 from selective_replay.scene.launch import Launch, arrival_times
 from selective_replay.scene.objects import Objects
-from selective_replay.scene.prediction import Predictor, Slices, constant_rates, constant_velocity
+from selective_replay.scene.prediction import (
+    Predictor,
+    Slices,
+    constant_rates,
+    constant_velocity,
+    given_paths,
+)
 from selective_replay.scene.scene import MAX_CROSSING_LENGTH, Scene
 from selective_replay.scene.tracks import Tracks
 from selective_replay.settings.sections import VehicleSettings
@@ -64,6 +70,7 @@ class Shield:
         return (
             meets(scene.objects, constant_velocity)
             or meets(tracks.completed(scene.objects), constant_rates)
+            or (any(scene.objects.paths) and meets(scene.objects, given_paths))
             or self._is_exit_blocked(scene, scene.objects, room)
         )
 
@@ -139,9 +146,9 @@ def stopping_distance(speed: float, deceleration: float) -> float:
 
 
 def conflicts(cells: Cells, objects: Objects, room: Room) -> np.ndarray:
-    """Return which objects conflict with the cells under either motion."""
+    """Return which objects conflict with the cells under any of their motions."""
     found = np.zeros(objects.size, bool)
-    for predict in (constant_velocity, constant_rates):
+    for predict in (constant_velocity, constant_rates, given_paths):
         for owners in _hits(cells, objects, predict, room):
             found[owners] = True
     return found

@@ -30,6 +30,15 @@ class Label(IntEnum):
         return self >= Label.MOTORCYCLE
 
 
+class PredictedPath(NamedTuple):
+    """Where someone else's predictor expects an object's box to be."""
+
+    time: np.ndarray
+    """Seconds from now, rising."""
+    position: np.ndarray
+    yaw: np.ndarray
+
+
 class Objects(NamedTuple):
     """Parallel arrays, in SI units and the scene's frame."""
 
@@ -53,6 +62,8 @@ class Objects(NamedTuple):
     """True where the footprint is a disc, whose diameter is `length`."""
     outline: np.ndarray
     """None, or a polygon's corners as metres ahead of the centre + i metres to its left."""
+    paths: np.ndarray
+    """None, or a tuple of `PredictedPath`."""
 
     @classmethod
     def of(cls, ids: Any, boxes: Any, **further: np.ndarray) -> "Objects":
@@ -66,6 +77,7 @@ class Objects(NamedTuple):
             "turn_rate": np.full(count, np.nan),
             "cylinder": np.zeros(count, bool),
             "outline": np.empty(count, object),
+            "paths": np.empty(count, object),
         }
         return cls(np.asarray(ids, np.uint64), *columns, **(defaults | further))
 
@@ -103,6 +115,10 @@ class Objects(NamedTuple):
             np.minimum(self.length, self.width) <= CYCLIST_SIZE[1]
         )
         return (self.label >= Label.MOTORCYCLE) | ((self.label == Label.UNKNOWN) & small)
+
+    @property
+    def path_points(self) -> np.ndarray:
+        return np.array([sum(len(path.time) for path in own or ()) for own in self.paths], int)
 
     def only(self, which: Any) -> "Objects":
         return Objects(*(column[which] for column in self))

@@ -1,4 +1,4 @@
-"""Where objects will be if they carry on: timed footprints, under two motion models."""
+"""Where objects will be if they carry on: timed footprints, by two models and given paths."""
 
 import math
 from collections.abc import Callable
@@ -81,6 +81,25 @@ def constant_rates(objects: Objects, horizon: float) -> Slices:
     )
 
 
+def given_paths(objects: Objects, horizon: float) -> Slices:
+    """The paths that came with the objects, as far as those reach."""
+    found = [(row, path) for row, own in enumerate(objects.paths) for path in own or ()]
+    if not found:
+        return Slices(np.empty(0, np.intp), *np.empty((len(Slices._fields) - 1, 0)))
+    rows, paths = zip(*found, strict=True)
+    time, position, yaw = map(np.concatenate, zip(*paths, strict=True))
+    number = np.repeat(np.arange(len(paths)), [len(path.time) for path in paths])
+    first = np.flatnonzero((number[1:] == number[:-1]) & (time[1:] > 0) & (time[:-1] < horizon))
+    owner, leg = np.array(rows)[number[first]], position[first + 1] - position[first]
+    turn = np.angle(np.exp(1j * (yaw[first + 1] - yaw[first])))
+    velocity, begins = leg / (time[first + 1] - time[first]), np.maximum(time[first], 0)
+    # An arc leaves its chord by an eighth of its length for each radian that it turns.
+    slack = np.abs(turn) * (objects.reach[owner] / 2 + np.abs(leg) / 8)
+    start = position[first] + velocity * (begins - time[first])
+    motion = start, velocity, yaw[first] + turn / 2
+    return Slices(owner, begins, time[first + 1], *motion, slack, np.zeros_like(slack))
+
+
 def moved_on(objects: Objects, seconds: float | np.ndarray) -> Objects:
     """Return the objects a short time later or earlier."""
     (acceleration, turn_rate), speed = _rates(objects), np.abs(objects.velocity)
@@ -89,7 +108,15 @@ def moved_on(objects: Objects, seconds: float | np.ndarray) -> Objects:
     velocity = (objects.velocity + course * acceleration * moving) * np.exp(1j * turn_rate * moving)
     position = objects.position + (objects.velocity + velocity) / 2 * moving
     turned = objects._replace(yaw=objects.yaw + turn_rate * moving)
+    if any(objects.paths):
+        turned = turned._replace(paths=_paths_later(objects, seconds))
     return turned.with_position(position).with_velocity(velocity)
+
+
+def _paths_later(objects: Objects, seconds: float | np.ndarray) -> np.ndarray:
+    both = zip(objects.paths, np.broadcast_to(seconds, objects.size), strict=True)
+    later = (own and tuple(p._replace(time=p.time - gone) for p in own) for own, gone in both)
+    return np.fromiter(later, object, objects.size)
 
 
 def _rates(objects: Objects) -> tuple[np.ndarray, np.ndarray]:

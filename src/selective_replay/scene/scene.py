@@ -15,6 +15,7 @@ MAX_OBJECTS = 2_000
 MAX_PATH_POINTS = 2_000
 MAX_CORNERS = 500
 MAX_CORNERS_IN_ALL = 20_000
+MAX_PREDICTED_POINTS = 20_000
 MAX_LAUNCHES = 64
 MAX_CROSSING_LENGTH = 500.0
 # Far beyond any map, yet small enough that no product of two values overflows.
@@ -90,6 +91,17 @@ class Scene:
     def in_ego_frame(self, points: NDArray[np.complex128]) -> NDArray[np.complex128]:
         """Return points as metres ahead + i metres to the left."""
         return (points - self.ego.position) * self.ego.heading.conjugate()
+
+
+def nearest_on(line: np.ndarray, point: complex) -> tuple[float, float, complex]:
+    """Return how far along the line a point lies, how far from it, and the line's heading there."""
+    legs = np.diff(line)
+    legs[legs == 0] = 1e-9
+    share = ((point - line[:-1]) / legs).real.clip(0, 1)
+    leg = (apart := np.abs(line[:-1] + share * legs - point)).argmin()
+    lengths = np.abs(legs)
+    along = lengths[:leg].sum() + share[leg] * lengths[leg]
+    return float(along), float(apart[leg]), complex(legs[leg] / lengths[leg])
 
 
 def lengths_along(line: np.ndarray) -> np.ndarray:

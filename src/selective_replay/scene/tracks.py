@@ -86,6 +86,8 @@ class Tracks:
 
     def completed(self, objects: Objects) -> Objects:
         """Fill in the newest objects' unknown accelerations and turn rates, from velocities."""
+        if not self._past:
+            return objects
         if not np.isnan(objects.acceleration + objects.turn_rate).any():
             return objects
         ages, positions, velocities = self._aligned(VELOCITY_SECONDS)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Hashable, Iterator, Mapping
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -125,6 +126,7 @@ def read_json(path: Path, model: type[M], known_format: int) -> M:
         raise Damaged(path, " ".join(str(error).split())) from None
 
 
+@cache
 def dotted_fields(model: type[BaseModel], prefix: str = "") -> dict[str, FieldInfo]:
     """Return every leaf of a model under its dotted name."""
     fields: dict[str, FieldInfo] = {}

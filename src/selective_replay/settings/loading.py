@@ -10,12 +10,19 @@ from selective_replay import SHARE
 from selective_replay.errors import InputError
 from selective_replay.settings import documents
 from selective_replay.settings.model import Settings
+from selective_replay.settings.ros_parameters import (
+    Values,
+    is_parameter_file,
+    settings_among,
+    values_for_nodes,
+)
 from selective_replay.settings.sections import MemorySettings
 
 REPLAY_PRESET = SHARE / "config" / "replay.yaml"
 DENSE_PRESET = SHARE / "config" / "dense.yaml"
 PAPER_PRESET = SHARE / "config" / "paper.yaml"
 ONBOARD_PRESET = SHARE / "config" / "onboard.yaml"
+AUTOWARE_PRESET = SHARE / "config" / "autoware.yaml"
 
 
 def load_settings(
@@ -56,6 +63,8 @@ def preset_for(values: Mapping[str, Any], place: Path | None = None) -> dict[str
 
 def place_preset(values: Mapping[str, Any], place: Path | None = None) -> dict[str, Any]:
     """Return the values that a vehicle starts from, or learning from bags."""
+    if place == AUTOWARE_PRESET:
+        return _read_config(ONBOARD_PRESET) | _read_config(place)
     if _word(values, "vehicle.mode") in ("shadow", "active"):
         place = place or ONBOARD_PRESET
     elif values.get("bag.paths"):
@@ -109,19 +118,19 @@ def parameter_file(values: Mapping[str, Any]) -> str:
     return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
-def _read_config(path: Path, model: type[Settings] = Settings) -> dict[str, Any]:
+def read_values(path: Path, model: type[Settings] = Settings, namespace: str = "") -> Values:
+    """Return the `own_values` of a plain file of settings, or of a ROS parameter file."""
     document = documents.read_mapping(path)
-    for node, body in document.items():
-        if isinstance(body, dict) and "ros__parameters" in body:
-            values = body["ros__parameters"] or {}
-            if node != "/**" or len(document) + len(body) > 2 or not isinstance(values, dict):
-                raise InputError(f"{path}: the nodes share settings, so put them all under '/**'")
-            document = values
-            break
     try:
+        if is_parameter_file(document):
+            return _migrated(values_for_nodes(document, model, namespace))
         return _migrated(documents.flatten(model, document))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _read_config(path: Path, model: type[Settings] = Settings) -> dict[str, Any]:
+    return settings_among(read_values(path, model))
 
 
 def _migrated(values: dict[str, Any]) -> dict[str, Any]:

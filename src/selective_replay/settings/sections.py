@@ -261,13 +261,17 @@ class VehicleSettings(Section):
     odometry_topic: str = "odom"
     """Onboard: the topic of `nav_msgs/Odometry`."""
     path_topic: str = "path"
-    """Onboard: the topic of the `nav_msgs/Path` that the vehicle means to follow."""
+    """Onboard: the topic of the way ahead, as `nav_msgs/Path` or Autoware's `Trajectory`."""
     objects_topic: str = "objects"
     """Onboard: the topic of objects."""
     objects_type: Annotated[Literal["autoware", "derived_object", "vision"], ANY_CASE] = "autoware"
     """Onboard: the objects' messages: `autoware`, `derived_object` or `vision`."""
     request_topic: str = ""
-    """A `std_msgs/Bool` that is true where the vehicle must give way. Active mode needs it."""
+    """A `std_msgs/Bool` that is true where the vehicle must give way, if it has no map."""
+    map: str = ""
+    """A Lanelet2 file. It takes the place of `request_topic` and `crossing_length`."""
+    output: Annotated[Literal["twist", "velocity_limit"], ANY_CASE] = "twist"
+    """In active mode: a speed on `command` (`twist`), or Autoware's `velocity_limit`."""
     timeout: Real = Field(default=60.0, ge=1, le=100)
     """Onboard: seconds of waiting after which an episode ends as a time-out, and another begins."""
     go_speed: Annotated[Annotated[Real, Field(ge=0.5, le=40)] | None, OR_AUTO] = None
@@ -323,6 +327,6 @@ class RunSettings(Section):
     respawn: bool = False
     """Start a node again if it dies, and let it wait for a folder that it cannot use yet."""
     localhost_only: bool = True
-    """Keep ROS discovery on this host. Otherwise anyone on the DDS domain can publish a policy."""
+    """Keep ROS discovery on this host, unless a vehicle has a DDS configuration of its own."""
     stall_timeout: Real = Field(default=120.0, ge=0)
     """Seconds that the bridge waits for the other nodes before it fails. 0 waits for ever."""

@@ -14,6 +14,7 @@ from selective_replay.settings.documents import validate
 from selective_replay.settings.model import Settings
 from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.sizing import build_memory, check_disk_limit
+from selective_replay.vehicle.maps.road_map import read_map
 from selective_replay.vehicle.topic_names import check_topics
 from selective_replay.worlds.tasks import check_spans, gym_tasks, load_tasks
 
@@ -59,6 +60,8 @@ def preflight(settings: Settings, folder: RunFolder) -> None:
         check_tasks(settings)
     check_topics(settings.vehicle)
     check_request(settings.vehicle)
+    if settings.vehicle.map and (settings.onboard or settings.bag.paths):
+        read_map(settings.vehicle.map)
     check_disk_limit(settings, build_memory(settings))
     folder.check_settings(settings)
     folder.check_finished_merge()

@@ -67,6 +67,8 @@ class RunFolder:
         self.bag = root / "bag"
         self.merge = root / "learner" / "unfinished_merge.json"
         self.collision = root / "adapter" / "collision"
+        self.crossings = root / "adapter" / "crossings.jsonl"
+        self.recorded_crossings = root / "player" / "crossings.jsonl"
 
     @property
     def run(self) -> str:

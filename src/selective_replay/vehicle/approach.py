@@ -3,6 +3,7 @@
 Time is that of the odometry's stamps, so it stands still when the odometry does.
 """
 
+import math
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
@@ -24,6 +25,7 @@ from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.errors import InputError
 from selective_replay.scene.scene import Scene
 from selective_replay.settings.sections import DriverSettings, VehicleSettings
+from selective_replay.vehicle.advice import Advice, Crossing, collisions_of, crossing_of
 from selective_replay.vehicle.crossing import LONGEST_GAP, ROLL_BACK, CrossingMachine, Phase
 from selective_replay.vehicle.detections import Detections
 from selective_replay.vehicle.moments import Moment, moments_of
@@ -35,6 +37,7 @@ from selective_replay.vehicle.surroundings import Surroundings
 from selective_replay.vehicle.tracking import TrackedObjects
 
 JITTER = 0.01
+MAX_ADVICE = 1000
 OBJECT_DELAY = 1.0
 """How long after a passage's end its last objects may still arrive."""
 
@@ -79,6 +82,9 @@ class Approach:
         self.monitor = Monitor(vehicle, driver, self.machine, surroundings, self.counts)
         self._open: _Action | None = None
         self._passages: deque[tuple[Passage, deque[TrackedObjects]]] = deque()
+        self._advice: deque[Advice] = deque(maxlen=MAX_ADVICE)
+        self.crossings: deque[Crossing] = deque(maxlen=MAX_ADVICE)
+        """Those that have ended, for the caller to take."""
         self._last_id = time.time_ns()
         self._now = self._began = 0.0
         self.lacking = ""
@@ -96,12 +102,13 @@ class Approach:
         holds = machine.requested and (machine.phase is Phase.WAITING or unsure)
         return 0.0 if holds or machine.phase in (Phase.STOPPING, Phase.COLLIDED) else None
 
-    def answer(self, scene_id: int, action: int, shielded: bool) -> None:
+    def answer(self, scene_id: int, action: int, shielded: bool, risk: float = math.nan) -> None:
         """Take a decision that has not expired. Only the first one for the open scene counts."""
         open_ = self._open
         if not open_ or open_.question.id != scene_id or open_.answered:
             return
         open_.answered = True
+        self._advice.append(Advice(open_.question.scene.time, action == GO, risk))
         if self._active and self.machine.phase is Phase.WAITING:
             open_.action, open_.chooser = action, Chooser(shielded)
             if action == GO:
@@ -113,12 +120,12 @@ class Approach:
         if not 0 < odometry.time - self._now <= LONGEST_GAP:
             self._open = None  # Nobody knows how long its action took.
         self._now, was_crossing = odometry.time, machine.is_commanded_crossing
-        if passage := machine.update(odometry, requested):
+        if passage := machine.update(odometry, requested, self._surroundings.planned):
             self.monitor.launches.add(passage)
             self._passages.append((passage, views))
         self._surroundings.add_odometry(odometry)
         self.monitor.on_odometry(odometry, was_crossing)
-        self.lacking = odometry.fault
+        self.lacking = odometry.fault or machine.map_fault
         self._go_on(odometry.follows)
 
     def see(self, detections: Detections) -> None:
@@ -133,7 +140,12 @@ class Approach:
         while self._passages and abs(self._now - self._passages[0][0].ended_at) > OBJECT_DELAY:
             passage, views = self._passages.popleft()
             own = [view for view in views if view.time > passage.stopped_at - OBJECT_DELAY]
-            yield passage, moments_of(passage, own, self._vehicle, self.counts)
+            if moments := moments_of(passage, own, self._vehicle, self.counts):
+                known = [each.time for each in moments], collisions_of(moments)
+                self.crossings.append(
+                    crossing_of(passage, moments).with_advice(self._advice, *known)
+                )
+            yield passage, moments
 
     def _go_on(self, follows: bool) -> None:
         """Bring the episode up to date with the machine."""
@@ -176,6 +188,8 @@ class Approach:
         if machine.phase is Phase.CROSSING:
             return
         self._open = None
+        if machine.phase is Phase.COLLIDED:
+            self._note_collision(open_.question.scene)
         if machine.phase in results:
             self._end(open_, results[machine.phase], self.monitor.scene())
         elif machine.commanded and self._has_hardly_moved(open_):
@@ -185,13 +199,23 @@ class Approach:
             open_.chooser = Chooser.SHIELD if self.monitor.withdrew else Chooser.PERSON
             self._open = _Action(self._end(open_, Result.ONGOING, self._scene()))
 
+    def _note_collision(self, start: Scene) -> None:
+        """It makes no passage, and is the crossing that a report must least leave out."""
+        machine, by = self.machine, "policy" if self.machine.commanded else "person"
+        waited = max(0.0, machine.left_at - self._began)
+        crossing = Crossing(
+            machine.left_at, *start.ego[:2], machine.lanelet, waited, by, crashed=True
+        )
+        known = [self._began], [machine.commanded or None]
+        self.crossings.append(crossing.with_advice(self._advice, *known))
+
     def _has_hardly_moved(self, open_: _Action) -> bool:
         before = open_.question.scene
         moved = abs(self._surroundings.ego(self._now).position - before.ego.position)
         return moved < ROLL_BACK and 0 <= self._now - before.time <= 2 * self._vehicle.go_within
 
     def _scene(self) -> Scene:
-        scene = self._surroundings.scene(self._vehicle.crossing_length)
+        scene = self._surroundings.scene(self.machine.length)
         return replace(scene, launches=self.monitor.launches.expected)
 
     def _is_recorded(self, scene: Scene) -> bool:

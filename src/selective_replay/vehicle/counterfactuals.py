@@ -40,7 +40,8 @@ class PlannedPassage:
 
     def __init__(self, scene: Scene, left_at: float) -> None:
         self._launch, self.left_at = scene.launches[0], left_at
-        self.seconds = float(self._launch.times(np.array(scene.crossing_length)))
+        self.length = scene.crossing_length
+        self.seconds = float(self._launch.times(np.array(self.length)))
         self._along = np.arange(0, scene.crossing_length + 5, 0.25)
         self._ego = ego_along_path(scene, self._along, pivot=0)
         self._yaws = np.unwrap(np.angle(self._ego.heading))
@@ -77,7 +78,7 @@ class Counterfactuals:
         ages = _ages(clock, np.array([view.time for view in views]))
         self._blind = np.append(0, ages > MAX_AGE).cumsum()
         start = passage.distances(times).min()
-        self._traffic = self._near(views, np.arange(start, vehicle.crossing_length + 2))
+        self._traffic = self._near(views, np.arange(start, passage.length + 2))
 
         real = passage.distances(
             np.arange(times[0], passage.left_at + passage.seconds + TICK, TICK)
@@ -98,7 +99,7 @@ class Counterfactuals:
         time = np.array(self._times[moment])
         start = float(self._passage.distances(time))
         # Going from further back is through at the same place.
-        ahead = np.arange(0, self._vehicle.crossing_length - start + GRID_METRES, GRID_METRES)
+        ahead = np.arange(0, self._passage.length - start + GRID_METRES, GRID_METRES)
         when = self._passage.launch_times(ahead, float(self._passage.speeds(time)))
         return self._judge(
             moment, start + np.interp(np.arange(0, when[-1] + TICK, TICK), when, ahead)

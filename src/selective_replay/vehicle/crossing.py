@@ -15,6 +15,7 @@ import numpy as np
 from selective_replay.agent.encoders import PATH_DISTANCES
 from selective_replay.safety.shield import stopping_distance
 from selective_replay.settings.sections import VehicleSettings
+from selective_replay.vehicle.maps.give_way import GiveWay, Planned
 from selective_replay.vehicle.odometry import MAX_GAP, Odometry
 from selective_replay.vehicle.passage import Passage, set_off_time
 
@@ -47,12 +48,8 @@ class CrossingMachine:
     def __init__(self, vehicle: VehicleSettings) -> None:
         self._vehicle, self._sluggish = vehicle, vehicle.launch().sluggish
         self.creep_speed = min(vehicle.creep_speed, 0.75 * vehicle.launch().speed)
-        self._wanted = max(vehicle.crossing_length, PATH_DISTANCES[-1] + vehicle.length / 2 + 1)
-        slowest = float(self._sluggish.times(np.array(self._wanted)))
-        self.longest_crossing = max(MAX_CROSSING, 2 * slowest)
-        # Counterfactuals with a declared launch may need more of the future than the person took.
-        declared = vehicle.launch(self._sluggish).times(np.array(vehicle.crossing_length))
-        self._declared_seconds = float(declared) if vehicle.declares_launch else 0.0
+        self._give_way = GiveWay(vehicle, self.creep_speed) if vehicle.map else None
+        self._plan(vehicle.crossing_length)
         self._log: deque[Odometry] = deque()
         """The odometry since the wait began. It is empty if any of that is missing."""
         self._requested_at = self._stops_by = -math.inf
@@ -63,6 +60,14 @@ class CrossingMachine:
         self._unfinished, self._advanced = False, 0.0
         """Whether a `go` was withdrawn at this junction, and how far earlier ones had got."""
         self.stops = 0
+
+    @property
+    def map_fault(self) -> str:
+        return self._give_way.fault if self._give_way else ""
+
+    @property
+    def lanelet(self) -> int | None:
+        return self._give_way.lanelet if self._give_way else None
 
     @property
     def is_commanded_crossing(self) -> bool:
@@ -86,8 +91,12 @@ class CrossingMachine:
         metres = self._advanced + self.travelled + later * (now + speed) / 2
         return metres + stopping_distance(speed, self._vehicle.deceleration) <= ENTRY
 
-    def update(self, now: Odometry, requested: bool) -> Passage | None:
-        """Take the next odometry. Return a passage once it is whole."""
+    def update(
+        self, now: Odometry, requested: bool, planned: Planned = lambda: None
+    ) -> Passage | None:
+        """Take the next odometry, and return a passage once whole. A map overrules `requested`."""
+        left = self._give_way.metres_left(now, planned) if self._give_way else 0.0
+        requested = bool(left) if self._give_way else requested
         last, passage = self.now or now, None
         elapsed = self._elapsed(last, now)
         if not now.follows or now.fault:
@@ -105,6 +114,8 @@ class CrossingMachine:
             self.phase = Phase.DRIVING
         if self.phase is Phase.DRIVING:
             self._drive(now)
+        if left and self.phase is Phase.WAITING:
+            self._plan(left)
         if requested:
             self._requested_at = now.time
         return passage
@@ -138,7 +149,27 @@ class CrossingMachine:
         """End the drive. What was under way counts only if the vehicle got across."""
         whole, self.phase = self.phase is Phase.LEAVING and self._log, Phase.DRIVING
         self._unfinished = False
-        return Passage(self._log, self.left_at, self.commanded, self._vehicle) if whole else None
+        if not whole:
+            return None
+        passage = Passage(self._log, self.left_at, self.commanded, self._vehicle, self.length)
+        if not self._give_way:
+            return passage
+        # A person need not take the way that was planned, and a bag's plan is not read.
+        driven = passage.footprints(np.arange(self.length + 1)).centre
+        if not (found := self._give_way.crossed(driven)):
+            return None
+        passage.lanelet, passage.length = found[0], min(found[1], self.travelled)
+        return passage
+
+    def _plan(self, length: float) -> None:
+        """Take the metres after which the vehicle is through, from where it sets off."""
+        self.length, vehicle = length, self._vehicle
+        self._wanted = max(length, PATH_DISTANCES[-1] + vehicle.length / 2 + 1)
+        slowest = float(self._sluggish.times(np.array(self._wanted)))
+        self.longest_crossing = max(MAX_CROSSING, 2 * slowest)
+        # Counterfactuals with a declared launch may need more of the future than the person took.
+        declared = vehicle.launch(self._sluggish).times(np.array(length))
+        self._declared_seconds = float(declared) if vehicle.declares_launch else 0.0
 
     def _elapsed(self, last: Odometry, now: Odometry) -> float:
         """If the clock steps while the vehicle moves on smoothly, go by its positions."""
@@ -184,12 +215,14 @@ class CrossingMachine:
         self.phase, self.left_at, self.commanded = Phase.CROSSING, time, commanded
         times, speeds = np.array([each[:2] for each in self._log if each.time >= time]).T
         self.travelled = float(np.diff(times) @ (speeds[1:] + speeds[:-1]) / 2)
+        if self._give_way:
+            self._plan(self.length + self.travelled)
 
     def _cross(self, now: Odometry) -> None:
         if self._log:
             self._log.append(now)
         overdue = now.time - self.left_at > self.longest_crossing
-        if self.travelled >= self._vehicle.crossing_length:
+        if self.travelled >= self.length:
             self.phase, self._unfinished = Phase.LEAVING, False
         elif not self.commanded:
             if overdue or now.speed <= self.creep_speed:

@@ -1,16 +1,16 @@
 """The objects of one message, whatever its type, and placing them in another frame."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from selective_replay.errors import InputError
-from selective_replay.scene.objects import STANDING_SPEED, Label, Objects
+from selective_replay.scene.objects import STANDING_SPEED, Label, Objects, PredictedPath
 from selective_replay.scene.scene import MAX_CORNERS, MAX_CORNERS_IN_ALL, MAX_MAGNITUDE, MAX_OBJECTS
-from selective_replay.vehicle.poses import Row, frame_name, matrices, pose_row, seconds
+from selective_replay.vehicle.poses import Row, frame_name, matrices, pose_row, seconds, yaws
 
 IMPROBABLE = 0.1
 """The probability of existing below which an object is left out. Exactly 0 means not filled in."""
@@ -21,6 +21,7 @@ USUAL_SIZES = np.full((len(Label), 2), (4.5, 1.8))
 USUAL_SIZES[[Label.TRUCK, Label.BUS, Label.TRAILER]] = 12.0, 2.5
 USUAL_SIZES[[Label.MOTORCYCLE, Label.BICYCLE]] = 2.0, 0.8
 USUAL_SIZES[[Label.UNKNOWN, Label.PEDESTRIAN, Label.ANIMAL]] = 0.6
+MAX_PATHS, MAX_PATH_POSES = 20, 200
 UNSTATED = (math.nan,) * 3
 
 
@@ -38,6 +39,8 @@ class Detection(NamedTuple):
     cylinder: bool = False
     outline: np.ndarray | None = None
     """Its corners as x + iy in its own axes, which need not surround its pose."""
+    paths: Sequence[tuple[float, Sequence[Any]]] = ()
+    """For each predicted path, the seconds between its poses, and those."""
 
 
 class Placed(NamedTuple):
@@ -66,6 +69,8 @@ class Detections:
             raise InputError("no object in it has a position: all are NaN, or beyond 1e9")
         self._table, self._found = table[~lost], [given[row] for row in np.flatnonzero(~lost)]
         self.names = [each.name for each in self._found]
+        self._paths = {row: _tables(each) for row, each in enumerate(self._found) if each.paths}
+        self._found = [each._replace(paths=()) if each.paths else each for each in self._found]
 
     def placed(self, transform: np.ndarray, twist_frame: str) -> Placed:
         """Return them in the frame that `transform` leads to, with their rows as ids."""
@@ -99,6 +104,9 @@ class Detections:
             cylinder=cylinder,
             outline=outline,
         )
+        for row, tables in self._paths.items():
+            own = (_placed_path(*each, transform, poses[row], boxes[row]) for each in tables)
+            objects.paths[row] = tuple(own) or None
         return Placed(objects, poses[:, 2, 3] - np.nan_to_num(sizes[:, 2]) / 2)
 
 
@@ -121,6 +129,27 @@ def _numbers(each: Detection) -> Row:
     vectors = twist and twist.linear, accel and accel.linear, twist and twist.angular
     stated = (value for v in vectors for value in ((v.x, v.y, v.z) if v else UNSTATED))
     return *pose_row(each.pose.position, each.pose.orientation), *each.size, *stated
+
+
+def _tables(each: Detection) -> list[tuple[float, np.ndarray]]:
+    """Return the paths that can be believed, with a row for each pose."""
+    tables = (
+        (step, np.array([pose_row(p.position, p.orientation) for p in poses[:MAX_PATH_POSES]]))
+        for step, poses in each.paths[:MAX_PATHS]
+        if len(poses) > 1 and 1e-3 <= step <= 60
+    )
+    return [(step, rows) for step, rows in tables if (np.abs(rows) < MAX_MAGNITUDE).all()]
+
+
+def _placed_path(
+    step: float, rows: np.ndarray, transform: np.ndarray, pose: np.ndarray, box: np.ndarray
+) -> PredictedPath:
+    """A path is that of the object's pose, on which a polygon's box need not be centred."""
+    poses = transform @ matrices(rows)
+    turn = yaws(poses) - yaws(pose[None])
+    offset = complex(*(box[:2] - pose[:2, 3])) * np.exp(1j * turn)
+    position = poses[:, 0, 3] + 1j * poses[:, 1, 3] + offset
+    return PredictedPath(step * np.arange(len(rows)), position, box[2] + turn)
 
 
 def _rate(values: np.ndarray, known: np.ndarray, limit: float) -> np.ndarray:

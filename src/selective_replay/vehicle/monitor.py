@@ -32,7 +32,6 @@ class Monitor:
         surroundings: Surroundings,
         counts: Counter[str],
     ) -> None:
-        self._vehicle = vehicle
         self._machine, self._surroundings, self._counts = machine, surroundings, counts
         self._shield = driver.shield and Shield(vehicle, driver.shield_gap)
         self.launches = MeasuredLaunches(vehicle)
@@ -72,7 +71,7 @@ class Monitor:
     def scene(self) -> Scene:
         """Return the scene of what is left of the crossing."""
         machine = self._machine
-        left = max(0.0, self._vehicle.crossing_length - machine.travelled)
+        left = max(0.0, machine.length - machine.travelled)
         scene = self._surroundings.scene(left, self._line)
         seconds = scene.time - machine.left_at if machine.phase is Phase.CROSSING else 0.0
         return replace(scene, launches=tuple(e.after(seconds) for e in self.launches.expected))

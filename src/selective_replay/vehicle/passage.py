@@ -29,7 +29,12 @@ class Passage:
     """Distances are along the driven line of the footprint's centre, from where it set off."""
 
     def __init__(
-        self, log: Sequence[Odometry], left_at: float, commanded: bool, vehicle: VehicleSettings
+        self,
+        log: Sequence[Odometry],
+        left_at: float,
+        commanded: bool,
+        vehicle: VehicleSettings,
+        length: float,
     ) -> None:
         self._vehicle, self.left_at, self.commanded = vehicle, left_at, commanded
         self.log = list(log)
@@ -52,8 +57,12 @@ class Passage:
         self._launch_speeds = np.maximum.accumulate(
             np.append(self.speeds(np.array(left_at)), self._speeds[after])
         )
-        self.length = vehicle.crossing_length
-        self.seconds = float(self._time_at(np.array(self.length)))
+        self.length = length
+        self.lanelet: int | None = None
+
+    @property
+    def seconds(self) -> float:
+        return float(self._time_at(np.array(self.length)))
 
     def distances(self, times: np.ndarray) -> np.ndarray:
         return np.interp(times, self._times, self._distances)
@@ -108,7 +117,7 @@ class Passage:
 
     def launch_bounds(self) -> tuple[Launch, Launch]:
         """Return two launches, one never behind the real one and one never ahead of it."""
-        ramp, distances = self._ramp(), np.linspace(0.5, self._vehicle.crossing_length)
+        ramp, distances = self._ramp(), np.linspace(0.5, self.length)
         lag = self._time_at(distances) - ramp.times(distances, self._launch_speeds[0])
         return ramp._replace(delay=float(lag.min())), ramp._replace(delay=float(lag.max()))
 

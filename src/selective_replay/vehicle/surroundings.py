@@ -12,6 +12,7 @@ from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.crossing import MAX_CROSSING, MAX_WAIT
 from selective_replay.vehicle.detections import Detections
 from selective_replay.vehicle.frames import Frames
+from selective_replay.vehicle.messages import PATH_KINDS
 from selective_replay.vehicle.moments import MAX_VIEW_AGE, objects_at
 from selective_replay.vehicle.odometry import MAX_GAP, Odometry
 from selective_replay.vehicle.passage import prolonged
@@ -55,6 +56,8 @@ class Surroundings:
         # An empty list says the same in any frame, and often names none.
         transform = self._from(detections.frame, time) if detections.names else np.eye(4)
         base = matrices(np.array([self._nearest(time).pose]))[0]
+        if views and any((last := views[-1].objects).paths):  # Only the newest are of use.
+            views[-1] = views[-1]._replace(objects=last._replace(paths=np.empty(last.size, object)))
         views.append(view := self._tracker.follow(detections, transform, base))
         self._viewed_objects += view.objects.size
         while (
@@ -65,11 +68,11 @@ class Surroundings:
             self._viewed_objects -= views.popleft().objects.size
         return view
 
-    def add_path(self, message: Any) -> None:
+    def add_path(self, kind: str, message: Any) -> None:
         self._path = None  # The old one no longer holds, even if this one is refused.
-        if len(message.poses) > MAX_POSES:
+        if len(poses := PATH_KINDS[kind](message)) > MAX_POSES:
             raise InputError(f"a path has at most {MAX_POSES:,} poses")
-        places = (each.pose.position for each in message.poses)
+        places = (each.pose.position for each in poses)
         points = np.array([(place.x, place.y, place.z, 1) for place in places])
         if not (np.abs(points) < MAX_MAGNITUDE).all():
             raise InputError("it holds NaN, an infinity or a value beyond 1e9")
@@ -108,6 +111,11 @@ class Surroundings:
             )
         path = prolonged(line, np.angle(line[-1] - line[-2]), self._vehicle)
         return Scene(ego, path, objects, now, length)
+
+    def planned(self) -> np.ndarray | None:
+        with suppress(InputError):
+            return self._planned_line(self._recent[-1].time) if self._recent else None
+        return None
 
     def _start_afresh(self) -> None:
         self._recent.clear()
@@ -158,7 +166,7 @@ def _line_ahead(line: np.ndarray, ego: Ego, length: float) -> np.ndarray:
     along -= along[leg] + share[leg] * abs(legs[leg])
     # A path often begins at the front bumper, a little ahead.
     if along[-1] + abs(apart[leg]) < length or along[-1] <= 0:
-        raise InputError("the path ends within vehicle.crossing_length")
+        raise InputError("the path ends within the crossing: see vehicle.crossing_length")
     if abs(np.angle(np.diff(np.interp((0, 2), along, line))[0] / ego.heading)) > ASKEW:
         raise InputError("the path does not lead the way that the odometry's orientation faces")
     joins = min(JOINING * abs((apart[leg] / ego.heading).imag), along[-1] / 2)

@@ -9,7 +9,7 @@ import numpy as np
 
 from selective_replay.scene.objects import STANDING_SPEED, Label, Objects
 from selective_replay.scene.prediction import moved_on
-from selective_replay.scene.scene import MAX_CORNERS_IN_ALL, MAX_OBJECTS
+from selective_replay.scene.scene import MAX_CORNERS_IN_ALL, MAX_OBJECTS, MAX_PREDICTED_POINTS
 from selective_replay.scene.tracks import TURNING_SPEED, TrackFit, Tracks
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.detections import Detections
@@ -73,6 +73,8 @@ class Tracker:
         shown = objects.only(real)
         if coasts.any():
             shown = _within_limits(shown, moved_on(self._last.only(coasts), ages[coasts]))
+        if any(shown.paths):
+            shown = _with_nearest_paths(shown, complex(*base[:2, 3]))
         confirmed = real & np.isin(objects.id, self._last.id)
         self._last = Objects.joined((objects, self._last.only(missing)))
         self._seen_at = np.append(np.full(objects.size, time), self._seen_at[missing])
@@ -165,3 +167,10 @@ def _within_limits(detected: Objects, coasting: Objects) -> Objects:
     joined = Objects.joined((detected, coasting))
     corners = sum(len(each) for each in joined.outline if each is not None)
     return joined if joined.size <= MAX_OBJECTS and corners <= MAX_CORNERS_IN_ALL else detected
+
+
+def _with_nearest_paths(objects: Objects, ego: complex) -> Objects:
+    """Keep as many predicted paths as a scene may hold."""
+    order, paths = np.abs(objects.position - ego).argsort(kind="stable"), objects.paths.copy()
+    paths[order[objects.path_points[order].cumsum() > MAX_PREDICTED_POINTS]] = None
+    return objects._replace(paths=paths)

@@ -55,8 +55,7 @@ class StopLineWorld(ABC):
             return []
         times = STEP_SECONDS * np.arange(self._steps_waited + 1)
         passage = PlannedPassage(self._first, times[-1])
-        vehicle = self._vehicle.model_copy(update={"crossing_length": self._first.crossing_length})
-        future = Counterfactuals(passage, self._sight.views, times, vehicle)
+        future = Counterfactuals(passage, self._sight.views, times, self._vehicle)
         return list(map(future.outcome, self._waits))
 
     @abstractmethod

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import tempfile
 import unittest
 from contextlib import ExitStack
@@ -33,7 +32,6 @@ LAUNCH_FILE = ROOT / "launch" / "onboard.launch.py"
 def generate_test_description():
     held, variables = ExitStack(), foreign_messages.environment()
     out = Path(held.enter_context(tempfile.TemporaryDirectory()))
-    sys.path.append(variables["PYTHONPATH"].split(os.pathsep)[0])  # The launch file looks too.
     source = PythonLaunchDescriptionSource(str(LAUNCH_FILE))
     variables = variables | {"ROS_DOMAIN_ID": str(claim_domain(held))}
     actions = [
@@ -57,5 +55,5 @@ class TestWhileRunning(unittest.TestCase):
 class TestAfterwards(unittest.TestCase):
     def test_five_nodes_ran_and_saved(self, proc_info, out, held):
         with held:
-            assert len(proc_info.process_names()) == 5
+            assert len(proc_info.process_names()) == 1 + 5 + 1  # check_settings, and one again.
             assert (out / "memory" / "memory.db").exists()

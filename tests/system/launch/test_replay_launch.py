@@ -49,7 +49,7 @@ class TestWhileRunning(unittest.TestCase):
 @post_shutdown_test()
 class TestAfterwards(unittest.TestCase):
     def test_all_three_nodes_ended_cleanly(self, proc_info):
-        assert len(proc_info.process_names()) == 3
+        assert len(proc_info.process_names()) == 1 + 3  # After check_settings.
         assertExitCodes(proc_info)
 
     def test_every_row_of_the_bag_reached_the_memory(self, out, held):

@@ -59,7 +59,7 @@ class TestWhileRunning(unittest.TestCase):
 @post_shutdown_test()
 class TestAfterwards(unittest.TestCase):
     def test_all_four_nodes_ended_cleanly(self, proc_info):
-        assert len(proc_info.process_names()) == 4
+        assert len(proc_info.process_names()) == 1 + 4  # After check_settings.
         assertExitCodes(proc_info)
 
     def test_the_run_left_its_results(self, out, held):

@@ -1,8 +1,10 @@
 """Each test gets a DDS domain of its own, on this host, with the nodes as separate processes."""
 
+import ctypes
 import os
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 import rclpy
@@ -14,6 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 from selective_replay.ros import topics
 from selective_replay.ros.supervisor import claim_domain
 
+from studies.rigs import foreign_messages
 from tests.support.helpers import started, wait_until
 
 
@@ -93,3 +96,16 @@ def graph(tmp_path):
         # pytest shows this if the test has failed.
         for log in sorted(tmp_path.glob("*.log")):
             print(log.stem, graph.status(log.stem), log.read_text()[-2000:], sep="\n")
+
+
+@pytest.fixture
+def object_messages(monkeypatch):
+    """For the nodes, and for this process, whose search path for libraries is already fixed."""
+    variables = foreign_messages.environment()
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    python, libraries = (value.split(os.pathsep)[0] for value in variables.values())
+    monkeypatch.syspath_prepend(python)
+    for package in ("autoware_perception_msgs", "autoware_internal_planning_msgs"):
+        for part in ("generator_c", "typesupport_c", "typesupport_fastrtps_c", "generator_py"):
+            ctypes.CDLL(str(Path(libraries, f"lib{package}__rosidl_{part}.so")))

@@ -1,3 +1,4 @@
+import time
 from array import array
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from selective_replay.ros.conversions import (
     scene_message,
 )
 from selective_replay.scene.launch import Launch
-from selective_replay.scene.objects import Label
+from selective_replay.scene.objects import Label, PredictedPath
 from selective_replay_msgs import msg
 
 from studies.rigs.policies import constant_policy
@@ -93,6 +94,12 @@ def test_what_was_really_done_is_held_for_a_late_memory_and_tests_are_not(graph,
         send(message)
     graph.expect("driver", episodes=1)
     received = graph.collect(topics.TRANSITIONS)
+    graph.until(lambda: graph.node.count_publishers("transitions"))
+    waited = time.monotonic() + 1.5
+    graph.until(lambda: time.monotonic() > waited)
+    assert received == []  # As for `ros2 bag record`: a subscriber is not yet the memory.
+    graph.start("replay_memory")
+    graph.expect("replay_memory", transitions=1)
     (rows,) = graph.until(lambda: received)
     assert (rows.sequence, rows.label, list(rows.episode)) == (0, "left", [2])
     assert (list(rows.action), list(rows.terminated)) == ([msg.Decision.GO], [True])
@@ -108,6 +115,8 @@ def test_a_scene_keeps_all_that_it_says_in_its_message():
         cylinder=np.array([True, False]),
     )
     objects.outline[1] = np.array([1, 1j, -1 - 1j])
+    path = PredictedPath(np.array([-0.1, 0.4]), np.array([1 + 2j, 3 + 4j]), np.array([0.5, 0.6]))
+    objects.paths[1] = path, path._replace(yaw=-path.yaw)
     sent = replace(plain, objects=objects, crossing_length=40, launches=(Launch(1, 2, 0.5),))
     read = read_scene(deserialize_message(serialize_message(scene_message(sent)), msg.Scene))
     assert (read.crossing_length, read.launches) == (40, sent.launches)
@@ -124,6 +133,8 @@ def test_a_scene_keeps_all_that_it_says_in_its_message():
         ({"launch_speed": [8.0]}, "launch_acceleration has 0 values"),
         ({"launch_speed": [8.0], "launch_acceleration": [0.0], "launch_delay": [0.0]}, "above 0"),
         ({"crossing_length": np.nan}, "crossing_length"),
+        ({"predicted_object": [1], "predicted_points": [2]}, "needs an object"),
+        ({"predicted_object": [0], "predicted_points": [2]}, "predicted_time has 0 values"),
     ],
 )
 def test_a_scenes_optional_fields_are_checked(fields, cause):
@@ -140,10 +151,10 @@ def test_the_shield_tracks_the_scenes_of_a_publisher_that_fills_no_optional_fiel
     send = graph.sender(topics.SCENE)
     graph.sender(topics.POLICY)(preferring(msg.Decision.GO, 1))
     graph.expect("driver", policy_version=1)
-    for number, (episode, time) in enumerate([(1, 0.4), (1, 0.6), (2, 0.8)]):
-        message = scene(number, (-16 + time**2, 7.5, 2 * time, 0))  # It pulls away at 2 m/s2.
+    for number, (episode, now) in enumerate([(1, 0.4), (1, 0.6), (2, 0.8)]):
+        message = scene(number, (-16 + now**2, 7.5, 2 * now, 0))  # It pulls away at 2 m/s2.
         message.episode, message.object_label = episode, []
-        message.header.stamp.nanosec = round(time * 1e9)
+        message.header.stamp.nanosec = round(now * 1e9)
         send(message)
     graph.until(lambda: len(decisions) == 3)
     assert [each.shielded for each in decisions] == [False, True, False]

@@ -3,9 +3,7 @@ import json
 import pytest
 
 from selective_replay.ros import topics
-from selective_replay.ros.graph import NODES, graph_environment
-from selective_replay.settings.loading import load_settings
-from selective_replay.settings.model import Settings
+from selective_replay.ros.graph import NODES
 
 from tests.support.helpers import SHORT_RUN, call_json
 
@@ -70,10 +68,3 @@ def test_the_run_goes_on_when_a_repeat_brings_a_restarted_memory_to_its_old_coun
 def test_a_bridge_alone_says_what_it_waits_for_and_gives_up(graph):
     assert graph.start("sumo_bridge", "run.stall_timeout=1").wait(60) == 1
     assert "waiting for the memory and the learner" in graph.log("sumo_bridge").read_text()
-
-
-def test_discovery_stays_on_this_host_unless_a_setting_says_otherwise(monkeypatch):
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
-    opened = load_settings(None, ["run.localhost_only=false"])
-    ranges = [graph_environment(s)["ROS_AUTOMATIC_DISCOVERY_RANGE"] for s in (Settings(), opened)]
-    assert ranges == ["LOCALHOST", "SUBNET"]

@@ -3,7 +3,7 @@
 import pytest
 
 from selective_replay.ros import topics
-from selective_replay.vehicle.messages import KIND_NAMED
+from selective_replay.vehicle.messages import kinds_named
 from selective_replay_msgs import msg, srv
 
 from studies import faults, kills
@@ -31,7 +31,7 @@ def test_shadow_mode_learns_from_each_kind_of_objects_and_commands_nothing(tmp_p
     with Onboard(tmp_path) as graph:
         graph.boot(*faults.SHADOW, f"vehicle.objects_type={kind}")
         outcome = graph.newest(topics.OUTCOME)
-        graph.drive("person", "left", *faults.FASTER, "--kind", KIND_NAMED[kind])
+        graph.drive("person", "left", *faults.FASTER, "--kind", kinds_named(kind)[0])
         graph.until(lambda: outcome and outcome[0].result == msg.Outcome.SUCCESS)
         assert (outcome[0].action, outcome[0].chosen_by) == (0, msg.Outcome.BY_PERSON)
         graph.until(lambda: graph.value("replay_memory", "transitions"))

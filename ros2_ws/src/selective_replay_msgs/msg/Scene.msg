@@ -58,3 +58,11 @@ float64[] launch_acceleration
 float64[] launch_speed
 
 string run  # Names the run that sent it. Other publishers leave it empty.
+
+# Paths that a predictor expects objects to take: up to 20,000 points in all. The shield checks them too.
+uint16[] predicted_object  # For each path, its object's place in the lists above.
+uint16[] predicted_points  # For each path, how many of the points below are its own: 2 or more.
+float64[] predicted_time   # Seconds after the scene's stamp, rising along each path.
+float64[] predicted_x
+float64[] predicted_y
+float64[] predicted_yaw

@@ -6,14 +6,13 @@ from typing import Any, TypeVar
 
 from selective_replay.datasets.rosbag2.codec import decode
 from selective_replay.datasets.rosbag2.contents import Message, Tally
-from selective_replay.datasets.rosbag2.history import SECOND, DriveHistory
+from selective_replay.datasets.rosbag2.history import SECOND, Crossed, DriveHistory
 from selective_replay.datasets.rosbag2.plan import Plan
 from selective_replay.errors import InputError
 from selective_replay.settings.model import Settings
 from selective_replay.vehicle.detections import Detections
 from selective_replay.vehicle.frames import Frames
 from selective_replay.vehicle.messages import read_objects, twist_frame_of
-from selective_replay.vehicle.moments import Moment
 from selective_replay.vehicle.odometry import Odometer, read_odometry
 from selective_replay.vehicle.request import Request
 
@@ -28,7 +27,7 @@ class DriveReader:
         )
         self._odometer, self._request = Odometer(), Request()
 
-    def add(self, message: Message) -> Iterator[list[Moment]]:
+    def add(self, message: Message) -> Iterator[Crossed]:
         topic, time, data = message
         history = self._history
         yield from history.advance(time)
@@ -44,7 +43,7 @@ class DriveReader:
         else:
             history.hold(len(data), True, partial(self._transforms, message))
 
-    def finish(self) -> Iterator[list[Moment]]:
+    def finish(self) -> Iterator[Crossed]:
         cause = "they break with the messages before and after them"
         self._tally.refuse(self._plan.odometry, cause, self._odometer.outliers)
         return self._history.finish()
@@ -59,6 +58,8 @@ class DriveReader:
                 self._tally.refuse(self._plan.odometry, odometry.fault)
             requested = not self._plan.request or self._request.holds(message[1] / SECOND)
             self._history.add_odometry(odometry, requested)
+            if fault := self._history.map_fault:
+                self._tally.refuse(self._plan.odometry, fault)
 
     def _objects(self, message: Message, _: Frames) -> Detections | None:
         return self._read(message, partial(read_objects, message[0].type))

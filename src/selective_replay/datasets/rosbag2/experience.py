@@ -1,6 +1,6 @@
 """A bag as a stream of experience, in pieces that each end with an episode."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from hashlib import blake2b
 from itertools import islice
@@ -16,6 +16,7 @@ from selective_replay.datasets.rosbag2.codec import decode
 from selective_replay.datasets.rosbag2.contents import Message, Tally
 from selective_replay.datasets.rosbag2.drive_reader import DriveReader
 from selective_replay.datasets.rosbag2.finding import find_bags
+from selective_replay.datasets.rosbag2.history import Crossed
 from selective_replay.datasets.rosbag2.plan import TYPES, Plan, holdings, plan_for
 from selective_replay.errors import InputError
 from selective_replay.memory.episodes import EpisodeJoiner, Sources
@@ -23,6 +24,7 @@ from selective_replay.memory.transitions import Transitions
 from selective_replay.messages import check_spaces, check_transitions, read_transitions
 from selective_replay.settings.model import Settings
 from selective_replay.vehicle.moments import Moment, transitions_of
+from selective_replay.vehicle.passage import Passage
 
 PIECE_ROWS = 180
 """Few enough for one quick message, and for the smallest backlog that the learner allows."""
@@ -62,6 +64,7 @@ class Experience:
         counts = self._contents.counts.items()
         self._messages = sum(n for topic, n in counts if topic.name in self.plan.topics)
         self._read = 0
+        self.on_crossing: Callable[[Passage, list[Moment]], None] = lambda passage, moments: None
         self.read_to_its_end = False
 
     @property
@@ -71,8 +74,8 @@ class Experience:
 
     def pieces(self) -> Generator[Piece | None, None, None]:
         """The pieces depend on the bag and the settings alone, never on a clock."""
-        kind = _Recorded if self.plan.transitions else _Driven
-        reader = kind(self.plan, self._settings, self.tally)
+        given = self.plan, self._settings, self.tally
+        reader = _Recorded(*given) if self.plan.transitions else _Driven(*given, self.on_crossing)
         with self._explained():
             for message in self._bag.messages(self.plan.topics):
                 self._read += 1
@@ -184,8 +187,10 @@ class _Recorded:
 
 
 class _Driven:
-    def __init__(self, plan: Plan, settings: Settings, tally: Tally) -> None:
-        self._reader = DriveReader(plan, settings, tally)
+    def __init__(
+        self, plan: Plan, settings: Settings, tally: Tally, on_crossing: Callable[..., None]
+    ) -> None:
+        self._reader, self._on_crossing = DriveReader(plan, settings, tally), on_crossing
         self._tally, self._vehicle, self._request = tally, settings.vehicle, plan.request
         encode = ENCODERS[settings.driver.encoder].encode
         self._how = encode, settings.reward, settings.bag.derive
@@ -204,6 +209,8 @@ class _Driven:
             return (
                 f"it has no junction: all {counts['queues']:,} of its waits were behind a vehicle"
             )
+        if self._vehicle.map and not counts["crossings"]:
+            return "it has no junction: the vehicle never crossed from a yield line of the map"
         if self._request and not counts["stops"]:
             return f"it has no junction: {self._request} was never true while the vehicle waited"
         if counts["crossings"]:
@@ -217,8 +224,10 @@ class _Driven:
             "vehicle.crossing_length)"
         )
 
-    def _transitions(self, waits: Iterable[list[Moment]]) -> Iterator[Named]:
-        for moments in waits:
+    def _transitions(self, crossed: Iterable[Crossed]) -> Iterator[Named]:
+        for passage, moments in crossed:
+            if moments:
+                self._on_crossing(passage, moments)
             if transitions := transitions_of(moments, *self._how):
                 # By its waits alone, since a file that was cut off shows less of the future.
                 waits = transitions.observation[transitions.action != GO]

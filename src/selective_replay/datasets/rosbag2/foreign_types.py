@@ -1,4 +1,4 @@
-"""The fields of the object messages that we read, for bags that hold no definitions."""
+"""The fields of the foreign messages that we read, for bags that hold no definitions."""
 
 FOREIGN_TYPES = {
     "autoware_perception_msgs/msg/TrackedObjects": """
@@ -27,6 +27,42 @@ FOREIGN_TYPES = {
         uint8 type
         geometry_msgs/Polygon footprint
         geometry_msgs/Vector3 dimensions
+    """,
+    "autoware_perception_msgs/msg/PredictedObjects": """
+        std_msgs/Header header
+        PredictedObject[] objects
+    """,
+    "autoware_perception_msgs/msg/PredictedObject": """
+        unique_identifier_msgs/UUID object_id
+        float32 existence_probability
+        ObjectClassification[] classification
+        PredictedObjectKinematics kinematics
+        Shape shape
+    """,
+    "autoware_perception_msgs/msg/PredictedObjectKinematics": """
+        geometry_msgs/PoseWithCovariance initial_pose_with_covariance
+        geometry_msgs/TwistWithCovariance initial_twist_with_covariance
+        geometry_msgs/AccelWithCovariance initial_acceleration_with_covariance
+        PredictedPath[] predicted_paths
+    """,
+    "autoware_perception_msgs/msg/PredictedPath": """
+        geometry_msgs/Pose[] path
+        builtin_interfaces/Duration time_step
+        float32 confidence
+    """,
+    "autoware_planning_msgs/msg/Trajectory": """
+        std_msgs/Header header
+        TrajectoryPoint[] points
+    """,
+    "autoware_planning_msgs/msg/TrajectoryPoint": """
+        builtin_interfaces/Duration time_from_start
+        geometry_msgs/Pose pose
+        float32 longitudinal_velocity_mps
+        float32 lateral_velocity_mps
+        float32 acceleration_mps2
+        float32 heading_rate_rps
+        float32 front_wheel_angle_rad
+        float32 rear_wheel_angle_rad
     """,
     "derived_object_msgs/msg/ObjectArray": """
         std_msgs/Header header

@@ -23,6 +23,8 @@ MAX_DELAY = SECOND
 TF_HISTORY = 10 * SECOND
 MAX_HELD_BYTES = 512 * 2**20
 
+Crossed = tuple[Passage, list[Moment]]
+
 
 class _Pending(NamedTuple):
     passage: Passage
@@ -56,7 +58,11 @@ class DriveHistory:
         self._stopped_at: int | None = None
         self._now = 0
 
-    def advance(self, now: int) -> Iterator[list[Moment]]:
+    @property
+    def map_fault(self) -> str:
+        return self._machine.map_fault
+
+    def advance(self, now: int) -> Iterator[Crossed]:
         """Set the time at which the next messages arrive, and yield the waits that are whole."""
         self._now = now
         while self._pending and abs(now - self._pending[0].last) > MAX_DELAY:
@@ -83,7 +89,7 @@ class DriveHistory:
         while held and (not oldest <= held[0][0] <= self._now or self._held_bytes > MAX_HELD_BYTES):
             self._held_bytes -= held.popleft().size
 
-    def finish(self) -> Iterator[list[Moment]]:
+    def finish(self) -> Iterator[Crossed]:
         self._note(self._machine.finish())
         self._counts["stops"] = self._machine.stops
         while self._pending:
@@ -93,7 +99,7 @@ class DriveHistory:
         if passage and self._stopped_at is not None:
             self._pending.append(_Pending(passage, self._stopped_at, self._now))
 
-    def _moments(self, pending: _Pending) -> list[Moment]:
+    def _moments(self, pending: _Pending) -> Crossed:
         passage, first, last = pending
         frames, by_time = self.fixed.copy(), {}
         for arrived, _, is_tf, read in self._held:
@@ -105,7 +111,7 @@ class DriveHistory:
         span = passage.stopped_at - MAX_DELAY / SECOND, passage.ended_at
         ordered = [by_time[time] for time in sorted(by_time) if span[0] <= time <= span[1]]
         views = self._views(ordered, frames, passage)
-        return moments_of(passage, views, self._vehicle, self._counts)
+        return passage, moments_of(passage, views, self._vehicle, self._counts)
 
     def _views(
         self, ordered: list[Detections], frames: Frames, passage: Passage

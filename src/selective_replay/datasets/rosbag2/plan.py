@@ -52,7 +52,7 @@ def plan_for(contents: Contents, settings: Settings) -> Plan:
         odometry=_choose(odometry, bag, "odometry_topic", ODOMETRY),
         objects=_choose(objects, bag, "objects_topic", " or ".join(KINDS)),
         tf=tuple(name for name in _topics(contents, [TF]) if _absolute(name) in tf),
-        request=_request(contents, settings.vehicle.request_topic),
+        request="" if settings.vehicle.map else _request(contents, settings.vehicle.request_topic),
     )
 
 

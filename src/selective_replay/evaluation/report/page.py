@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Template
 
 from selective_replay.evaluation.report import plots
+from selective_replay.evaluation.report.crossings import crossing_tables
 from selective_replay.evaluation.report.measures import summary_of
 from selective_replay.evaluation.report.results import Results
 from selective_replay.evaluation.report.tables import Table, overall_table, risk_tables, task_table
@@ -30,6 +31,8 @@ def page(results: Results) -> bytes:
             curves=pictures(plots.curve_panels(results)),
             make_up=pictures(plots.composition_panels(results)),
             embedding=pictures(plots.embedding_panels(results)),
+            crossings=crossing_tables(results.crossings) if results.crossings else [],
+            from_bags=any(each.get("bag.paths") for each in results.settings.values()),
             risk=results.risk,
             risk_panels=pictures(plots.risk_panels(results.risk)) if results.risk else {},
             risk_tables=risk_tables(results.risk) if results.risk else [],

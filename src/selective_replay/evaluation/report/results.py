@@ -11,6 +11,7 @@ from selective_replay.evaluation.risk import Risk
 from selective_replay.evaluation.scores import Score
 from selective_replay.persistence.storage import State
 from selective_replay.settings.documents import read_json
+from selective_replay.vehicle.advice import Crossing
 
 FORMAT = 1
 RESULTS_FILE = "results.json"
@@ -47,6 +48,8 @@ class Results(BaseModel):
     """Each method's measures that do not follow from its records."""
     risk: Risk | None = Field(default=None, exclude=True)
     """Only of a single run."""
+    crossings: list[Crossing] = Field(default_factory=list, exclude=True)
+    """Only of a single run on a vehicle, or from drives."""
 
     @classmethod
     def read(cls, folder: Path) -> "Results":

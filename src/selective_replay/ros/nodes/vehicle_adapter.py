@@ -8,7 +8,6 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from nav_msgs.msg import Odometry, Path
 from std_srvs.srv import Trigger
 
 from selective_replay.agent.actions import check_action
@@ -18,17 +17,21 @@ from selective_replay.errors import InputError
 from selective_replay.ros import topics
 from selective_replay.ros.commands import Commands
 from selective_replay.ros.conversions import outcome_message, scene_message, time_message
-from selective_replay.ros.graph import check_object_messages
+from selective_replay.ros.graph import check_messages
 from selective_replay.ros.health import WARNING_SECONDS
+from selective_replay.ros.inputs import Input
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.markers import Markers
 from selective_replay.ros.outbox import Outbox
 from selective_replay.ros.request import RequestListener
 from selective_replay.ros.topics import SENSOR, STATIC, Topic, message_type
+from selective_replay.ros.velocity_limit import VelocityLimit
 from selective_replay.safety.active_mode import check_request
+from selective_replay.training.crossing_log import ONBOARD_BYTES, CrossingLog
 from selective_replay.vehicle.approach import Approach, Chooser, DecisionRequest
 from selective_replay.vehicle.hold import CollisionHold
-from selective_replay.vehicle.messages import KIND_NAMED, read_objects, twist_frame_of
+from selective_replay.vehicle.maps.road_map import read_map
+from selective_replay.vehicle.messages import PATH_KINDS, kinds_named, read_objects, twist_frame_of
 from selective_replay.vehicle.moments import Moment, transitions_of
 from selective_replay.vehicle.odometry import MAX_GAP, Odometer, read_odometry
 from selective_replay.vehicle.passage import Passage
@@ -37,6 +40,10 @@ from selective_replay.vehicle.surroundings import RECENT_SECONDS, Surroundings
 from selective_replay_msgs import msg
 
 MAX_ODOMETRY_RATE = 200
+OUTPUTS: dict[str, type[Commands | VelocityLimit]] = {
+    "twist": Commands,
+    "velocity_limit": VelocityLimit,
+}
 COUNTS = (
     *("scenes", "missed_decisions", "withdrawals", "collisions", "crossings"),
     *("contradicted_crossings", "queues", "derived_rows", "spoilt_objects"),
@@ -49,14 +56,17 @@ class VehicleAdapterNode(ManagedNode):
         if not settings.onboard:
             raise InputError("set vehicle.mode to shadow or active")
         check_request(settings.vehicle)
-        check_object_messages(settings)
+        check_messages(settings.vehicle)
         self.claim(self.folder.collision)  # Two adapters would both command.
-        self._kind = KIND_NAMED[settings.vehicle.objects_type]
+        if settings.vehicle.map:
+            read_map(settings.vehicle.map)
+        self._log = CrossingLog(self.folder.crossings, self.disk, ONBOARD_BYTES)
         self._outbox = Outbox(self)
 
     def connect(self) -> None:
         settings, vehicle = self.settings, self.settings.vehicle
-        twist_frame = twist_frame_of(self._kind, settings.bag.twist_frame)
+        kinds = kinds_named(vehicle.objects_type)
+        twist_frame = twist_frame_of(kinds[0], settings.bag.twist_frame)
         self._surroundings, self._odometer = Surroundings(vehicle, twist_frame), Odometer()
         self._approach = Approach(
             vehicle, settings.driver, self._surroundings, self._ask, self._tell
@@ -66,19 +76,20 @@ class VehicleAdapterNode(ManagedNode):
         self._scene, self._outcome = self.advertise(topics.SCENE), self.advertise(topics.OUTCOME)
         self._markers = Markers(self)
         self._asked: DecisionRequest | None = None
-        self._commands = self._hold = None
+        self._commands: Commands | VelocityLimit | None = None
+        self._hold = None
         if vehicle.mode == "active":
-            self._commands = Commands(self, self._approach)
+            self._commands = OUTPUTS[vehicle.output](self, self._approach)
             self._hold = CollisionHold(self.folder.collision, self._approach.machine)
             self.serve(Trigger, "clear_collision", self._on_clear)
         self._outbox.connect()
         self.listen(topics.DECISION, self._on_decision)
-        self.listen(Topic(vehicle.odometry_topic, Odometry, SENSOR), self._on_odometry)
-        self.listen(Topic(vehicle.path_topic, Path, SENSOR), self._surroundings.add_path)
-        self.listen(
-            Topic(vehicle.objects_topic, message_type(self._kind), SENSOR), self._on_objects
-        )
-        name = vehicle.request_topic
+        self._inputs = [
+            Input(self, vehicle.odometry_topic, ["nav_msgs/msg/Odometry"], self._on_odometry),
+            Input(self, vehicle.path_topic, PATH_KINDS, self._surroundings.add_path, True),
+            Input(self, vehicle.objects_topic, kinds, self._on_objects),
+        ]
+        name = "" if vehicle.map else vehicle.request_topic
         self._request = RequestListener(self, name) if name else None
         for name in settings.bag.tf_topics if find_spec("tf2_msgs") else ():
             static = name.endswith("tf_static")
@@ -89,8 +100,8 @@ class VehicleAdapterNode(ManagedNode):
 
     def tick(self) -> None:
         self._outbox.send(())
-        if self._request:
-            self._request.tick()
+        for each in filter(None, (*self._inputs, self._request)):
+            each.tick()
         self._act()
 
     def report(self) -> tuple[list[str], Mapping[str, object]]:
@@ -105,10 +116,12 @@ class VehicleAdapterNode(ManagedNode):
             warnings.append("the odometry's clock stepped back, so its episode was dropped")
         if sum(time.monotonic() - at < 1 for at in self._arrivals) == self._arrivals.maxlen:
             warnings.append(f"odometry comes at over {MAX_ODOMETRY_RATE} Hz: some may be dropped")
-        warnings += self._request.warnings() if self._request else []
+        for each in filter(None, (*self._inputs, self._request, self._commands)):
+            warnings += each.warnings()
         return warnings + self._outbox.warnings(), {
             "mode": self.settings.vehicle.mode,
             "phase": approach.machine.phase.name.lower(),
+            "lanelet": approach.machine.lanelet or "",
             "launch": approach.monitor.launches,
             "odometry_outliers": self._odometer.outliers,
             **{name: approach.counts[name] for name in COUNTS},
@@ -122,7 +135,7 @@ class VehicleAdapterNode(ManagedNode):
             self._commands.update()
             self._hold.keep()
 
-    def _on_odometry(self, message: Odometry) -> None:
+    def _on_odometry(self, _: str, message: Any) -> None:
         self._arrivals.append(time.monotonic())
         if (odometry := self._odometer.add(read_odometry(message))) is None:
             return
@@ -134,9 +147,11 @@ class VehicleAdapterNode(ManagedNode):
             self._commands.on_odometry()
         for passage, moments in approach.finished():
             self._learn_from(passage, moments)
+        while approach.crossings:
+            self._log.add(approach.crossings.popleft())
 
-    def _on_objects(self, message: Any) -> None:
-        detections = read_objects(self._kind, message)
+    def _on_objects(self, kind: str, message: Any) -> None:
+        detections = read_objects(kind, message)
         if not self._is_deaf():
             self._approach.see(detections)
             self._act()
@@ -151,7 +166,9 @@ class VehicleAdapterNode(ManagedNode):
             return
         # The odometry may have fallen silent, and its last stamp with it.
         if now.time + time.monotonic() - self._heard_at <= seconds(decision.valid_until):
-            self._approach.answer(decision.scene_id, decision.action, decision.shielded)
+            self._approach.answer(
+                decision.scene_id, decision.action, decision.shielded, decision.risk
+            )
             self._act()
         if self._asked and self._asked.id == decision.scene_id:
             self._markers.show(self._asked.scene, decision, now.link[0])

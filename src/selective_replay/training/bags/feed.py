@@ -11,12 +11,17 @@ from selective_replay.display import ProgressBar
 from selective_replay.errors import InputError
 from selective_replay.evaluation.scores import Summary, summarise
 from selective_replay.memory.transitions import Transitions
+from selective_replay.persistence.disk import Disk
 from selective_replay.settings.model import Settings
 from selective_replay.training.bags.checks import nothing_usable
 from selective_replay.training.bags.ledger import Ledger, Report
 from selective_replay.training.bags.migration import migrate
+from selective_replay.training.crossing_log import BAG_BYTES, CrossingLog, wait_of
 from selective_replay.training.progress import Progress
 from selective_replay.training.run_folder import RunFolder
+from selective_replay.vehicle.advice import crossing_of
+from selective_replay.vehicle.moments import Moment
+from selective_replay.vehicle.passage import Passage
 
 MEGABYTE = 10**6
 ROWS_A_COMMIT = 1000
@@ -27,6 +32,7 @@ class Feed:
         self._settings, self._folder = settings, folder
         self._given = [(path, find_bags(Path(path))) for path in settings.bag.paths]
         self._ledger = Ledger(folder.ledger, settings)
+        self._log = CrossingLog(folder.recorded_crossings, Disk(), BAG_BYTES)
         self._reports: list[Report] = []
         self._seen: dict[bytes, Path] = {}
         self._uncommitted: list[Transitions] = []
@@ -92,6 +98,7 @@ class Feed:
         ledger, work, known = self._ledger, f"reading {bag.path.name}", 0
         self._bar.show(work, self._bytes_done // MEGABYTE)
         experience = Experience(bag, self._settings)
+        experience.on_crossing = self._note
         ledger.begin(bag, experience.plan)
         try:
             for piece in experience.pieces():
@@ -119,6 +126,9 @@ class Feed:
             self._bar.say(f"warning: {bag.path}: {warning}")
         ledger.end(bag, self._offered, report)
         return report
+
+    def _note(self, passage: Passage, moments: list[Moment]) -> None:
+        self._log.add(crossing_of(passage, moments), wait_of(moments, self._settings))
 
     def _commit(self) -> Iterator[Transitions]:
         """The memory gets no transition that a power cut could take from the ledger."""

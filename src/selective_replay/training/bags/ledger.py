@@ -39,7 +39,7 @@ TOPIC_SETTINGS = (
 DRIVE_SETTINGS = (
     *(f"vehicle.{name}" for name in ("length", "width", "centre_ahead", "crossing_length")),
     *(f"vehicle.{name}" for name in ("acceleration", "go_speed", "stop_speed", "creep_speed")),
-    *("vehicle.margin", "vehicle.merge_seconds", "bag.twist_frame", "bag.derive"),
+    *("vehicle.margin", "vehicle.merge_seconds", "vehicle.map", "bag.twist_frame", "bag.derive"),
 )
 
 Report = dict[str, Any]

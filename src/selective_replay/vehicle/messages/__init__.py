@@ -1,6 +1,7 @@
-"""The object messages that we read: one file for each, and its line in `KINDS`."""
+"""The messages that we read: for objects, one file for each package and a line in `KINDS`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from selective_replay.vehicle.detections import Detection, Detections
@@ -16,13 +17,22 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "autoware_perception_msgs/msg/TrackedObjects": Kind("autoware", autoware.detections, "object"),
+    "autoware_perception_msgs/msg/TrackedObjects": Kind("autoware", autoware.tracked, "object"),
     "derived_object_msgs/msg/ObjectArray": Kind(
         "derived_object", derived_object.detections, "header"
     ),
     "vision_msgs/msg/Detection3DArray": Kind("vision", vision.detections, "none"),
+    "autoware_perception_msgs/msg/PredictedObjects": Kind("autoware", autoware.predicted, "object"),
 }
-KIND_NAMED = {kind.name: message for message, kind in KINDS.items()}
+PATH_KINDS: dict[str, Callable[[Any], Sequence[Any]]] = {
+    "nav_msgs/msg/Path": attrgetter("poses"),
+    "autoware_planning_msgs/msg/Trajectory": attrgetter("points"),
+}
+"""For each type of path, its points, which each have a `pose`."""
+
+
+def kinds_named(name: str) -> list[str]:
+    return [message for message, kind in KINDS.items() if kind.name == name]
 
 
 def twist_frame_of(kind: str, setting: str) -> str:

@@ -1,34 +1,55 @@
-"""autoware_perception_msgs/TrackedObjects."""
+"""autoware_perception_msgs/TrackedObjects and PredictedObjects."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from selective_replay.scene.objects import Label
 from selective_replay.vehicle.detections import IMPROBABLE, Detection, likeliest, outline_of
+from selective_replay.vehicle.poses import seconds
 
 CYLINDER, POLYGON = 1, 2
 DRIVABLE = (10, 11)
 """OVER_DRIVABLE and UNDER_DRIVABLE."""
 SURE = 0.9
+UNLIKELY = 0.01
+"""The confidence below which a predicted path is left out. Exactly 0 means not filled in."""
 
 
-def detections(message: Any) -> Iterator[Detection]:
-    for each in message.objects:
-        chances = [(guess.label, guess.probability) for guess in each.classification]
-        if 0 < each.existence_probability < IMPROBABLE or _is_drivable(chances):
-            continue
-        shape, motion, size = each.shape, each.kinematics, each.shape.dimensions
-        yield Detection(
-            name=bytes(each.object_id.uuid).strip(b"\0"),
-            pose=motion.pose_with_covariance.pose,
-            size=(size.x, size.x if shape.type == CYLINDER else size.y, size.z),
-            label=likeliest((Label(n if n < len(Label) else 0), chance) for n, chance in chances),
-            twist=motion.twist_with_covariance.twist,
-            accel=motion.acceleration_with_covariance.accel,
-            cylinder=shape.type == CYLINDER,
-            outline=outline_of(shape.footprint) if shape.type == POLYGON else None,
-        )
+def tracked(message: Any) -> Iterator[Detection]:
+    for each in filter(_can_be_hit, message.objects):
+        own = each.kinematics
+        motion = own.pose_with_covariance, own.twist_with_covariance
+        yield _detection(each, *motion, own.acceleration_with_covariance)
 
 
-def _is_drivable(chances: list[tuple[int, float]]) -> bool:
-    return sum(chance for label, chance in chances if label in DRIVABLE) >= SURE
+def predicted(message: Any) -> Iterator[Detection]:
+    for each in filter(_can_be_hit, message.objects):
+        own = each.kinematics
+        motion = own.initial_pose_with_covariance, own.initial_twist_with_covariance
+        paths = [
+            (seconds(path.time_step), path.path)
+            for path in sorted(own.predicted_paths, key=lambda path: -path.confidence)
+            if not 0 < path.confidence < UNLIKELY
+        ]
+        found = _detection(each, *motion, own.initial_acceleration_with_covariance)
+        yield found._replace(paths=paths)
+
+
+def _detection(each: Any, pose: Any, twist: Any, acceleration: Any) -> Detection:
+    shape, size = each.shape, each.shape.dimensions
+    chances = ((guess.label, guess.probability) for guess in each.classification)
+    return Detection(
+        name=bytes(each.object_id.uuid).strip(b"\0"),
+        pose=pose.pose,
+        size=(size.x, size.x if shape.type == CYLINDER else size.y, size.z),
+        label=likeliest((Label(n if n < len(Label) else 0), chance) for n, chance in chances),
+        twist=twist.twist,
+        accel=acceleration.accel,
+        cylinder=shape.type == CYLINDER,
+        outline=outline_of(shape.footprint) if shape.type == POLYGON else None,
+    )
+
+
+def _can_be_hit(each: Any) -> bool:
+    drivable = sum(guess.probability for guess in each.classification if guess.label in DRIVABLE)
+    return not (0 < each.existence_probability < IMPROBABLE or drivable >= SURE)
