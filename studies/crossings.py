@@ -9,15 +9,15 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import closing
-from itertools import count, product
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
-from selective_replay.agent.actions import GO, Result, Verdict
+from selective_replay.agent.actions import Result, Verdict
 from selective_replay.agent.baselines import baseline
 from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.evaluation.evaluate import agent_for
+from selective_replay.evaluation.evaluate import agent_for, with_foresight
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.loading import ONBOARD_PRESET, load_settings
 from selective_replay.settings.model import Settings
@@ -93,17 +93,7 @@ def ttc(gap: float) -> list[Verdict]:
 
 def ceiling() -> list[Verdict]:
     """Try each moment in SUMO, and take the first that ends well. On every tenth crossing."""
-
-    def foresee(world: SumoWorld, task: Junction, seed: int) -> Verdict:
-        for step in count():
-            world.begin(task, seed)
-            world.wait_until(step)
-            world.step(GO)
-            if (verdict := world.verdict()).result is not Result.COLLISION:
-                return verdict
-        raise AssertionError
-
-    return on_the_presets_traffic(foresee, stride=10)
+    return on_the_presets_traffic(with_foresight, stride=10)
 
 
 def row(name: str) -> list[object]:

@@ -13,7 +13,7 @@ permissions:
 jobs:
   launch:
     runs-on: ubuntu-latest
-    timeout-minutes: 45
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
@@ -42,4 +42,18 @@ jobs:
           # shellcheck source=/dev/null
           source ros2_ws/install/setup.bash
           python -c "import launch_testing"  # Or the tests would skip.
-          pytest tests/launch
+          pytest tests/system/launch
+      - name: Install as the manual says, and run the README's command
+        run: |
+          # shellcheck source=/dev/null
+          for script in "/opt/ros/$ROS_DISTRO/setup.bash" .venv/bin/activate; do source "$script"; done
+          mkdir -p "$RUNNER_TEMP/ws/src/selective_replay"
+          tar --create --exclude=.venv --exclude=./ros2_ws/{build,install,log} . |
+            tar --extract --directory "$RUNNER_TEMP/ws/src/selective_replay"
+          cd "$RUNNER_TEMP/ws"
+          rosdep update && rosdep install --from-paths src --ignore-src --default-yes
+          colcon build
+          # shellcheck source=/dev/null
+          source install/setup.bash
+          ros2 launch selective_replay sim.launch.py
+          test -s runs/launch/summary.json

@@ -14,7 +14,7 @@ from selective_replay.memory.fields import Batch
 from selective_replay.settings.sections import LearnerSettings
 
 from studies.rigs.policies import constant_policy
-from tests.support.helpers import agent_with, scene_with
+from tests.support.helpers import agent_with, refusal, scene_with
 
 SPACE = driving_space("objects")
 
@@ -57,6 +57,11 @@ def test_a_limit_on_risk_is_refused_where_it_would_do_nothing():
     assert np.isnan(agent_with(policy=old).decide(scene_with()).risk)
     with pytest.raises(InputError, match=r"driver\.max_risk has no effect"):
         agent_with("driver.max_risk=0.001", policy=old)
+
+
+def test_a_risk_that_would_have_no_effect_is_refused_before_a_run_begins(tmp_path):
+    settings = "driver.encoder=path_time", "driver.max_risk=0.001"
+    assert "has no effect" in refusal(tmp_path, "train", *settings, "--out", tmp_path / "run")
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """What can be held without upstream `launch`. tests/system/launch has the rest."""
 
 import ast
+import re
 import sys
 from pathlib import Path
 
@@ -53,6 +54,11 @@ def test_global_parameters_count_unless_an_argument_says_otherwise():
 def test_the_settings_choose_the_nodes():
     assert make_plan("replay", {}, [])[0]["nodes"] == ("replay_memory", "learner")
     assert "gate" in make_plan("sim", {"gate.enabled": "true"}, [])[0]["nodes"]
+
+
+def test_the_workflow_runs_the_readmes_command():
+    (command,) = re.findall(r"`(ros2 launch [^`]+)`", (ROOT / "README.md").read_text())
+    assert f" {command}\n" in (ROOT / ".github" / "workflows" / "ros.yml").read_text()
 
 
 def test_rosdep_is_not_asked_for_our_messages_and_colcon_still_builds_them_first():

@@ -55,6 +55,11 @@ def waiting(reason: str) -> Decision:
     return Decision(SHORTEST_WAIT, reason=reason)
 
 
+def check_max_risk(max_risk: float, space: Space) -> None:
+    if not space.has_risk and max_risk != DriverSettings().max_risk:
+        raise InputError(f"driver.max_risk has no effect on {space}: leave it out")
+
+
 class Agent:
     def __init__(
         self, space: Space, settings: DriverSettings, vehicle: VehicleSettings, seed: int = 0
@@ -73,8 +78,7 @@ class Agent:
     def swap(self, policy: Policy) -> None:
         if isinstance(policy, OnnxPolicy):
             policy.check_fits(self.space)
-            if not policy.space.has_risk and self._max_risk != DriverSettings().max_risk:
-                raise InputError(f"driver.max_risk has no effect on {policy.space}: leave it out")
+            check_max_risk(self._max_risk, policy.space)
         self._policy = policy
 
     def reset(self) -> None:

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
+from selective_replay.agent.agent import check_max_risk
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.errors import InputError
 from selective_replay.persistence.disk import Disk, is_saved
@@ -58,6 +59,7 @@ def _first_version(settings: Settings, folder: RunFolder) -> int:
 def preflight(settings: Settings, folder: RunFolder) -> None:
     if not settings.onboard:
         check_tasks(settings)
+    check_max_risk(settings.driver.max_risk, settings.space)
     check_topics(settings.vehicle)
     check_request(settings.vehicle)
     if settings.vehicle.map and (settings.onboard or settings.bag.paths):

@@ -16,7 +16,10 @@ from selective_replay.training.run_folder import MAY_CHANGE, RunFolder
 
 FOR_ONE_START = ("sim.backend", "sim.speed", "learner.device", "run.localhost_only")
 """They belong to the machine, or would be a risk if they were forgotten."""
-FOR_ONE_DRIVE = ("driver.exploration", "driver.max_scene_age", "driver.shield", "driver.shield_gap")
+FOR_ONE_DRIVE = tuple(
+    f"driver.{name}"
+    for name in ("exploration", "max_risk", "max_scene_age", "shield", "shield_gap")
+)
 """On a vehicle, a safeguard that was turned off once does not stay off."""
 
 

@@ -76,7 +76,7 @@ class TestInsideAParent(unittest.TestCase):
         nodes = {each.name.rpartition("-")[0]: each for each in proc_info.processes()}
         driver = psutil.Process(nodes["driver"].process_details["pid"])
         assert {"__ns:=/car_1", "use_sim_time:=True"} <= set(driver.cmdline())
-        assert "use_sim_time" not in Path(driver.cmdline()[-1]).read_text()
+        assert "use_sim_time: true" in Path(driver.cmdline()[-1]).read_text()
 
         driver.terminate()
         proc_info.assertWaitForShutdown(nodes["vehicle_adapter"], timeout=30)

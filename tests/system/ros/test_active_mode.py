@@ -84,3 +84,5 @@ def test_a_second_run_changes_neither_the_policy_nor_the_memory_and_a_shutdown_e
 def test_the_systemd_unit_stops_every_node_and_restarts_only_a_failure():
     unit = (ROOT / "deploy" / "selective-replay.service").read_text().split()
     assert {"KillMode=control-group", "Restart=on-failure"} <= set(unit)
+    (user,) = (word.removeprefix("User=") for word in unit if word.startswith("User="))
+    assert unit[unit.index("enable-linger") + 1] == user  # Against RemoveIPC.
