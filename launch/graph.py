@@ -28,6 +28,7 @@ from launch_ros.actions import Node
 from launch import Action, LaunchContext, LaunchDescription
 
 PACKAGE = "selective_replay"
+PARENT = "SELECTIVE_REPLAY_PARENT"
 ARGUMENTS = {
     "params_file": ("", "A YAML file of settings. By default, one of those in config/."),
     "out": ("", "The run's folder. By default, one in runs/ for these settings."),
@@ -83,13 +84,13 @@ class Graph:
         if self._ended or context.is_shutdown:
             return []
         # Behind a prefix such as gdb, launch is not the node's parent.
-        prefixed = self._scope.get("launch-prefix")
+        parent = {} if self._scope.get("launch-prefix") else {PARENT: str(os.getpid())}
         self._nodes[name] = node = self._node(
             name,
             name=name,
             parameters=[self._scratch / "parameters.yaml"],
             ros_arguments=["--log-level", self._scope["log_level"]],
-            additional_env={} if prefixed else {"SELECTIVE_REPLAY_PARENT": str(os.getpid())},
+            additional_env=self._plan["environment"] | parent,
             on_exit=partial(self._on_exit, name),
         )
         return [GroupAction([OpaqueFunction(function=self._enter_scope), node])]

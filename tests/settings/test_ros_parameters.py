@@ -60,6 +60,7 @@ def test_a_file_keyed_by_node_is_read_and_what_is_foreign_is_left_alone(saved, t
             "gate: {ros__parameters: {seed: 1}}\ndriver: {ros__parameters: {seed: 2}}",
             "differ in seed",
         ),
+        (DUMP.replace("{fifo: 7}", "\n      fifo:7"), "'memory' is a group"),
         ("gate: {ros__parameters: [seed]}", "key: value"),
         (AUTOWARE.replace("2.74", "long"), "wheel_base=long"),
     ],

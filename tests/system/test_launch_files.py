@@ -33,7 +33,9 @@ def test_launch_files_import_only_the_standard_library_and_launch():
 
 
 def test_a_parents_arguments_and_file_are_left_alone():
-    Path("nav2.yaml").write_text("amcl:\n  ros__parameters:\n    max_particles: 2000\n")
+    Path("nav2.yaml").write_text(
+        "amcl:\n  ros__parameters:\n    max_particles: 2000\n" + "#" * 10**5
+    )
     parents = {"params_file": "nav2.yaml", "lidar.model": "x", "bag": "theirs", "map": "m.yaml"}
     assert make_plan("sim", parents, []) == make_plan("sim", {}, [])
     with pytest.raises(InputError, match=r"did you mean 'memory\.fifo'"):

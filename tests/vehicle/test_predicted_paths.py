@@ -1,18 +1,23 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from shapely import affinity, box
 
+from selective_replay.datasets.rosbag2.contents import BagTopic, Contents
+from selective_replay.datasets.rosbag2.plan import ODOMETRY, plan_for
 from selective_replay.safety.shield import Shield
 from selective_replay.scene.objects import PredictedPath
 from selective_replay.scene.prediction import moved_on
 from selective_replay.scene.scene import MAX_PREDICTED_POINTS
 from selective_replay.scene.tracks import Tracks
+from selective_replay.settings.loading import load_settings
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.messages import read_objects
 
-from studies.drive_bags import PREDICTED, pose
+from studies.drive_bags import AUTOWARE, PREDICTED, pose
 from tests.support.bags import drive_bag, drive_past, experience_of
 from tests.support.helpers import scene_with
 from tests.support.rig import Rig
@@ -35,6 +40,14 @@ def test_predicted_objects_in_a_bag_train_as_tracked_ones_do(tmp_path):
     tracked = drive_bag(tmp_path / "tracked", [drive_past(3, 6)], noise=1)
     predicted = drive_bag(tmp_path / "predicted", [drive_past(3, 6)], PREDICTED, noise=1)
     np.testing.assert_equal(*(tuple(experience_of(each)[0]) for each in (tracked, predicted)))
+
+
+def test_a_bag_with_both_of_autowares_topics_needs_no_choice():
+    kinds = {"/odom": ODOMETRY, "/predicted": PREDICTED, "/tracked": AUTOWARE}
+    contents = Contents(Counter(BagTopic(*each) for each in kinds.items()))
+    chosen = [], ["bag.objects_topic=/predicted"]
+    plans = (plan_for(contents, load_settings(None, each)) for each in chosen)
+    assert [plan.objects for plan in plans] == ["/tracked", "/predicted"]
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,8 @@ UNSAVED = 3
 """The exit code of a node that stopped as it should, but could not save."""
 FINAL_CODES = 0, MISTAKE, UNSAVED
 """A node that was told to stop ends the graph. So does a mistake, which no restart mends."""
+ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
+"""A pool of BLAS threads in each node would only fight over the cores."""
 LIMIT_MESSAGES = "autoware_internal_planning_msgs"
 LEARNING_NODES = ("replay_memory", "learner")
 NODES = (*LEARNING_NODES, "driver", "sumo_bridge")

@@ -5,6 +5,7 @@ writes `request.json` in a folder, and reads `plan.json` and `parameters.yaml` f
 """
 
 import json
+import signal
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -32,6 +33,8 @@ TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # It changes nothing, so Ctrl-C may just end it.
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
     folder = Path(sys.argv[1])
     try:
         plan, parameters = make_plan(**json.loads((folder / "request.json").read_bytes()))
@@ -68,6 +71,7 @@ def make_plan(
     }
     plan = {
         "nodes": nodes,
+        "environment": graph.ENVIRONMENT,
         "respawn": settings.run.respawn and settings.onboard,
         "final_codes": graph.FINAL_CODES,
         "good_codes": [0, graph.UNSAVED] if settings.onboard else [0],

@@ -19,8 +19,6 @@ def main(name: str) -> NoReturn:
     gc.disable()  # Collecting takes a quarter of the time of the imports.
     # Kept in the environment, since ROS's wheels start Python again.
     parent = os.environ.setdefault(PARENT_VARIABLE, str(os.getppid()))
-    # A pool of BLAS threads in each node would only fight over the cores.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from selective_replay.errors import unknown
     from selective_replay.ros.graph import UNSAVED
     from selective_replay.settings.ros_parameters import NODE_NAMES

@@ -40,7 +40,12 @@ def run_graph(
             0 if settings.onboard else claim_domain(held)
         )
         print(f"Starting the nodes with ROS_DOMAIN_ID={domain}", file=sys.stderr)
-        environment = os.environ | {"ROS_DOMAIN_ID": domain, PARENT_VARIABLE: str(os.getpid())}
+        environment = {
+            **os.environ,
+            **graph.ENVIRONMENT,
+            "ROS_DOMAIN_ID": domain,
+            PARENT_VARIABLE: str(os.getpid()),
+        }
         nodes: dict[str, subprocess.Popen[bytes]] = {}
         for name in names:
             nodes[name] = _start(name, parameters, environment)

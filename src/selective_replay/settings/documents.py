@@ -99,15 +99,15 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
         raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
 
 
-def read_mapping(path: Path) -> dict[str, Any]:
+def read_mapping(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
     """Return the `key: value` pairs of a YAML file."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 1024} KiB")
+    if len(data) > max_bytes:
+        raise InputError(f"{path} is larger than the limit of {max_bytes // 1024} KiB")
     document = parse_yaml(data, str(path)) or {}
     if not isinstance(document, dict):
         raise InputError(f"{path} should hold lines of the form 'key: value'")

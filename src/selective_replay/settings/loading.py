@@ -23,6 +23,7 @@ DENSE_PRESET = SHARE / "config" / "dense.yaml"
 PAPER_PRESET = SHARE / "config" / "paper.yaml"
 ONBOARD_PRESET = SHARE / "config" / "onboard.yaml"
 AUTOWARE_PRESET = SHARE / "config" / "autoware.yaml"
+MAX_STACK_BYTES = 512 * 1024
 
 
 def load_settings(
@@ -118,9 +119,12 @@ def parameter_file(values: Mapping[str, Any]) -> str:
     return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
-def read_values(path: Path, model: type[Settings] = Settings, namespace: str = "") -> Values:
-    """Return the `own_values` of a plain file of settings, or of a ROS parameter file."""
-    document = documents.read_mapping(path)
+def read_values(path: Path, namespace: str = "") -> Values:
+    """Return the `own_values` of a file that comes through ROS, and may be a whole stack's."""
+    return _values(path, documents.read_mapping(path, MAX_STACK_BYTES), Settings, namespace)
+
+
+def _values(path: Path, document: Values, model: type[Settings], namespace: str = "") -> Values:
     try:
         if is_parameter_file(document):
             return _migrated(values_for_nodes(document, model, namespace))
@@ -130,7 +134,7 @@ def read_values(path: Path, model: type[Settings] = Settings, namespace: str = "
 
 
 def _read_config(path: Path, model: type[Settings] = Settings) -> dict[str, Any]:
-    return settings_among(read_values(path, model))
+    return settings_among(_values(path, documents.read_mapping(path), model))
 
 
 def _migrated(values: dict[str, Any]) -> dict[str, Any]:

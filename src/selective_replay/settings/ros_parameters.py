@@ -126,6 +126,8 @@ def _dotted(key: str, value: Any) -> Iterator[str]:
         yield from (f"{key}.{name}" for inner in value.items() for name in _dotted(*inner))
     else:
         yield key
+        if typed := re.match(r"(\w+):", str(value)):  # A key with no plain space after its colon.
+            yield f"{key}.{typed[1]}"
 
 
 def _metres(values: Mapping[str, Any], name: str) -> float:

@@ -244,7 +244,7 @@ class BagSettings(Section):
     odometry_topic: str = ""
     """The topic of `nav_msgs/Odometry`. Empty takes the only one."""
     objects_topic: str = ""
-    """The topic of objects. Empty takes the only one."""
+    """The topic of objects. Empty takes the only one, and tracked objects before predicted ones."""
     tf_topics: Names = ("/tf", "/tf_static")
     """The topics of transforms. Those that end in `tf_static` hold for all time."""
     twist_frame: Annotated[Literal["auto", "object", "header", "none"], ANY_CASE] = "auto"

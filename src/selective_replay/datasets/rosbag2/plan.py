@@ -7,7 +7,7 @@ from selective_replay.datasets.rosbag2.contents import Contents
 from selective_replay.errors import InputError
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import BagSettings
-from selective_replay.vehicle.messages import KINDS
+from selective_replay.vehicle.messages import KINDS, PREDICTED
 
 TRANSITIONS = "selective_replay_msgs/msg/Transitions"
 ODOMETRY = "nav_msgs/msg/Odometry"
@@ -47,6 +47,8 @@ def plan_for(contents: Contents, settings: Settings) -> Plan:
         raise InputError(
             f"it has neither {TRANSITIONS} nor {ODOMETRY} with objects ({', '.join(KINDS)})"
         )
+    if not bag.objects_topic:  # Autoware publishes its objects both ways.
+        objects = _topics(contents, KINDS.keys() - {PREDICTED}) or objects
     tf = {_absolute(name) for name in bag.tf_topics}
     return Plan(
         odometry=_choose(odometry, bag, "odometry_topic", ODOMETRY),

@@ -16,13 +16,14 @@ class Kind(NamedTuple):
     """Unstated. Autoware's tracker uses the object's axes, and CARLA's bridge the header's."""
 
 
+PREDICTED = "autoware_perception_msgs/msg/PredictedObjects"
 KINDS = {
     "autoware_perception_msgs/msg/TrackedObjects": Kind("autoware", autoware.tracked, "object"),
     "derived_object_msgs/msg/ObjectArray": Kind(
         "derived_object", derived_object.detections, "header"
     ),
     "vision_msgs/msg/Detection3DArray": Kind("vision", vision.detections, "none"),
-    "autoware_perception_msgs/msg/PredictedObjects": Kind("autoware", autoware.predicted, "object"),
+    PREDICTED: Kind("autoware", autoware.predicted, "object"),
 }
 PATH_KINDS: dict[str, Callable[[Any], Sequence[Any]]] = {
     "nav_msgs/msg/Path": attrgetter("poses"),
