@@ -1,9 +1,15 @@
+import copy
+from functools import partial
+
 import gymnasium
 import numpy as np
 import pytest
-from stable_baselines3 import DQN
-from stable_baselines3.common.buffers import ReplayBuffer
+from gymnasium import spaces
+from gymnasium.vector.utils import concatenate, create_empty_array
+from stable_baselines3 import DQN, SAC, TD3
+from stable_baselines3.common.buffers import DictReplayBuffer, ReplayBuffer
 from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
 
 from selective_replay import InputError
 from selective_replay.sb3 import SelectiveReplayBuffer
@@ -44,3 +50,50 @@ def test_sb3_saves_and_loads_it(tmp_path):
     memory = model.learn(100).replay_buffer.memory
     assert memory.offered > 250
     assert memory.sample(60).id.max() > 200
+
+
+CAMERA = spaces.Dict(
+    image=spaces.Box(0, 255, (3, 40, 40), np.uint8),
+    joints=spaces.Box(-1, 1, (5,), np.float64),
+    gear=spaces.Discrete(4),
+)
+
+
+@pytest.mark.parametrize("strategy", ["distribution", "stratified", "coverage"])
+@pytest.mark.parametrize("actions", [spaces.Box(-1, 1, (2,), np.float64), spaces.Discrete(3)])
+@pytest.mark.parametrize("observations", [CAMERA, *CAMERA.values()], ids=["dict", *CAMERA])
+def test_any_spaces_give_the_batches_of_sb3s_own_buffers(observations, actions, strategy):
+    def two(space):
+        space.seed(0)
+        return concatenate(space, [space.sample()] * 2, create_empty_array(space, 2))
+
+    def plain(each):
+        return (
+            {k: plain(v) for k, v in each.items()}
+            if isinstance(each, dict)
+            else (each.dtype, each.tolist())
+        )
+
+    own = DictReplayBuffer if observations is CAMERA else ReplayBuffer
+    row = two(observations), two(observations), two(actions), np.full(2, 0.5), np.ones(2, bool)
+    batches = []
+    for kind in (own, partial(SelectiveReplayBuffer, strategy=strategy)):
+        buffer = kind(10, observations, actions, "cpu", n_envs=2)
+        buffer.add(*copy.deepcopy(row), [{}, {}])
+        batches.append([plain(each) for each in buffer.sample(3)[:5]])
+    assert batches[0] == batches[1]
+
+
+@pytest.mark.parametrize("algorithm", [SAC, TD3])
+def test_continuous_control_trains_on_normalised_dictionaries(algorithm):
+    def make():
+        env = gymnasium.make("Pendulum-v1")
+        space = spaces.Dict(state=env.observation_space)
+        return gymnasium.wrappers.TransformObservation(env, lambda state: {"state": state}, space)
+
+    options = {"buffer_size": 100, "batch_size": 8, "policy_kwargs": {"net_arch": [8]}}
+    env, options["replay_buffer_class"] = VecNormalize(make_vec_env(make, 2)), SelectiveReplayBuffer
+    model = algorithm("MultiInputPolicy", env, device="cpu", **options).learn(200)
+    kept = model.replay_buffer.memory.episodic.contents()
+    assert (kept.observation["state"].shape, kept.action.shape) == ((90, 3), (90, 1))
+    assert model._n_updates > 40

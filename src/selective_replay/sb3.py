@@ -1,4 +1,4 @@
-"""The replay memory as a `replay_buffer_class` for Stable-Baselines3's DQN."""
+"""The replay memory as a `replay_buffer_class` for Stable-Baselines3's DQN, SAC and TD3."""
 
 from importlib.util import find_spec
 from typing import Any
@@ -13,7 +13,8 @@ if find_spec("stable_baselines3") is None:
     raise missing_extra("stable_baselines3", "sb3")
 
 from stable_baselines3.common.buffers import BaseBuffer, ReplayBuffer
-from stable_baselines3.common.type_aliases import ReplayBufferSamples
+from stable_baselines3.common.preprocessing import get_obs_shape
+from stable_baselines3.common.type_aliases import DictReplayBufferSamples, ReplayBufferSamples
 from stable_baselines3.common.vec_env import VecNormalize
 
 __all__ = ["SelectiveReplayBuffer"]
@@ -38,8 +39,6 @@ class SelectiveReplayBuffer(ReplayBuffer):
         handle_timeout_termination: bool = True,
         **options: Any,
     ) -> None:
-        if not isinstance(action_space, spaces.Discrete) or observation_space.shape is None:
-            raise InputError("the memory needs discrete actions, and observations of one array")
         if optimize_memory_usage:
             raise InputError("optimize_memory_usage needs rows in order: use `precision` instead")
         # Not ReplayBuffer's own, which would allocate a ring beside ours.
@@ -56,15 +55,28 @@ class SelectiveReplayBuffer(ReplayBuffer):
             raise InputError(f"Stable-Baselines3 gives no {name}: use a strategy that needs none")
 
     def reset(self) -> None:
-        self.memory = ReplayMemory(self.obs_shape, **self._options)
+        is_plain = self.observation_space.dtype == np.float32 or "precision" in self._options
+        is_discrete = isinstance(self.action_space, spaces.Discrete)
+        if is_plain and is_discrete and not isinstance(self.obs_shape, dict):
+            self.memory = ReplayMemory(self.obs_shape, **self._options)
+            return
+        observation = _zeros(self.observation_space)
+        action = np.zeros((1, self.action_dim), self._maybe_cast_dtype(self.action_space.dtype))
+        example = {
+            "observation": observation,
+            "action": self._stored_action(action),
+            **dict.fromkeys(("reward", "discount"), np.zeros(1, np.float32)),
+            "next_observation": observation,
+        }
+        self.memory = ReplayMemory.like(example, **self._options)
 
     def size(self) -> int:
         return len(self.memory)
 
     def add(
         self,
-        obs: np.ndarray,
-        next_obs: np.ndarray,
+        obs: Any,
+        next_obs: Any,
         action: np.ndarray,
         reward: np.ndarray,
         done: np.ndarray,
@@ -75,20 +87,43 @@ class SelectiveReplayBuffer(ReplayBuffer):
             for info in infos
         ]
         self.memory.add(
-            observation=np.reshape(obs, (self.n_envs, *self.obs_shape)),
-            action=np.ravel(action),
+            observation=self._shaped(obs),
+            action=self._stored_action(np.reshape(action, (self.n_envs, self.action_dim))),
             reward=np.ravel(reward),
             discount=np.logical_not(done) | cut_off,  # SB3 applies its own gamma.
-            next_observation=np.reshape(next_obs, (self.n_envs, *self.obs_shape)),
+            next_observation=self._shaped(next_obs),
         )
 
-    def sample(self, batch_size: int, env: VecNormalize | None = None) -> ReplayBufferSamples:
+    def sample(self, batch_size: int, env: VecNormalize | None = None) -> Any:
         batch = self.memory.sample(batch_size)
         columns: tuple[Any, ...] = (
             self._normalize_obs(batch.observation, env),
-            batch.action[:, None],
+            batch.action.reshape(batch_size, -1),
             self._normalize_obs(batch.next_observation, env),
             1 - batch.discount[:, None],
             self._normalize_reward(batch.reward[:, None], env),
         )
-        return ReplayBufferSamples(*map(self.to_torch, columns))
+        kind = DictReplayBufferSamples if isinstance(self.obs_shape, dict) else ReplayBufferSamples
+        return kind(*map(self._tensors, columns))
+
+    def _shaped(self, observation: Any) -> Any:
+        shapes: Any = self.obs_shape
+        if isinstance(shapes, dict):
+            return {key: np.reshape(observation[key], (-1, *shapes[key])) for key in shapes}
+        return np.reshape(observation, (-1, *shapes))
+
+    def _stored_action(self, action: np.ndarray) -> np.ndarray:
+        return action[:, 0] if isinstance(self.action_space, spaces.Discrete) else action
+
+    def _tensors(self, arrays: Any) -> Any:
+        if isinstance(arrays, dict):
+            return {key: self.to_torch(each) for key, each in arrays.items()}
+        return self.to_torch(arrays)
+
+
+def _zeros(space: spaces.Space[Any]) -> Any:
+    """Return one observation, as SB3's own buffers store it."""
+    if isinstance(space, spaces.Dict):
+        return {key: _zeros(each) for key, each in space.spaces.items()}
+    shape: Any = get_obs_shape(space)
+    return np.zeros((1, *shape), space.dtype)

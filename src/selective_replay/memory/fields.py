@@ -19,18 +19,23 @@ class Batch:
     given to `add`, and `id`: the transition's number among all that were ever offered, from 0.
     """
 
-    def __init__(self, columns: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, columns: Mapping[str, Any]) -> None:
         self.__dict__.update(columns)
 
     def __getattr__(self, name: str) -> np.ndarray:
         raise AttributeError(f"the batch has no column '{name}', only {', '.join(vars(self))}")
 
     def __len__(self) -> int:
-        return len(self.action)
+        return len(self.reward)
 
     def __repr__(self) -> str:
-        shapes: dict[str, Any] = {name: column.shape for name, column in vars(self).items()}
-        return f"Batch({shapes})"
+        return f"Batch({_shapes(vars(self))})"
+
+
+def _shapes(columns: Any) -> Any:
+    return (
+        {k: _shapes(v) for k, v in columns.items()} if isinstance(columns, dict) else columns.shape
+    )
 
 
 class Column(NamedTuple):
@@ -59,20 +64,27 @@ def standard_layout(observation_shape: tuple[int, ...]) -> Layout:
     }
 
 
+def layout_from(saved: Mapping[str, Any]) -> Layout:
+    return {name: Column(np.dtype(kind), tuple(shape)) for name, (kind, shape) in saved.items()}
+
+
 def column_like(name: str, values: ArrayLike) -> Column:
     """Return the column that stores further values of this kind."""
     if name == "id":
         raise InputError("'id' is given by the memory: use another name for the column")
-    array = _numbers(name, values)
+    array = numbers(name, values)
     return Column(array.dtype, array.shape[1:])
 
 
 def checked_columns(
-    layout: Layout, given: Mapping[str, ArrayLike], num_actions: int | None, rounded: Container[str]
+    layout: Layout,
+    given: Mapping[str, ArrayLike],
+    num_actions: float | None,
+    rounded: Container[str],
 ) -> Columns:
     """Return `given` as arrays of the layout's types, or refuse all of it.
 
-    Only the columns in `rounded` may lose precision.
+    Only the columns in `rounded` may lose precision. With no `num_actions`, an action is any value.
     """
     if given.keys() != layout.keys():
         raise InputError(
@@ -83,7 +95,7 @@ def checked_columns(
     for name, (dtype, shape) in layout.items():
         array = given[name]
         if type(array) is not np.ndarray or array.dtype is not dtype:
-            array = _converted(name, _numbers(name, array), dtype, name in rounded)
+            array = _converted(name, numbers(name, array), dtype, name in rounded)
         if count < 0 and array.ndim == len(shape) + 1:
             count = len(array)
         if array.shape != (count, *shape):
@@ -92,8 +104,9 @@ def checked_columns(
         if dtype.kind == "f" and not all_finite(array):
             raise InputError(f"{name} holds NaN, an infinity or a value beyond {dtype}")
         rows[name] = array
+    if count and num_actions is not None:
+        check_range("action", rows["action"], num_actions - 1)
     if count:
-        check_range("action", rows["action"], math.inf if num_actions is None else num_actions - 1)
         check_range("discount", rows["discount"], 1)
     return rows
 
@@ -110,7 +123,7 @@ def check_range(name: str, values: np.ndarray, highest: float) -> None:
         raise InputError(f"{name} {low if low < 0 else high} is out of range: use 0 to {highest}")
 
 
-def _numbers(name: str, values: ArrayLike) -> np.ndarray:
+def numbers(name: str, values: ArrayLike) -> np.ndarray:
     try:
         array = np.asarray(values)
     except ValueError:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from selective_replay.errors import InputError, unknown
+from selective_replay.memory.fields import OBSERVATIONS, Batch, Columns
 
 PRECISIONS = ("float32", "float16", "uint8")
 
@@ -32,6 +33,12 @@ class Precision:
 
     def unpack(self, stored: np.ndarray) -> np.ndarray:
         return stored.astype(np.float32, copy=False)
+
+    def batch_of(self, rows: Columns) -> Batch:
+        if self.compact:
+            for name in OBSERVATIONS:
+                rows[name] = self.unpack(rows[name])
+        return Batch(rows)
 
 
 class Levels(Precision):

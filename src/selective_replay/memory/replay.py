@@ -1,28 +1,36 @@
 """The replay buffer: each transition is offered to both stores, and each batch draws from both."""
 
-from collections.abc import Sequence
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from selective_replay.errors import InputError
-from selective_replay.memory import fields
+from selective_replay.memory import fields, snapshot
 from selective_replay.memory.budget import parse_bytes, sizes_from_budget, sizes_from_counts
 from selective_replay.memory.fields import OBSERVATIONS, Batch, Column, Columns, Layout
 from selective_replay.memory.precision import precision_named
 from selective_replay.memory.stores import EpisodicStore, FifoStore, gather
 from selective_replay.memory.strategies import strategy_named
 from selective_replay.memory.strategies.base import Options, Strategy
+from selective_replay.memory.template import KIND, SKETCH, Template, flattened
 from selective_replay.persistence.storage import State
+
+Arrays = ArrayLike | Mapping[str, Any]
 
 
 class ReplayMemory:
     """A FIFO and a selective long-term store, in preallocated arrays. Not safe across threads.
 
     Args:
-        observation_shape: The shape of one observation.
+        observation_shape: The shape of one observation. For anything but one array of floats and
+            a discrete action, use `like`.
         fifo: Transitions in the FIFO; 100 without a budget.
         episodic: Transitions in the long-term store; 900 without a budget. 0 gives a plain FIFO.
         strategy: `stratified`, `distribution`, `coverage`, `surprise`, `reward`, or a
@@ -41,7 +49,7 @@ class ReplayMemory:
 
     def __init__(
         self,
-        observation_shape: Sequence[int],
+        observation_shape: Sequence[int] | Template,
         *,
         fifo: int | None = None,
         episodic: int | None = None,
@@ -59,7 +67,6 @@ class ReplayMemory:
             raise InputError(f"episodic_share should be from 0 to 1, not {episodic_share}")
         if not 0 <= coverage_distance < np.inf:
             raise InputError(f"coverage_distance should be 0 or more, not {coverage_distance}")
-        shape = tuple(_whole("observation_shape", n, 1) for n in np.ravel(observation_shape))
         self._fifo_rows = None if fifo is None else _whole("fifo", fifo, 0)
         self._episodic_rows = None if episodic is None else _whole("episodic", episodic, 0)
         self._budget = None if budget is None else parse_bytes(budget)
@@ -69,15 +76,82 @@ class ReplayMemory:
         self.precision = precision_named(precision, observation_range)
         group = _whole("coverage_group", coverage_group, 0)
         self._options = Options(coverage_distance, group, self.precision)
+        self.arguments = {
+            "fifo": self._fifo_rows,
+            "episodic": self._episodic_rows,
+            "strategy": "" if isinstance(strategy, type) else strategy,
+            "budget": self._budget,
+            "precision": self.precision.dtype.name,
+            "observation_range": np.ravel(observation_range).astype(float).tolist(),
+            "episodic_share": float(episodic_share),
+            "num_actions": self._num_actions,
+            "coverage_distance": float(coverage_distance),
+            "coverage_group": group,
+        }
+        """As JSON values, for `save`."""
         # Two streams, so that what is kept does not depend on how often batches are drawn.
         entropy = None if seed is None else _whole("seed", seed, 0)
         self._selection_rng, self._sampling_rng = np.random.default_rng(entropy).spawn(2)
         self._offered = 0
-        self.needs = needs = self.strategy_class.needs if episodic != 0 else ()
+        self.needs = self.strategy_class.needs if episodic != 0 else ()
         """The further columns that the strategy ranks by."""
-        self._required = fields.standard_layout(shape) | dict.fromkeys(needs, Column(fields.FLOAT))
-        self._fixed_bytes = self.strategy_class.fixed_bytes(shape) if episodic != 0 else 0
+        self._describe(observation_shape)
         self.allocate({})
+
+    @classmethod
+    def like(cls, example: Mapping[str, Any], **options: Any) -> "ReplayMemory":
+        """Return an empty memory whose fields, shapes and dtypes are those of `example`.
+
+        `example` is a dictionary of the arguments of `add`. Any but `reward` and `discount` may be
+        a dictionary of arrays, and an action may be continuous. `options` are as for the class,
+        except that each array is stored as it is, so there is no `precision`.
+        """
+        return cls(Template.of(example), **options)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole state to one safetensors file, which is replaced atomically."""
+        snapshot.write(self, Path(path))
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], strategy: type[Strategy] | None = None
+    ) -> "ReplayMemory":
+        """Return a saved memory, which goes on just as the original would.
+
+        A file holds no code, so give `strategy` again if it was given as a class.
+        """
+        return snapshot.read(cls, Path(path), strategy)
+
+    def _describe(self, given: Sequence[int] | Template) -> None:
+        """Settle the columns that every transition has, and what else takes bytes."""
+        ranked_by = dict.fromkeys(self.needs, Column(fields.FLOAT))
+        selects, own_bytes = self._episodic_rows != 0, 0
+        self.template = template = given if isinstance(given, Template) else None
+        self._summaries: Layout = {}
+        self._actions: float | None
+        if not isinstance(given, Template):
+            shape = tuple(_whole("observation_shape", n, 1) for n in np.ravel(given))
+            self._required = fields.standard_layout(shape) | ranked_by
+            self._rounded, self._actions = set(self._required), self._num_actions or math.inf
+        else:
+            if self.precision.compact:
+                raise InputError("`like` stores each array as it is: give it in the dtype to keep")
+            if self._num_actions and not given.is_discrete:
+                raise InputError("num_actions is for an action that is one whole number")
+            shape = (given.sketch_size,)
+            self._required = given.layout | {
+                k: v for k, v in ranked_by.items() if k not in given.layout
+            }
+            self._rounded, self._actions = given.standard | set(self.needs), self._num_actions
+            if selects and self.strategy_class.compares:
+                self._summaries = {
+                    SKETCH: Column(fields.FLOAT, shape),
+                    KIND: Column(fields.INTEGER),
+                }
+                self._options = replace(self._options, observation=SKETCH, action=KIND)
+                own_bytes = given.signs.nbytes
+        self._form = template or self.precision
+        self._fixed_bytes = own_bytes + self.strategy_class.fixed_bytes(shape) if selects else 0
 
     def __len__(self) -> int:
         """The slots in use. A transition that is in both stores counts twice."""
@@ -91,7 +165,7 @@ class ReplayMemory:
         """A copy of a view is no view, so make the stores windows on shared columns again."""
         vars(self).update(state)
         recent, kept, edge = self.fifo.columns, self.episodic.columns, self.fifo.capacity
-        self.columns = {name: np.concatenate((recent[name], kept[name])) for name in recent}
+        self.columns = {n: np.concatenate((c, kept[n]), dtype=c.dtype) for n, c in recent.items()}
         for name, column in self.columns.items():
             recent[name], kept[name] = column[:edge], column[edge:]
 
@@ -109,12 +183,12 @@ class ReplayMemory:
     def add(
         self,
         *,
-        observation: ArrayLike,
-        action: ArrayLike,
+        observation: Arrays,
+        action: Arrays,
         reward: ArrayLike,
         discount: ArrayLike,
-        next_observation: ArrayLike,
-        **columns: ArrayLike,
+        next_observation: Arrays,
+        **columns: Arrays,
     ) -> None:
         """Offer n transitions to both stores, or raise `InputError` and change nothing.
 
@@ -122,7 +196,7 @@ class ReplayMemory:
         Further columns are stored exactly. The first call settles which there are, and their types.
         `surprise` needs `td_error`, and `reward` needs `returns`.
         """
-        given = {
+        given: dict[str, Any] = {
             "observation": observation,
             "action": action,
             "reward": reward,
@@ -130,9 +204,11 @@ class ReplayMemory:
             "next_observation": next_observation,
             **columns,
         }
+        if template := self.template:
+            given = flattened(given)
         layout = self.layout if self._offered else self._layout_for(given)
-        rows = fields.checked_columns(layout, given, self._num_actions, self._required)
-        count = len(rows["action"])
+        rows = fields.checked_columns(layout, given, self._actions, self._rounded)
+        count = len(rows["reward"])
         if not count:
             return
         if self.precision.compact:
@@ -141,6 +217,8 @@ class ReplayMemory:
                 rows[name] = self.precision.pack(rows[name])
         if layout != self.layout:
             self.allocate(layout)
+        if template and self._summaries:
+            rows |= template.summaries(rows)
         rows["id"] = np.arange(self._offered, self._offered + count)
         self.episodic.offer(rows)  # First, since a user's strategy may raise.
         self.fifo.offer(rows)
@@ -160,11 +238,13 @@ class ReplayMemory:
         if recent < size and (strategy := self.episodic.strategy) is not None:
             strategy.skew_draws(slots[recent:], chances[recent:])
         slots += starts
-        return gather(self.columns, slots, self.precision)
+        return gather(self.columns, slots, self._form)
 
     def _layout_for(self, given: dict[str, ArrayLike]) -> Layout:
-        for name in self._required.keys() - given.keys():
+        for name in set(self.needs) - given.keys():
             raise InputError(f"this strategy ranks transitions by '{name}': pass {name}=... to add")
+        if self.template:
+            return self._required
         further = {n: fields.column_like(n, v) for n, v in given.items() if n not in self._required}
         return self._required | further if further else self._required
 
@@ -204,8 +284,9 @@ class ReplayMemory:
     def allocate(self, layout: Layout) -> None:
         """Empty the stores, and give them these columns beside the required ones."""
         layout = self._required | layout
-        packed = Column(self.precision.dtype, layout["observation"].shape)
-        stored = layout | dict.fromkeys(OBSERVATIONS, packed) | {"id": Column(fields.INTEGER)}
+        stored = layout | self._summaries | {"id": Column(fields.INTEGER)}
+        for name in () if self.template else OBSERVATIONS:
+            stored[name] = Column(self.precision.dtype, layout[name].shape)
         if self._budget is None:
             fifo, episodic = sizes_from_counts(self._fifo_rows, self._episodic_rows)
         else:
@@ -228,9 +309,9 @@ class ReplayMemory:
         self.layout: Layout = layout
         self.columns = columns
         self.fifo: FifoStore = FifoStore(
-            {n: column[:fifo] for n, column in columns.items()}, self.precision
+            {n: column[:fifo] for n, column in columns.items()}, self._form
         )
-        self.episodic: EpisodicStore = EpisodicStore(long_term, self.precision, strategy)
+        self.episodic: EpisodicStore = EpisodicStore(long_term, self._form, strategy)
 
 
 @lru_cache(maxsize=8)

@@ -2,24 +2,26 @@
 
 import numpy as np
 
-from selective_replay.memory.fields import OBSERVATIONS, Batch, Columns
+from selective_replay.memory.fields import Batch, Columns
 from selective_replay.memory.precision import Precision
 from selective_replay.memory.strategies.base import Strategy
+from selective_replay.memory.template import Template
 from selective_replay.persistence.storage import State
 
+MANY_ROWS = 32
+"""From here on, one copy for each column is quicker than one for each transition."""
+Form = Precision | Template
+"""What makes a batch of stored rows."""
 
-def gather(columns: Columns, slots: np.ndarray, precision: Precision) -> Batch:
-    rows = {name: column.take(slots, 0) for name, column in columns.items()}
-    if precision.compact:
-        for name in OBSERVATIONS:
-            rows[name] = precision.unpack(rows[name])
-    return Batch(rows)
+
+def gather(columns: Columns, slots: np.ndarray, form: Form) -> Batch:
+    return form.batch_of({name: column.take(slots, 0) for name, column in columns.items()})
 
 
 class Store:
-    def __init__(self, columns: Columns, precision: Precision) -> None:
+    def __init__(self, columns: Columns, form: Form) -> None:
         self.columns = columns
-        self._precision = precision
+        self._form = form
         self._size = 0
         self.capacity = len(columns["id"])
 
@@ -36,7 +38,7 @@ class Store:
         return self.columns["id"][: self._size]
 
     def take(self, slots: np.ndarray) -> Batch:
-        return gather(self.columns, slots, self._precision)
+        return gather(self.columns, slots, self._form)
 
 
 class FifoStore(Store):
@@ -65,12 +67,16 @@ class FifoStore(Store):
 class EpisodicStore(Store):
     """The transitions that a strategy chooses to keep."""
 
-    def __init__(self, columns: Columns, precision: Precision, strategy: Strategy | None) -> None:
-        super().__init__(columns, precision)
+    def __init__(self, columns: Columns, form: Form, strategy: Strategy | None) -> None:
+        super().__init__(columns, form)
         self.strategy = strategy
 
     def state(self) -> State:
         return self.strategy.state() if self.strategy else {}
+
+    def arrays(self) -> Columns:
+        """Return those of the strategy's state, which are its own and not copies."""
+        return {name: each for name, each in self.state().items() if isinstance(each, np.ndarray)}
 
     def restore(self, size: int, state: State) -> None:
         """Take up the strategy's state, once the first `size` slots of the columns are filled."""
@@ -82,8 +88,15 @@ class EpisodicStore(Store):
         if self.strategy is None:
             return
         pairs = [(column, rows[name]) for name, column in self.columns.items()]
-        for row, slot in self.strategy.place(rows):
+        placed = self.strategy.place(rows)
+        if len(rows["id"]) < MANY_ROWS or self.strategy.reads_back:
+            for row, slot in placed:
+                for column, offered in pairs:
+                    column[slot] = offered[row]
+                if slot == self._size:
+                    self._size += 1
+        elif last := {slot: row for row, slot in placed}:  # A slot may be taken twice.
+            slots, chosen = (np.fromiter(each, np.intp) for each in (last, last.values()))
             for column, offered in pairs:
-                column[slot] = offered[row]
-            if slot == self._size:
-                self._size += 1
+                column[slots] = offered[chosen]
+            self._size = max(self._size, int(slots.max()) + 1)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.errors import InputError
-from selective_replay.memory.fields import Column
+from selective_replay.memory.fields import layout_from
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.persistence import storage
 from selective_replay.persistence.storage import Damaged, State, Unavailable
@@ -56,7 +56,7 @@ def rows_in(memory: ReplayMemory, slots: np.ndarray) -> Iterator[tuple[int, byte
 
 
 def pages_of(memory: ReplayMemory) -> Iterator[Page]:
-    for name, array in _arrays(memory).items():
+    for name, array in memory.episodic.arrays().items():
         for start in range(0, len(array), PAGE_VALUES):
             yield name, start, array[start : start + PAGE_VALUES].tobytes()
 
@@ -110,14 +110,8 @@ def _state(database: sqlite3.Connection, path: Path) -> State:
     return storage.unpack(zlib.decompress(data), path)
 
 
-def _arrays(memory: ReplayMemory) -> dict[str, np.ndarray]:
-    state = memory.episodic.state()
-    return {name: value for name, value in state.items() if isinstance(value, np.ndarray)}
-
-
 def _fill(memory: ReplayMemory, state: State, database: sqlite3.Connection, path: Path) -> None:
-    layout = state["layout"].items()
-    memory.allocate({name: Column(np.dtype(t), tuple(shape)) for name, (t, shape) in layout})
+    memory.allocate(layout_from(state["layout"]))
     saved = *state["capacities"], state["precision"]
     if saved != (memory.fifo.capacity, memory.episodic.capacity, memory.precision.dtype.name):
         raise InputError(
@@ -126,7 +120,10 @@ def _fill(memory: ReplayMemory, state: State, database: sqlite3.Connection, path
             )
         )
     filled = _fill_slots(memory, database.execute("SELECT slot, data FROM slots"))
-    arrays, pages = _arrays(memory), database.execute("SELECT name, start, data FROM pages")
+    arrays, pages = (
+        memory.episodic.arrays(),
+        database.execute("SELECT name, start, data FROM pages"),
+    )
     missing = {(name, start) for name, start, _ in pages_of(memory)}
     for name, start, data in pages:
         missing.remove((name, start))

@@ -25,6 +25,9 @@ class Options:
     coverage_group: int = 1000
     precision: Precision = field(default_factory=Precision)
     """Strategies see observations as they are stored. Its `unpack` gives their values."""
+    observation: str = "observation"
+    """With `action`, the columns by which to compare transitions: a vector and a whole number."""
+    action: str = "action"
 
 
 class Strategy(ABC):
@@ -32,6 +35,10 @@ class Strategy(ABC):
 
     needs: ClassVar[tuple[str, ...]] = ()
     """Further columns that offered transitions must have, each with one number a transition."""
+    compares: ClassVar[bool] = False
+    """Whether it compares transitions with each other, by the columns that `Options` names."""
+    reads_back: ClassVar[bool] = True
+    """Whether `place` looks at a transition in `self.stored` after it has placed it."""
     slot_bytes: ClassVar[int]
     """What the strategy itself keeps for each slot. It counts against a budget."""
 
@@ -42,14 +49,14 @@ class Strategy(ABC):
 
     def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
         self.stored = stored
-        self.capacity = len(stored["action"])
+        self.capacity = len(stored["reward"])
         self.rng = rng
 
     @abstractmethod
     def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
         """Yield the index and slot of each one to keep. Empty slots are to be filled in order.
 
-        The transition is in `self.stored` by the time the iterator goes on.
+        With `reads_back`, the transition is in `self.stored` by the time the iterator goes on.
         """
 
     def skew_draws(self, slots: np.ndarray, chances: np.ndarray) -> None:  # noqa: B027
@@ -66,6 +73,7 @@ class Strategy(ABC):
 class RankedStrategy(Strategy):
     """A bounded priority queue: a transition is ranked once, and the lowest leaves first."""
 
+    reads_back = False
     slot_bytes = 10  # A rank, and a share of the index over the ranks.
 
     def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:

@@ -19,6 +19,7 @@ class Coverage(Strategy):
     of them, chosen at random. That bounds the cost of an offer, whatever the store's size.
     """
 
+    compares = True
     slot_bytes = 8  # A count of neighbours, and a squared length.
 
     def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
@@ -26,14 +27,15 @@ class Coverage(Strategy):
         count = -(-self.capacity // (options.coverage_group or self.capacity))
         # Interleaved, so that the transitions that first fill the store are dealt out evenly.
         self._groups = [slice(first, None, count) for first in range(count)]
-        self._neighbours = Neighbours(stored, options.coverage_distance, options.precision)
+        self._neighbours = Neighbours(stored, options)
+        self._compared = options.observation, options.action
         self._automatic = not options.coverage_distance
         self._counts = np.zeros(self.capacity, np.int32)
         self._filled = 0
 
     def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
         neighbours = self._neighbours
-        for row, point in enumerate(zip(rows["observation"], rows["action"], strict=True)):
+        for row, point in enumerate(zip(*(rows[name] for name in self._compared), strict=True)):
             if self._filled < self.capacity:
                 yield row, self._filled
                 neighbours.refresh(self._filled)

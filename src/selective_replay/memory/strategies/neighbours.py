@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from selective_replay.memory.fields import Columns
-from selective_replay.memory.precision import Precision
+from selective_replay.memory.strategies.base import Options
 
 TYPICAL_NEIGHBOURS = 3
 PROBES = 200
@@ -19,9 +19,9 @@ BLOCK_VALUES = 2**14
 class Neighbours:
     """One matrix product for a query. There are too many dimensions for a k-d tree to help."""
 
-    def __init__(self, stored: Columns, distance: float, precision: Precision) -> None:
-        self.distance = distance
-        self._precision = precision
+    def __init__(self, stored: Columns, options: Options) -> None:
+        self.distance = options.coverage_distance
+        self._precision, self._options = options.precision, options
         self._stored = stored
         self._squares = np.zeros(len(self._actions), np.float32)
         self._rounding = (self._points.shape[1] + 8) * float(np.finfo(np.float32).eps)
@@ -30,11 +30,11 @@ class Neighbours:
     # Looked up each time, since a copy of the memory puts new arrays in `stored`.
     @property
     def _actions(self) -> np.ndarray:
-        return self._stored["action"]
+        return self._stored[self._options.action]
 
     @property
     def _points(self) -> np.ndarray:
-        return self._stored["observation"].reshape(len(self._stored["action"]), -1)
+        return self._stored[self._options.observation].reshape(len(self._actions), -1)
 
     def refresh(self, slot: int) -> None:
         """Call after a transition was stored in `slot`."""

@@ -18,7 +18,7 @@ class Distribution(RankedStrategy):
     """Keep a uniform sample of all that was ever offered: the highest of random keys."""
 
     def rank(self, rows: Columns) -> np.ndarray:
-        return self.rng.random(len(rows["action"]))
+        return self.rng.random(len(rows["reward"]))
 
 
 STRATA = 3
@@ -49,6 +49,7 @@ class Stratified(Strategy):
     Room that a rare outcome does not need goes to the others.
     """
 
+    compares, reads_back = True, False
     # A rank and a position, and for each stratum a rank and two indexes.
     slot_bytes = 12 + 15 * STRATA
 
@@ -58,8 +59,8 @@ class Stratified(Strategy):
 
     def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
         super().__init__(stored, rng, options)
-        self._unpack = options.precision.unpack
-        self._buckets = SimHash(stored["observation"].shape[1:])
+        self._unpack, self._options = options.precision.unpack, options
+        self._buckets = SimHash(stored[options.observation].shape[1:])
         self._ranks = np.full(self.capacity, -np.inf)
         self._positions = np.zeros(self.capacity, np.int32)
         self._members = np.zeros((STRATA, self.capacity), np.int32)
@@ -94,9 +95,9 @@ class Stratified(Strategy):
         slots[:] = self._members.take(starts[which] + positions)
 
     def _counts_of(self, rows: Columns, strata: list[int]) -> list[int]:
-        actions = rows["action"].tolist()
+        actions = rows[self._options.action].tolist()
         kinds = [own + STRATA * action for own, action in zip(strata, actions, strict=True)]
-        return self._buckets.count(self._unpack(rows["observation"]), kinds)
+        return self._buckets.count(self._unpack(rows[self._options.observation]), kinds)
 
     def _join(self, stratum: int, slot: int, rank: float) -> None:
         self._positions[slot] = position = self._sizes[stratum]
