@@ -2,6 +2,10 @@
 
 import atexit
 import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
@@ -29,3 +33,30 @@ def _ignore_signals() -> None:
     """
     for each in STOP_SIGNALS:
         signal.signal(each, signal.SIG_IGN)
+
+
+class Interrupted(BaseException):
+    """No `Exception`, or a library might take it for a failure of its own."""
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """For a long wait that can be given up: within it, a stop request also raises `Interrupted`."""
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        restore()  # A second signal must not break into the tidying up.
+        handlers[number](number, frame)
+        raise Interrupted
+
+    def restore() -> None:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+    numbers = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    handlers = {int(n): each for n in numbers if callable(each := signal.getsignal(n))}
+    try:
+        for number in handlers:
+            signal.signal(number, interrupt)
+        yield
+    finally:
+        restore()

@@ -1,12 +1,7 @@
 import csv
 import json
 import os
-import secrets
 import signal
-import socket
-import sys
-import tempfile
-from pathlib import Path
 
 import psutil
 import pytest
@@ -28,6 +23,7 @@ from selective_replay.settings.loading import load_settings
 
 from tests import ROOT
 from tests.support.helpers import COMMAND, call, run_json, started, wait_until
+from tests.support.ray_cluster import ray_cluster
 
 EXAMPLES = ROOT / "examples"
 METHODS = "experiment.methods=[fifo,coverage,early]"
@@ -160,36 +156,9 @@ def test_an_experiment_that_is_killed_half_way_ends_like_an_unbroken_one(tmp_pat
 
 
 def test_a_ray_cluster_gives_the_same_summary(tmp_path, unbroken):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    # Without this file, Ray asks the clouds' metadata services where it is, reports on or off.
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider: {type: local}")
-    ray = os.environ | {
-        "HOME": str(tmp_path),
-        "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(),
-        "RES_OPTIONS": "attempts:0",  # It would also ask DNS for this host's name.
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps it on loopback.
-    }
-    command = [sys.executable, "-m", "ray.scripts.scripts", "start", "--head", "--block"]
-    command += [f"--port={port}", "--node-ip-address=127.0.0.1", "--num-cpus=2"]
-    command += [
-        "--include-dashboard=false",
-        "--disable-usage-stats",
-        "--object-store-memory=100000000",
-    ]
-    with (
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as short,  # For its sockets.
-        started([*command, f"--temp-dir={short}"], log := tmp_path / "log", env=ray) as head,
-    ):
-        wait_until(lambda: "runtime started" in log.read_text() or head.poll() is not None, 120)
-        assert head.poll() is None, log.read_text()
-        client = ray | {VARIABLE: WITH_EARLY[VARIABLE], "RAY_ADDRESS": f"127.0.0.1:{port}"}
+    with ray_cluster(tmp_path) as client:
+        client[VARIABLE] = WITH_EARLY[VARIABLE]
         summary = run_json(*SMALL, "experiment.backend=ray", "--out", tmp_path / "out", env=client)
-        workers = [each for each in psutil.Process(head.pid).children() if "raylet" in each.name()]
-        assert workers
-        assert any("PoolActor" in f.read_text() for f in Path(short).glob("session_*/logs/worker*"))
     assert summary == unbroken[0]
 
 

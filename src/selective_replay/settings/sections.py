@@ -251,6 +251,10 @@ class BagSettings(Section):
     """The axes of objects' twists: `object`, `header`, `none` (use positions) or `auto`."""
     derive: bool = True
     """Learn from counterfactuals: what going would have done, at each moment of a wait."""
+    backend: Annotated[Literal["local", "ray"], ANY_CASE] = "local"
+    """Where `train` turns drives into transitions. `ray` is as for `experiment.backend`."""
+    jobs: Integer = Field(default=0, ge=0, le=10_000)
+    """Drives that `train` reads at a time. 0 means one for each core, unless they are short."""
 
 
 class VehicleSettings(Section):

@@ -14,7 +14,10 @@ from selective_replay.settings.model import Settings
 from selective_replay.training.preflight import with_environment
 from selective_replay.training.run_folder import MAY_CHANGE, RunFolder
 
-FOR_ONE_START = ("sim.backend", "sim.speed", "learner.device", "run.localhost_only")
+FOR_ONE_START = (
+    *("sim.backend", "sim.speed", "learner.device"),
+    *("run.localhost_only", "bag.backend", "bag.jobs"),
+)
 """They belong to the machine, or would be a risk if they were forgotten."""
 FOR_ONE_DRIVE = tuple(
     f"driver.{name}"
@@ -83,7 +86,7 @@ def default_folder(command: str, settings: Settings) -> Path:
     # Naming the default encoder is a change from what one of the paper's strategies brings.
     chosen = {name: value for name, value in given.items() if value != defaults.get(name)}
     usual = method_preset(chosen) | {"memory.strategy": defaults["memory.strategy"]}
-    values = settings.model_dump(mode="json", exclude={"run"})
+    values = settings.model_dump(mode="json", exclude={"run": True, "bag": {"backend", "jobs"}})
     changed = _changes(values, validate(type(settings), usual).model_dump(mode="json"))
     digest = hashlib.sha256(json.dumps(changed).encode()).hexdigest()
     return Path("runs") / (f"{command}-{digest[:6]}" if changed else command)

@@ -42,7 +42,7 @@ class RecordedRun(Trainer):
 
         held.callback(folder.lock(folder.ledger))
         folder.adopt(settings, self.disk)  # First, or the new ledger would look like another's.
-        self.feed = held.enter_context(closing(Feed(settings, folder)))
+        self.feed = held.enter_context(closing(Feed(settings, folder, reads_ahead=True)))
 
     def steps(self) -> Iterator[None]:
         return train_offline(self, self.feed)

@@ -62,7 +62,7 @@ class Experience:
             self.plan = plan_for(self._contents, settings)
         self.tally = Tally()
         counts = self._contents.counts.items()
-        self._messages = sum(n for topic, n in counts if topic.name in self.plan.topics)
+        self.message_count = sum(n for topic, n in counts if topic.name in self.plan.topics)
         self._read = 0
         self.on_crossing: Callable[[Passage, list[Moment]], None] = lambda passage, moments: None
         self.read_to_its_end = False
@@ -70,7 +70,7 @@ class Experience:
     @property
     def share(self) -> float:
         """How much of the bag has been read, from 0 to 1."""
-        return min(1.0, self._read / self._messages)
+        return min(1.0, self._read / self.message_count)
 
     def pieces(self) -> Generator[Piece | None, None, None]:
         """The pieces depend on the bag and the settings alone, never on a clock."""

@@ -1,6 +1,7 @@
 """All the bags of a run as one stream, which goes on from wherever the memory has got to."""
 
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from selective_replay.datasets.rosbag2.bag import Bag
@@ -16,6 +17,7 @@ from selective_replay.settings.model import Settings
 from selective_replay.training.bags.checks import nothing_usable
 from selective_replay.training.bags.ledger import Ledger, Report
 from selective_replay.training.bags.migration import migrate
+from selective_replay.training.bags.read_ahead import ReadAhead, Reading
 from selective_replay.training.crossing_log import BAG_BYTES, CrossingLog, wait_of
 from selective_replay.training.progress import Progress
 from selective_replay.training.run_folder import RunFolder
@@ -28,7 +30,8 @@ ROWS_A_COMMIT = 1000
 
 
 class Feed:
-    def __init__(self, settings: Settings, folder: RunFolder) -> None:
+    def __init__(self, settings: Settings, folder: RunFolder, reads_ahead: bool = False) -> None:
+        """With `reads_ahead`, a step may wait long for a worker, which a node must not."""
         self._settings, self._folder = settings, folder
         self._given = [(path, find_bags(Path(path))) for path in settings.bag.paths]
         self._ledger = Ledger(folder.ledger, settings)
@@ -39,6 +42,7 @@ class Feed:
         self._bytes_done = self._offered = self._committed = 0
         total = sum(bag.size for _, bags in self._given for bag in bags)
         self._bar = ProgressBar(-(-total // MEGABYTE), unit="megabyte", line_every=10)
+        self._reads_ahead, self._ahead = reads_ahead, ReadAhead(settings, self._bar.say)
         self.summary: Summary | None = None
 
     def pieces(self, offered: int) -> Generator[Transitions | None, None, None]:
@@ -49,8 +53,13 @@ class Feed:
             self._ledger.rewind(offered)
             found = [bag for _, bags in self._given for bag in bags]
             yield from migrate(self._ledger, found, self._settings, offered)
+            given: list[tuple[str, list[Bag]]] = []
             for path, bags in self._given:
-                yield from self._read_all(path, bags)
+                given.append((path, (yield from self._recordings(bags))))
+            self._ahead.start()
+            for path, recordings in given:
+                yield from self._read_all(path, recordings)
+            self._ahead.close()
 
     def conclude(self, progress: Progress) -> None:
         if not progress.updates:
@@ -63,12 +72,23 @@ class Feed:
         )
 
     def close(self) -> None:
+        self._ahead.close()
         self._bar.close()
         self._ledger.close()
 
+    def _recordings(self, bags: list[Bag]) -> Generator[None, None, list[Bag]]:
+        recordings = []
+        for bag in (each for found in bags for each in recordings_in(found, self._ledger.extent)):
+            recordings.append(bag)
+            with suppress(InputError):  # Reading it will say why.
+                if self._reads_ahead and self._ledger.report(bag) is None:
+                    self._ahead.consider(bag)
+            yield None
+        return recordings
+
     def _read_all(self, path: str, bags: list[Bag]) -> Iterator[Transitions | None]:
         causes, first = [], len(self._reports)
-        for bag in (each for found in bags for each in recordings_in(found, self._ledger.extent)):
+        for bag in bags:
             try:
                 report = yield from self._read(bag)
             except InputError as error:
@@ -97,8 +117,14 @@ class Feed:
     def _learn(self, bag: Bag) -> Generator[Transitions | None, None, Report]:
         ledger, work, known = self._ledger, f"reading {bag.path.name}", 0
         self._bar.show(work, self._bytes_done // MEGABYTE)
-        experience = Experience(bag, self._settings)
-        experience.on_crossing = self._note
+        experience: Reading | Experience | None = self._ahead.take(bag)
+        if isinstance(experience, Reading):
+            for noted in experience.crossings:
+                self._log.add(*noted)
+        else:
+            yield None  # The wait may have ended for a stop.
+            experience = Experience(bag, self._settings)
+            experience.on_crossing = self._note
         ledger.begin(bag, experience.plan)
         try:
             for piece in experience.pieces():

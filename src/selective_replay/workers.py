@@ -1,0 +1,64 @@
+"""Where joblib's jobs run: on this machine's cores, or on a Ray cluster."""
+
+import os
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from importlib.util import find_spec
+
+from joblib import parallel_config
+
+from selective_replay.errors import InputError, missing_extra
+
+
+def workers_on(backend: str) -> AbstractContextManager[None]:
+    return _here() if backend == "local" else _on_ray()
+
+
+@contextmanager
+def _here() -> Iterator[None]:
+    with (
+        tempfile.TemporaryDirectory(prefix="selective_replay_") as scratch,
+        parallel_config("loky", initializer=_serve, initargs=(os.getpid(), scratch)),
+    ):
+        yield
+
+
+def _serve(parent: int, scratch: str) -> None:
+    """In a worker: leave Ctrl-C and tidying up to the parent, and never outlive it."""
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tempfile.tempdir = scratch
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+@contextmanager
+def _on_ray() -> Iterator[None]:
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if find_spec("ray") is None:
+        raise missing_extra("ray", "ray")
+    import ray
+    from ray.util.joblib.ray_backend import RayBackend
+
+    class Streaming(RayBackend):
+        """Its pool calls back for each result, though it does not tell joblib so."""
+
+        supports_return_generator = True
+
+    try:
+        ray.init(address="auto", log_to_driver=False, logging_level="error")
+    except ConnectionError:
+        raise InputError("no Ray cluster answers: run `ray start`, or set RAY_ADDRESS") from None
+    try:
+        with parallel_config(Streaming()):
+            yield
+    finally:
+        ray.shutdown()
