@@ -9,6 +9,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import gymnasium
@@ -21,7 +23,9 @@ from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.runs import SimulatedRun
 
 from benchmarks.measuring import Row, dearer, faster, in_turn, spread
-from studies.rigs.commands import PAPER
+from studies.drive_bags import AUTOWARE, VEHICLE, Sensors, recording, write_bag
+from studies.rigs.commands import PAPER, summaries
+from studies.rigs.sumo_drives import drives
 
 TASK, EPISODES, CHUNK, ROUNDS = "left2", 150, 10, 3
 NO_TESTS = "evaluation.episodes=1", "evaluation.interim_episodes=0"
@@ -107,3 +111,24 @@ def up_beside_train() -> Iterator[Row]:
     rivals = {name: lambda name=name: command_seconds(name) for name in ("up", "train")}
     times = in_turn(rivals, ROUNDS, False)
     yield dearer("An episode of `up`", times["up"], "`train`", times["train"], " ms", 3)
+
+
+def archive() -> Iterator[Row]:
+    """The whole command, start-up included. Each drive has 20 crossings of `TASK`."""
+    policies = set()
+
+    def seconds(jobs: int) -> float:
+        with tempfile.TemporaryDirectory() as out:
+            start, own = time.perf_counter(), (VEHICLE, f"bag.jobs={jobs}", "run.report=false")
+            summaries([["train", "--bag", bags, *own, "--out", out]])
+            policies.add((Path(out) / "policy.onnx").read_bytes())
+            return time.perf_counter() - start
+
+    with tempfile.TemporaryDirectory() as bags:
+        for day in range(20):
+            recorded = recording(islice(drives(TASK, day), 20), Sensors(seed=day))
+            write_bag(Path(bags) / f"day_{day}", AUTOWARE, recorded)
+        times = in_turn({str(n): partial(seconds, n) for n in (1, 2)}, ROUNDS, False)
+    if len(policies) > 1:
+        raise RuntimeError("the workers changed the policy")
+    yield faster("An archive of 20 drives, on 2 cores", times["2"], "on one", times["1"], " s", 1.7)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import cpprb
 import numpy as np
@@ -58,14 +59,17 @@ def ours(capacity: int, strategy: str) -> Step:
     return step
 
 
-def full_cpprb(capacity: int, dtype: str = "float32") -> cpprb.ReplayBuffer:
-    rows = random_rows(capacity)
+def empty_cpprb(capacity: int, dtype: str = "float32") -> cpprb.ReplayBuffer:
     types = {
         name: {"shape": WIDTH, "dtype": dtype} if column.ndim > 1 else {"dtype": column.dtype}
-        for name, column in rows.items()
+        for name, column in random_rows(1).items()
     }
-    ring = cpprb.ReplayBuffer(capacity, types)
-    ring.add(**rows)
+    return cpprb.ReplayBuffer(capacity, types)
+
+
+def full_cpprb(capacity: int, dtype: str = "float32") -> cpprb.ReplayBuffer:
+    ring = empty_cpprb(capacity, dtype)
+    ring.add(**random_rows(capacity))
     return ring
 
 
@@ -116,8 +120,28 @@ def adding_and_drawing() -> Iterator[Row]:
         work, base = f"Add 5, draw 60, capacity {capacity:,}", times["distribution"]
         yield faster(work, base, "cpprb", times["cpprb"], " µs", 1)
         yield faster(work, base, "TorchRL", times["TorchRL"], " µs", 8)
-        for name in ("stratified", "surprise", "reward"):
+        work = "The same with `stratified`"
+        yield faster(work, times["stratified"], "cpprb", times["cpprb"], " µs", 1)
+        for name in ("surprise", "reward"):
             yield dearer(f"The same with `{name}`", times[name], "`distribution`", base, " µs", 2)
+
+
+def filling() -> Iterator[Row]:
+    capacity, chunks = CAPACITIES[-1], [random_rows(1000, seed) for seed in range(300)]
+    fifo, limits = capacity // 10, {"distribution": 2, "stratified": 4}
+
+    def fill(name: str) -> None:
+        if name == "cpprb":
+            store = empty_cpprb(capacity)
+        else:
+            store = ReplayMemory((WIDTH,), fifo=fifo, episodic=capacity - fifo, strategy=name)
+        for chunk in chunks:
+            store.add(**chunk)
+
+    times = in_turn({n: seconds_each(partial(fill, n), 1) for n in (*limits, "cpprb")}, 5)
+    for name, limit in limits.items():
+        work = f"Fill {capacity:,} slots three times, 1,000 at a time, `{name}`"
+        yield dearer(work, times[name], "cpprb", times["cpprb"], " ms", limit)
 
 
 def covering(capacity: int, chunks: Iterator[Columns]) -> Step:

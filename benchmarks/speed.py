@@ -22,6 +22,7 @@ PARTS = {
     part.__name__: part
     for part in (
         memory_speed.adding_and_drawing,
+        memory_speed.filling,
         memory_speed.coverage,
         learner_speed.updating,
         learner_speed.exporting,
@@ -30,6 +31,7 @@ PARTS = {
         graph_speed.shielded_latency,
         loop_speed.beside_sb3,
         loop_speed.up_beside_train,
+        loop_speed.archive,
         memory_speed.density,
         footprint.budgets,
         scaling.objects,

@@ -6,6 +6,7 @@ import pytest
 from selective_replay import InputError, RankedStrategy, ReplayMemory
 from selective_replay.memory.strategies import STRATEGIES
 
+from tests import ROOT
 from tests.support.helpers import numbered_rows
 
 
@@ -162,3 +163,20 @@ def test_one_large_offer_fills_the_slots_as_many_small_ones_do(strategy):
         parts.add(**robot_rows(start, start + 3))
     assert_same(whole.columns, parts.columns)
     assert_same(vars(whole.sample(40)), vars(parts.sample(40)))
+
+
+def test_a_file_of_format_1_opens_whole_and_goes_on():
+    """It was saved after `memory.add(**small_rows(0, 40))`, with the options below."""
+
+    def small_rows(start, stop):
+        rows = robot_rows(start, stop)
+        for name in ("observation", "next_observation"):
+            rows[name]["image"] = rows[name]["image"][:, :4, :4]
+        return rows
+
+    memory = ReplayMemory.like(small_rows(0, 1), strategy="stratified", fifo=3, episodic=9, seed=0)
+    memory.add(**small_rows(0, 40))
+    saved = ReplayMemory.load(ROOT / "tests" / "saved" / "replay_memory_1.safetensors")
+    for each in (memory, saved):
+        each.add(**small_rows(40, 50))
+    assert_same(vars(saved.sample(50)), vars(memory.sample(50)))

@@ -1,3 +1,4 @@
+import json
 import re
 import shlex
 import subprocess
@@ -60,6 +61,13 @@ def test_the_yaml_examples_are_read(page, tmp_path):
 def test_the_strategy_in_the_guide_is_the_example():
     (shown,) = blocks(ROOT / "docs" / "strategy.md", "python")
     assert shown == (ROOT / "examples" / "early.py").read_text()
+
+
+def test_the_sac_agent_of_the_guide_runs():
+    command = [sys.executable, ROOT / "examples" / "sac.py", "--steps=100", "--tests=1"]
+    returns = json.loads(subprocess.check_output(command, timeout=120))
+    assert len(returns) == 3
+    assert all(-3300 < each < 0 for each in returns.values())
 
 
 SHORTER = {

@@ -35,7 +35,8 @@ class Coverage(Strategy):
 
     def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
         neighbours = self._neighbours
-        for row, point in enumerate(zip(*(rows[name] for name in self._compared), strict=True)):
+        observations, actions = (rows[name] for name in self._compared)
+        for row, point in enumerate(zip(observations, actions, strict=True)):
             if self._filled < self.capacity:
                 yield row, self._filled
                 neighbours.refresh(self._filled)
