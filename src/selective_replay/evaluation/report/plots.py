@@ -180,10 +180,14 @@ def _draw_calibration(risk: Risk, axes: Axes) -> None:
 
 def _draw_trade_off(risk: Risk, axes: Axes) -> None:
     curves = ("policy", risk.policy, "{:.1%}"), ("rule", risk.rule, "{:g} s")
+    every = [(each.mean_wait, 100 * each.collision) for each in (*risk.policy, *risk.rule)]
+    label_size, labelled = np.max(every, axis=0) * (0.15, 0.08), list[tuple[float, float]]()
     for (name, points, form), colour, marker in zip(curves, COLOURS, MARKERS, strict=False):
         places = [(each.mean_wait, 100 * each.collision) for each in points]
         axes.plot(*np.transpose(places), marker=marker, color=colour, label=name, clip_on=False)
         for each, place in zip(points, places, strict=True):
-            axes.annotate(form.format(each.setting), place, (4, 4), textcoords="offset points")
+            if all((np.abs(np.subtract(place, other)) > label_size).any() for other in labelled):
+                axes.annotate(form.format(each.setting), place, (4, 4), textcoords="offset points")
+                labelled.append(place)
     axes.set(xlabel="mean wait, s", ylabel="collisions, %", xlim=(0, None), ylim=(0, None))
     axes.legend()
