@@ -27,8 +27,8 @@ CHANGES = {
 }
 PAPER = [f"{name}={pinned(PLAIN)[name]}" for name in CHANGES]
 OURS = [f"{name}={value}" for name, value in CHANGES.items() if name != "learner.learning_rate"]
-ON_DIGITS = [each for each in OURS if each.startswith(("learner.average", "learner.consistency"))]
-ON_DIGITS += ["memory.episodic=485"]
+ON_DIGITS = [each for each in OURS if each.startswith(("learner.average", "memory.episodic_share"))]
+ON_DIGITS += ["learner.consistency=3", "memory.episodic=485"]
 
 Row = tuple[str, str, str, list[str]]
 """A title, an experiment, a method, and settings."""
