@@ -111,7 +111,7 @@ class Stack:
         ego, objects = front_of("ego")[0], []
         present = sumo.vehicle.getIDList()
         self._names = {name: self._names.get(name) or 1 + next(self._numbers) for name in present}
-        for name in set(present) - {"ego"}:
+        for name in sorted(set(present) - {"ego"}):
             (front, heading), vehicle = front_of(name), sumo.vehicle
             size = vehicle.getLength(name), vehicle.getWidth(name)
             if abs((centre := front - heading * size[0] / 2 + self._error(0.1)) - ego) > RANGE:

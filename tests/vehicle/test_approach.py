@@ -162,6 +162,19 @@ def test_it_does_not_brake_into_the_way_of_a_car_that_it_can_just_clear():
     assert finishes(rig)
 
 
+@pytest.mark.parametrize(("comes_after", "brakes"), [(None, True), (6, False), (20, True)])
+def test_it_does_not_stop_in_a_lane_for_a_near_miss_if_it_could_not_leave_in_time(
+    comes_after, brakes
+):
+    slow = "vehicle.acceleration=1", "vehicle.go_speed=2.8", "vehicle.deceleration=1"
+    rig = under_way(9, *slow, "vehicle.crossing_length=20", acceleration=1, deceleration=1)
+    here, now = rig.car.x, rig.car.time
+    rig.car.things = [crossing_car(here + 10, now + 1.95)]  # It is gone 0.2 s before the ego comes.
+    if comes_after:
+        rig.car.things.append(crossing_car(here + 5, now + comes_after, 7))
+    assert (0 in rig.drive(2)) == brakes
+
+
 def test_it_brakes_for_an_obstacle_even_if_it_cannot_stop_in_time():
     rig = under_way(12)
     rig.car.things = [Thing(complex(rig.car.x + 8), **PEDESTRIAN)]

@@ -85,7 +85,7 @@ class Shield:
         if not (near.any() or self._is_exit_blocked(scene, objects, room)):
             return False
         braking = self._braking(scene, going.leaves[-1])
-        if not conflicts(braking, objects, room).any():
+        if not (conflicts(braking, objects, room).any() or self._strands(scene, braking, objects)):
             return True
         ahead = scene.in_ego_frame(objects.position).real > scene.ego.length / 2
         sideways = np.abs((objects.velocity / scene.ego.heading).imag)
@@ -129,6 +129,19 @@ class Shield:
         # Brakes that bite sooner leave it in another's way for longer.
         leaves = np.append(times[1:-1], max(horizon, times[-1])) + REACTION_SECONDS
         return Cells(self._swept(scene, distances), times[:-1], leaves)
+
+    def _strands(self, scene: Scene, braking: Cells, objects: Objects) -> bool:
+        """Whether something comes to where the vehicle would stop, before it could leave again."""
+        length, launches, _ = self._plan(scene)
+        _, restart = arrival_times(launches, np.array([length]), 0.0)
+        standing = Cells(
+            braking.boxes.only(slice(-1, None)), braking.enters[-1:], braking.leaves[-1:] + restart
+        )
+        # So far ahead, an acceleration or a turn rate says little.
+        return any(
+            next(_hits(standing, objects, predict, NO_ROOM), None) is not None
+            for predict in (constant_velocity, given_paths)
+        )
 
     def _swept(self, scene: Scene, distances: np.ndarray) -> Boxes:
         """Return boxes that cover the ego on its way from each distance to the next."""
