@@ -76,10 +76,7 @@ PARTS = {
     "short": [Row("short"), Row("short-unlimited")],
     "risk": [
         *(Row("A", f"risk-{risk}", (f"driver.max_risk={risk}",)) for risk in (0.005, 0.1)),
-        *(
-            Row("go", f"shield-{gap}", ("driver.shield=true", f"driver.shield_gap={gap}"), (0,))
-            for gap in (0.33, 1.0)
-        ),
+        Row("go", "shield-0.33", ("driver.shield=true", "driver.shield_gap=0.33"), (0,)),
     ],
     "outside": [Row("A", "outside", OUTSIDE)],
     "ablation": [Row(f"A-{name}") for name in ("no-counterfactuals", "path_time", "float32")],
