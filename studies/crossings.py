@@ -1,6 +1,6 @@
-"""The onboard preset over many crossings, beside `ttc` and a driver who knows the future.
+"""The onboard preset over many crossings, beside two rules and a driver who knows the future.
 
-EACH=2000 python -m studies.crossings [preset] [no_gap] [ceiling] [ttc=GAP ...]
+EACH=2000 python -m studies.crossings [preset] [no_gap] [ceiling] [shield] [ttc=GAP ...]
 
 `curriculum.tasks=[...]` chooses the tasks that are crossed.
 """
@@ -15,6 +15,7 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 
 from selective_replay.agent.actions import Result, Verdict
+from selective_replay.agent.agent import Agent
 from selective_replay.agent.baselines import baseline
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.evaluation.evaluate import agent_for, with_foresight
@@ -33,7 +34,7 @@ from studies.rigs.tables import print_table
 
 RUNS = Path("runs/crossings")
 EACH, TIMEOUT = int(os.environ.get("EACH", 2000)), 60
-ROWS = "preset", "no_gap", "ceiling", "ttc=0.55", "ttc=0.6"
+ROWS = "preset", "no_gap", "ceiling", "shield", "ttc=0.55", "ttc=0.6"
 TASKS = [word for word in sys.argv[1:] if word.startswith("curriculum.tasks=")]
 VEHICLE = load_settings(
     None,
@@ -84,11 +85,19 @@ def on_the_presets_traffic(drive: Drive, stride: int = 1) -> list[Verdict]:
         ]
 
 
-def ttc(gap: float) -> list[Verdict]:
-    agent = agent_for(baseline("ttc", 0, gap), {}, Settings())
+def following(agent: Agent) -> list[Verdict]:
     return on_the_presets_traffic(
         lambda world, task, seed: rollout(world, agent, task, seed).verdict
     )
+
+
+def ttc(gap: float) -> list[Verdict]:
+    return following(agent_for(baseline("ttc", 0, gap), {}, Settings()))
+
+
+def shield() -> list[Verdict]:
+    """The preset's shield alone: it goes whenever that lets it."""
+    return following(agent_for(baseline("go", 0, 0), {}, VEHICLE))
 
 
 def ceiling() -> list[Verdict]:
@@ -98,7 +107,7 @@ def ceiling() -> list[Verdict]:
 
 def row(name: str) -> list[object]:
     part, _, gap = name.partition("=")
-    parts = {each.__name__: each for each in (preset, no_gap, ceiling)}
+    parts = {each.__name__: each for each in (preset, no_gap, ceiling, shield)}
     verdicts = ttc(float(gap)) if part == "ttc" else parts[part]()
     results = [verdict.result for verdict in verdicts]
     times = [seconds for result, seconds, *_ in verdicts if result is Result.SUCCESS]
