@@ -108,6 +108,7 @@ def test_the_default_folder_follows_the_settings():
     folders = [default_folder("up", load_settings(None, [f"seed={n}"])) for n in ("0", 1, "1e0", 2)]
     assert str(folders[0]) == "runs/up"
     assert folders[1] == folders[2] != folders[3]
+    assert default_folder("up", load_settings(None, ["bag.jobs=3"])) == folders[0]
 
 
 def test_a_strategy_of_the_paper_keeps_its_released_folder():

@@ -86,8 +86,11 @@ def default_folder(command: str, settings: Settings) -> Path:
     # Naming the default encoder is a change from what one of the paper's strategies brings.
     chosen = {name: value for name, value in given.items() if value != defaults.get(name)}
     usual = method_preset(chosen) | {"memory.strategy": defaults["memory.strategy"]}
-    values = settings.model_dump(mode="json", exclude={"run": True, "bag": {"backend", "jobs"}})
-    changed = _changes(values, validate(type(settings), usual).model_dump(mode="json"))
+    values, usual = (
+        each.model_dump(mode="json", exclude={"run": True, "bag": {"backend", "jobs"}})
+        for each in (settings, validate(type(settings), usual))
+    )
+    changed = _changes(values, usual)
     digest = hashlib.sha256(json.dumps(changed).encode()).hexdigest()
     return Path("runs") / (f"{command}-{digest[:6]}" if changed else command)
 
