@@ -1,8 +1,10 @@
 import base64
 import re
+from itertools import combinations
 from xml.etree.ElementTree import fromstring
 
 import pytest
+from matplotlib.figure import Figure
 
 from selective_replay import InputError
 from selective_replay.evaluation.report.measures import (
@@ -12,6 +14,7 @@ from selective_replay.evaluation.report.measures import (
     summary_of,
 )
 from selective_replay.evaluation.report.page import page
+from selective_replay.evaluation.report.plots import PANEL_INCHES, composition_panels
 from selective_replay.evaluation.report.results import RESULTS_FILE, Record, Results
 from selective_replay.evaluation.report.runs import read_folders
 
@@ -45,6 +48,18 @@ def test_forgetting_is_the_fall_since_each_tasks_training_ended():
 def test_forward_transfer_is_the_share_of_the_area_that_a_lone_network_left():
     alone, after = record([0, 1, 1], [0, 0, 1]), record([0, 1, 0], [0, 0.5, 1])
     assert forward_transfer(after, [alone]) == pytest.approx((0 + (0.75 - 0.5) / 0.5) / 2)
+
+
+def test_the_names_of_thin_bands_side_by_side_do_not_overlap():
+    run = record([0, 1, 1], [0, 0, 1])
+    held = {"a": 896, "roundabout": 52, "turning": 52}
+    run.make_up = [(0, {"a": 1}), (4, held), (20, held)]
+    figure = Figure(PANEL_INCHES, layout="constrained")
+    composition_panels(results(run))[0].draw(axes := figure.add_subplot(title="m"))
+    figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in axes.texts]
+    assert len(boxes) == 3
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
 
 
 def test_an_interval_is_students():

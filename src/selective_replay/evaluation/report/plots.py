@@ -13,6 +13,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
+from matplotlib.transforms import Bbox
 
 from selective_replay.evaluation.report.results import Record, Results
 from selective_replay.evaluation.risk import Risk
@@ -23,7 +24,7 @@ DASHES = ((1, 0), (4, 1.5), (1, 1.2), (6, 1.5, 1, 1.5), (2.5, 1.2), (9, 1.5))
 MARKERS = "osD^vPX*"
 PANEL_INCHES = (3.9, 2.6)
 THINNEST_LABELLED = 0.05
-LETTER_WIDTH = 0.02  # Of a panel's width.
+LETTER_WIDTH, LETTER_HEIGHT = 0.02, 0.07  # Of a panel's width and height.
 STYLE = {
     "text.parse_math": False,
     "svg.fonttype": "none",
@@ -136,17 +137,29 @@ def _draw_composition(records: Sequence[Record], axes: Axes) -> None:
 
     shares = np.array([np.mean([share(each, task) for each in records], 0) for task in tasks])
     axes.stackplot(positions, 100 * shares, colors=COLOURS[:-1], alpha=0.6, ec="white", lw=0.5)
-    for task, band, top in zip(tasks, shares, shares.cumsum(0), strict=True):
-        if band.max() > THINNEST_LABELLED:
-            widest = int(np.median(np.flatnonzero(band > 0.9 * band.max())))
-            margin = LETTER_WIDTH * (len(task[:20]) + 1) / 2
-            along = min(max(widest / (len(positions) - 1), margin), 1 - margin)
-            middle = top[widest] - band[widest] / 2
-            axes.text(
-                along, middle, task[:20], transform=axes.transAxes, ha="center", va="center", size=8
-            )
+    _name_bands(axes, tasks, shares)
     _label_axes(axes, records[0], "transitions")
     axes.set_ylim(0, 100)
+
+
+def _name_bands(axes: Axes, tasks: Sequence[str], shares: np.ndarray) -> None:
+    """Put each name as near its band's widest part as the names of wider bands allow."""
+    taken: list[Bbox] = []
+    bands = zip(tasks, shares, shares.cumsum(0), strict=True)
+    for task, band, top in sorted(bands, key=lambda each: -each[1].max()):
+        if not len(thick := np.flatnonzero(band > THINNEST_LABELLED)):
+            continue
+        widest = np.median(np.flatnonzero(band > 0.9 * band.max()))
+        width = LETTER_WIDTH * (len(task[:20]) + 1)
+        for at in thick[np.argsort(np.abs(thick - widest))]:
+            x, y = np.clip(at / (len(band) - 1), width / 2, 1 - width / 2), top[at] - band[at] / 2
+            box = Bbox.from_bounds(x - width / 2, y - LETTER_HEIGHT / 2, width, LETTER_HEIGHT)
+            if not box.count_overlaps(taken):
+                taken.append(box)
+                axes.text(
+                    x, y, task[:20], transform=axes.transAxes, ha="center", va="center", size=8
+                )
+                break
 
 
 def _draw_embedding(results: Results, method: str, axes: Axes) -> None:
@@ -187,7 +200,9 @@ def _draw_trade_off(risk: Risk, axes: Axes) -> None:
         axes.plot(*np.transpose(places), marker=marker, color=colour, label=name, clip_on=False)
         for each, place in zip(points, places, strict=True):
             if all((np.abs(np.subtract(place, other)) > label_size).any() for other in labelled):
-                axes.annotate(form.format(each.setting), place, (4, 4), textcoords="offset points")
+                text = form.format(each.setting)
+                axes.annotate(text, place, (4, 4), textcoords="offset points", color=colour)
                 labelled.append(place)
+    axes.margins(0.15)  # Room for the labels.
     axes.set(xlabel="mean wait, s", ylabel="collisions, %", xlim=(0, None), ylim=(0, None))
     axes.legend()
