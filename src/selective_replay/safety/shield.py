@@ -62,15 +62,11 @@ class Shield:
     def vetoes(self, scene: Scene, tracks: Tracks) -> bool:
         """Whether setting off now might meet an object. `tracks` end with this scene's."""
         going, room = self._going(scene), Room(1.0, self._gap)
-
-        def meets(objects: Objects, predict: Predictor) -> bool:
-            return next(_hits(going, objects, predict, room), None) is not None
-
         # The cheaper motion settles most vetoes, and needs no tracks.
         return (
-            meets(scene.objects, constant_velocity)
-            or meets(tracks.completed(scene.objects), constant_rates)
-            or (any(scene.objects.paths) and meets(scene.objects, given_paths))
+            _meets(going, scene.objects, constant_velocity, room)
+            or _meets(going, tracks.completed(scene.objects), constant_rates, room)
+            or (any(scene.objects.paths) and _meets(going, scene.objects, given_paths, room))
             or self._is_exit_blocked(scene, scene.objects, room)
         )
 
@@ -118,7 +114,7 @@ class Shield:
         cells = Cells(
             self._swept(scene, distances).only(slice(1, None)), earliest[1:-1], latest[2:]
         )
-        return next(_hits(cells, obstacles, constant_velocity, room), None) is not None
+        return _meets(cells, obstacles, constant_velocity, room)
 
     def _braking(self, scene: Scene, horizon: float) -> Cells:
         speed, deceleration = max(scene.ego.speed, 0.1), self._vehicle.deceleration
@@ -139,7 +135,7 @@ class Shield:
         )
         # So far ahead, an acceleration or a turn rate says little.
         return any(
-            next(_hits(standing, objects, predict, NO_ROOM), None) is not None
+            _meets(standing, objects, predict, NO_ROOM)
             for predict in (constant_velocity, given_paths)
         )
 
@@ -165,6 +161,10 @@ def conflicts(cells: Cells, objects: Objects, room: Room) -> np.ndarray:
         for owners in _hits(cells, objects, predict, room):
             found[owners] = True
     return found
+
+
+def _meets(cells: Cells, objects: Objects, predict: Predictor, room: Room) -> bool:
+    return next(_hits(cells, objects, predict, room), None) is not None
 
 
 def _hits(cells: Cells, objects: Objects, predict: Predictor, room: Room) -> Iterator[np.ndarray]:
