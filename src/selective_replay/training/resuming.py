@@ -86,11 +86,11 @@ def default_folder(command: str, settings: Settings) -> Path:
     # Naming the default encoder is a change from what one of the paper's strategies brings.
     chosen = {name: value for name, value in given.items() if value != defaults.get(name)}
     usual = method_preset(chosen) | {"memory.strategy": defaults["memory.strategy"]}
-    values, usual = (
+    values, usual_values = (
         each.model_dump(mode="json", exclude={"run": True, "bag": {"backend", "jobs"}})
         for each in (settings, validate(type(settings), usual))
     )
-    changed = _changes(values, usual)
+    changed = _changes(values, usual_values)
     digest = hashlib.sha256(json.dumps(changed).encode()).hexdigest()
     return Path("runs") / (f"{command}-{digest[:6]}" if changed else command)
 
