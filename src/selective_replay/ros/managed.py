@@ -18,13 +18,14 @@ from selective_replay.persistence.disk import Disk
 from selective_replay.persistence.storage import Unavailable
 from selective_replay.ros.health import Health
 from selective_replay.ros.parameters import declare_settings, read_folder, read_settings
-from selective_replay.ros.topics import LATCHED, SHARED_LATCH, Topic, run_of
+from selective_replay.ros.topics import LATCHED, MEMORY_STATUS, SHARED_LATCH, Topic, run_of
 from selective_replay.settings.ros_parameters import is_setting
 from selective_replay.stop import StopRequest
 from selective_replay.vehicle.topic_names import check_topics
 
 TICK_SECONDS = 0.25
 DIAGNOSTICS_SECONDS = 1.0
+ANOTHER_RUN = "another run is on this graph: use another ROS_DOMAIN_ID or namespace"
 
 
 class ManagedNode(LifecycleNode):
@@ -91,7 +92,8 @@ class ManagedNode(LifecycleNode):
             except InputError as error:
                 self.health.refuse(topic.name, error)
 
-        qos = SHARED_LATCH if topic.qos is LATCHED and self._keeps_to_its_run else topic.qos
+        shared = self._keeps_to_its_run or topic is MEMORY_STATUS
+        qos = SHARED_LATCH if topic.qos is LATCHED and shared else topic.qos
         subscription = self.create_subscription(topic.type, topic.name, guarded, qos)
         (until or self.while_active).callback(self.destroy_subscription, subscription)
         if until is None:  # Whoever picks its own subscriptions reports on them too.

@@ -16,7 +16,7 @@ STREAM = QoSProfile(depth=1000, reliability=ReliabilityPolicy.RELIABLE)
 LATCHED = QoSProfile(
     depth=1, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )
-# For a reader that refuses other runs' messages, which must not push its own out of the queue.
+# For a reader that looks out for other runs, whose messages must not push out its own.
 SHARED_LATCH = QoSProfile(
     depth=8, reliability=ReliabilityPolicy.RELIABLE, durability=DurabilityPolicy.TRANSIENT_LOCAL
 )

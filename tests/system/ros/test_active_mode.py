@@ -63,7 +63,9 @@ def test_a_second_run_changes_neither_the_policy_nor_the_memory_and_a_shutdown_e
         graph.publisher(topics.POLICY).publish(policy_message(constant_policy([1.0] * 5, 99), 99))
         graph.until(lambda: graph.says("driver", "not from the gate"))
 
-        other = "-m", "selective_replay", "up", *SHORT_RUN, "curriculum.episodes=1e4"
+        # With a gate it keeps to itself, and while it warms up it asks neither memory for batches.
+        apart = "gate.enabled=true", "learner.warm_up=1e6", "curriculum.episodes=1e4"
+        other = "-m", "selective_replay", "up", *SHORT_RUN, *apart
         rows = graph.newest(topics.TRANSITIONS)
         second = graph.child(*other, "--out", tmp_path / "other")
         graph.until(lambda: rows and rows[0].sequence > 20, 120)

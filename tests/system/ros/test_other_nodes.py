@@ -37,3 +37,11 @@ def test_markers_follow_the_ego_through_its_crossing(graph):
     assert markers["decision"].text.startswith("go\ngoing ")
     assert (len(markers["path"].points), markers["objects"].scale.x) == (16, 5)
     assert {marker.header.frame_id for marker in markers.values()} == {"map"}
+
+
+def test_a_learner_that_hears_the_memories_of_two_runs_ends_and_says_so(graph):
+    graph.start("replay_memory", f"out={graph.folder / 'other'}")
+    graph.expect("replay_memory", transitions=0)
+    graph.start("replay_memory")
+    assert graph.start("learner").wait(60) == 2
+    assert "another run is on this graph" in graph.log("learner").read_text()

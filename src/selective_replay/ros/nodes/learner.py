@@ -10,7 +10,7 @@ from selective_replay.errors import InputError
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import policy_message, read_sample
 from selective_replay.ros.health import WARNING_SECONDS
-from selective_replay.ros.managed import ManagedNode
+from selective_replay.ros.managed import ANOTHER_RUN, ManagedNode
 from selective_replay.safety.active_mode import check_trained
 from selective_replay.training.trainer import open_learner
 from selective_replay_msgs import msg, srv
@@ -41,6 +41,7 @@ class LearnerNode(ManagedNode):
         self._client = self.create_client(srv.Sample, topics.SAMPLE_SERVICE)
         self.while_active.callback(self.destroy_client, self._client)
         self.while_active.callback(self._abandon_call)
+        self._status_topic = self.resolve_topic_name(topics.MEMORY_STATUS.name)
         self.listen(topics.MEMORY_STATUS, self._on_status)
         self._publish_policy()
 
@@ -71,6 +72,10 @@ class LearnerNode(ManagedNode):
         }
 
     def _on_status(self, status: msg.MemoryStatus) -> None:
+        runs = {each.run for each in (self._memory, status) if each} - {""}
+        if len(runs) > 1 and self.count_publishers(self._status_topic) > 1:
+            self.fail(ANOTHER_RUN, code=2)  # It would learn from whichever memory answers first.
+            return
         self._memory = status
         self._learner.replay_ratio.observe(status.transitions)
         self._advance()

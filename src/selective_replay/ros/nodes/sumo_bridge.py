@@ -14,7 +14,7 @@ from selective_replay.display import print_table
 from selective_replay.evaluation.report.runs import write_run_report
 from selective_replay.messages import STEP_NANOSECONDS
 from selective_replay.ros import conversions, topics
-from selective_replay.ros.managed import ManagedNode
+from selective_replay.ros.managed import ANOTHER_RUN, ManagedNode
 from selective_replay.ros.markers import Markers
 from selective_replay.scene.scene import Scene
 from selective_replay.training.curriculum import Coordinator, Trial
@@ -65,7 +65,7 @@ class SumoBridgeNode(ManagedNode):
         now, limit = time.monotonic(), self.settings.run.stall_timeout
         identity = self.get_name(), self.get_namespace()
         if self.get_node_names_and_namespaces().count(identity) > 1:
-            self.fail("another run is on this graph: use another ROS_DOMAIN_ID or namespace")
+            self.fail(ANOTHER_RUN)
         elif limit and now - self._moved_at > limit:
             self.fail(f"{self._waiting_for()} for {limit:g} s: see /diagnostics")
         elif now - max(self._moved_at, self._repeated_at) > REPEAT_SECONDS and self._sent:
