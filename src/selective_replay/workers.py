@@ -1,4 +1,4 @@
-"""Where joblib's jobs run: on this machine's cores, or on a Ray cluster."""
+"""Where jobs run: on this machine's cores, or on a Ray cluster."""
 
 import os
 import signal
@@ -6,12 +6,16 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
 from importlib.util import find_spec
 
 from joblib import parallel_config
+from joblib.externals.loky import ProcessPoolExecutor
 
 from selective_replay.errors import InputError, missing_extra
+
+PREFIX = "selective_replay_"
 
 
 def workers_on(backend: str) -> AbstractContextManager[None]:
@@ -19,9 +23,26 @@ def workers_on(backend: str) -> AbstractContextManager[None]:
 
 
 @contextmanager
+def local_pool(workers: int) -> Iterator[Executor]:
+    """For jobs that are not all known beforehand. Those that are left at the end are dropped."""
+    with tempfile.TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True) as scratch:
+        pool = ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(), scratch))
+        try:
+            # Workers inherit the mask, so Ctrl-C cannot reach them while they start.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            try:
+                pool.submit(int)
+            finally:
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            yield pool
+        finally:
+            pool.shutdown(kill_workers=True)
+
+
+@contextmanager
 def _here() -> Iterator[None]:
     with (
-        tempfile.TemporaryDirectory(prefix="selective_replay_") as scratch,
+        tempfile.TemporaryDirectory(prefix=PREFIX) as scratch,
         parallel_config("loky", initializer=_serve, initargs=(os.getpid(), scratch)),
     ):
         yield

@@ -4,6 +4,7 @@ import time
 from contextlib import closing
 from itertools import islice
 
+import psutil
 import pytest
 
 from selective_replay import InputError
@@ -197,3 +198,35 @@ def test_a_strategy_has_another_default_folder_with_the_objects_encoder():
         for given in ([], papers, [*papers, "driver.encoder=objects"], ["driver.encoder=path_time"])
     }
     assert len(folders) == 4
+
+
+ON_WORKERS = "run.jobs=2", "curriculum.tasks=[left,crosswalk]", "curriculum.episodes=24"
+
+
+def test_workers_change_no_result_even_if_one_is_killed(tmp_path):
+    setting = "driver.shield=true"
+    run(tmp_path / "alone", *ON_WORKERS[1:], setting)
+    assert run(tmp_path / "shared", *ON_WORKERS, setting, stop_after=20) is None
+    assert not workers()
+    settings = load_settings(None, [*SHORT_RUN, *ON_WORKERS, setting])
+    with closing(SimulatedRun(settings, RunFolder(tmp_path / "shared"))) as loop:
+        trials = loop.trials()
+        list(islice(trials, 30))
+        victim, _ = workers()
+        victim.kill()
+        assert list(trials)
+    assert results(tmp_path / "shared") == results(tmp_path / "alone")
+
+
+def workers():
+    return [each for each in psutil.Process().children() if "LokyProcess" in str(each.cmdline())]
+
+
+def test_evaluate_and_the_report_are_the_same_on_workers(tmp_path):
+    found = []
+    for jobs in (1, 2):
+        out, setting = tmp_path / str(jobs), f"run.jobs={jobs}"
+        call_json("train", *SHORT_RUN, "run.report=true", setting, "--out", out)
+        scores = call_json("evaluate", out / "policy.onnx", "--task=left", "--episodes=20", setting)
+        found.append((scores["tasks"], RunFolder(out).risk.read_bytes()))
+    assert found[0] == found[1]

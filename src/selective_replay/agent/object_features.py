@@ -3,6 +3,7 @@
 Stored policies and memories depend on these numbers: a change needs a new encoder name.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,9 @@ from numpy.typing import NDArray
 
 from selective_replay.safety.shield import Cells
 from selective_replay.scene.footprints import ego_along_path
-from selective_replay.scene.launch import arrival_times
+from selective_replay.scene.launch import Launch, arrival_times
 from selective_replay.scene.objects import Label, Objects
-from selective_replay.scene.scene import Scene
+from selective_replay.scene.scene import Ego, Scene
 from selective_replay.settings.sections import USUAL_CROSSING_LENGTH, USUAL_LAUNCH
 
 ROWS, FEATURES = 6, 32
@@ -27,12 +28,13 @@ GAPS = 10
 """The first features are gaps. In a row without an object, they are as wide as can be."""
 
 
-def _crossing(scene: Scene) -> Cells:
+@lru_cache(maxsize=1)  # It stays the same while the ego waits.
+def _crossing(ego: Ego, path: bytes, length: float, launches: tuple[Launch, ...]) -> Cells:
     """The ego at even steps along its path, and the time in which it may be nearest to each."""
-    step = (scene.crossing_length or USUAL_CROSSING_LENGTH) / (CELLS - 1)
+    scene = Scene(ego, np.frombuffer(path).reshape(2, -1), Objects.of([], []))
+    step = (length or USUAL_CROSSING_LENGTH) / (CELLS - 1)
     edges = step * (np.arange(CELLS + 1) - 0.5).clip(0, CELLS - 1)
-    launches, speed = scene.launches or (USUAL_LAUNCH,), max(0.0, scene.ego.speed)
-    earliest, latest = arrival_times(launches, edges, speed)
+    earliest, latest = arrival_times(launches or (USUAL_LAUNCH,), edges, max(0.0, ego.speed))
     return Cells(ego_along_path(scene, step * np.arange(CELLS), pivot=0), earliest[:-1], latest[1:])
 
 
@@ -79,7 +81,8 @@ def encounters(crossing: Cells, objects: Objects, offsets: np.ndarray) -> Encoun
 
 def object_features(scene: Scene) -> NDArray[np.float32]:
     """Each object is mirrored to the ego's left, so one side of the road teaches the other."""
-    crossing, objects, ego = _crossing(scene), scene.objects, scene.ego
+    objects, ego, path = scene.objects, scene.ego, np.asarray(scene.path, float).tobytes()
+    crossing = _crossing(ego, path, scene.crossing_length, tuple(scene.launches))
     speed, course = np.abs(objects.velocity), np.exp(1j * objects.course)
     offsets = (crossing.boxes.centre - objects.position[:, None]) / course[:, None]
     beside, short, past, cosine = encounters(crossing, objects, offsets)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -69,6 +70,10 @@ class OnnxPolicy:
             raise InputError(f"{origin} is not an ONNX model: give a run's policy.onnx") from None
         self._read_metadata(origin)
         self._try_out(origin)
+
+    def __reduce__(self) -> tuple[object, tuple[bytes]]:
+        """For worker processes, each of which loads a model once."""
+        return _loaded, (self.model,)
 
     @classmethod
     def read(cls, path: Path) -> "OnnxPolicy":
@@ -153,3 +158,8 @@ def replace_policy(file: Path, model: bytes, is_known: Callable[[bytes], bool], 
         write_file(kept := file.with_stem(f"{file.stem}.kept-{name_of(old)[:8]}"), old)
         disk.note(kept, f"{file} did not follow from the run's state, and is kept as {kept.name}")
     write_file(file, model)
+
+
+@lru_cache(maxsize=2)
+def _loaded(model: bytes) -> OnnxPolicy:
+    return OnnxPolicy(model)

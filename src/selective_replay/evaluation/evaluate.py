@@ -26,6 +26,7 @@ from selective_replay.settings.sections import EGO_SETTINGS
 from selective_replay.stop import StopRequest
 from selective_replay.training.algorithm import rollout
 from selective_replay.training.history import as_csv
+from selective_replay.training.rollouts import Order, Rollouts, workers_for
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import gym_tasks, task_name, task_place
 from selective_replay.worlds.world import World, open_world
@@ -101,11 +102,20 @@ def run_tests(
     policy: Policy, tasks: Mapping[str, AnyTask], settings: Settings
 ) -> Generator[Scored, None, None]:
     """The traffic is that of a run's own last test."""
-    agent = agent_for(policy, tasks, settings)
-    with open_world(tasks, settings.sim, settings.vehicle) as world:
-        for name, episode in product(tasks, range(settings.evaluation.episodes)):
-            seed = traffic_seed(settings.seed, episode, test=True)
-            driven, start, went = rollout(world, agent, tasks[name], seed), 0.0, None
+    agent_for(policy, tasks, settings)  # It refuses a policy that does not suit them.
+    tests = list(product(tasks, range(settings.evaluation.episodes)))
+    orders = [
+        Order(policy, settings.driver, tasks[name], traffic_seed(settings.seed, episode, test=True))
+        for name, episode in tests
+    ]
+    # The `random` baseline draws from one stream, episode after episode.
+    workers = workers_for(settings, tasks, len(tests)) if isinstance(policy, OnnxPolicy) else 1
+    with (
+        open_world(tasks, settings.sim, settings.vehicle) as world,
+        Rollouts(world, settings, workers, percepts=True) as rollouts,
+    ):
+        for (name, episode), driven in zip(tests, rollouts.each(orders), strict=True):
+            start, went = 0.0, None
             first, last = driven.percepts[0], driven.percepts[-2]
             if isinstance(first, Scene) and isinstance(last, Scene):
                 start = first.time

@@ -11,13 +11,13 @@ from selective_replay.agent.actions import GO, Result, Verdict
 from selective_replay.agent.agent import Policy, Rollout
 from selective_replay.agent.onnx_policy import OnnxPolicy, name_of
 from selective_replay.display import ProgressBar
-from selective_replay.evaluation.evaluate import agent_for, load_policy
+from selective_replay.evaluation.evaluate import load_policy
 from selective_replay.evaluation.scores import score
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import SimSettings
 from selective_replay.stop import StopRequest
-from selective_replay.training.algorithm import rollout
+from selective_replay.training.rollouts import Order, Rollouts, workers_for
 from selective_replay.worlds.tasks import load_tasks
 from selective_replay.worlds.world import open_world
 
@@ -57,25 +57,27 @@ def measure_risk(
 ) -> Risk | None:
     """Drive the first `each` tests of every task, at each setting. Return None if stopped."""
     tasks, rule = load_tasks(settings.curriculum.tasks), load_policy("go", settings)
-    trials = list(product(tasks.values(), range(each)))
+    seeds = [traffic_seed(settings.seed, number, test=True) for number in range(each)]
+    trials = list(product(tasks.values(), seeds))
     drivers: list[tuple[Policy, str, float]] = [(policy, "max_risk", risk) for risk in MAX_RISKS]
     drivers += [(rule, "shield_gap", gap) for gap in SHIELD_GAPS]
     points, moments = list[Point](), list[tuple[float, bool]]()
+    plain = settings.model_copy(update={"sim": SimSettings(timeout=settings.sim.timeout)})
+    episodes = len(drivers) * len(trials)
     with (
-        open_world(tasks, SimSettings(timeout=settings.sim.timeout), settings.vehicle) as world,
-        closing(ProgressBar(len(drivers) * len(trials))) as bar,
+        open_world(tasks, plain.sim, plain.vehicle) as world,
+        Rollouts(world, plain, workers_for(plain, tasks, episodes), percepts=False) as rollouts,
+        closing(ProgressBar(episodes)) as bar,
     ):
         for driver, name, value in drivers:
             own = settings.driver.model_copy(update={name: value, "shield": driver is rule})
-            agent = agent_for(driver, tasks, settings.model_copy(update={"driver": own}))
             # The first setting is the strictest. It waits longest, and so shows the most moments.
             verdicts, calibrates = list[Verdict](), not points
-            for task, number in trials:
+            orders = [Order(driver, own, *trial, derive=calibrates) for trial in trials]
+            for episode in rollouts.each(orders):
                 if stop and stop.made:
                     return None
                 bar.show("measuring the risk", len(points) * len(trials) + len(verdicts))
-                seed = traffic_seed(settings.seed, number, test=True)
-                episode = rollout(world, agent, task, seed, derive=calibrates)
                 verdicts.append(episode.verdict)
                 moments.extend(_moments(episode) if calibrates else ())
             points.append(Point(setting=value, **score(verdicts)))

@@ -54,15 +54,15 @@ def _run_our_loop(
 ) -> tuple[ReplayMemory, Composition, list[State]]:
     """The run's own state is never saved: for unlimited memory, that would take gigabytes."""
     plain = {name: getattr(settings, name) for name in Settings.model_fields}
-    plain["run"] = settings.run.model_copy(update={"save_every": 1e9})
+    plain["run"] = settings.run.model_copy(update={"save_every": 1e9, "jobs": 1})
     with tempfile.TemporaryDirectory() as folder, ExitStack() as held:
         loop = SimulatedRun(Settings(**plain), RunFolder(Path(folder)))
         held.callback(loop.discard)
         tasks = load_tasks(settings.curriculum.tasks).values()
         needs_scenes = settings.driver.shield or settings.sim.derive
         cacheable = not needs_scenes and all(isinstance(task, Junction) for task in tasks)
-        if moments and cacheable and isinstance(loop.world, DrivingWorld):
-            loop.world = held.enter_context(cached(loop.world.simulated, settings, moments))
+        if moments and cacheable and isinstance(world := loop.rollouts.world, DrivingWorld):
+            loop.rollouts.world = held.enter_context(cached(world.simulated, settings, moments))
         for _ in loop.trials():
             pass
     return loop.replay.memory, loop.replay.composition, loop.coordinator.history.tests

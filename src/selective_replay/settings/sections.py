@@ -328,6 +328,8 @@ class RunSettings(Section):
     """The most that the run's folder may take, such as `1GB`. 0 sets no limit."""
     report: bool = True
     """Write `report.html` when the run has finished."""
+    jobs: Integer = Field(default=0, ge=0, le=256)
+    """Processes that drive episodes. 0 means one for each core, up to 4, in a long run."""
     respawn: bool = False
     """Start a node again if it dies, and let it wait for a folder that it cannot use yet."""
     localhost_only: bool = True

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from selective_replay.agent.actions import Result, counterfactual_transitions, transition_of
 from selective_replay.agent.agent import Agent, Rollout
+from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.memory.transitions import Transitions
 from selective_replay.settings.sections import RewardSettings
 from selective_replay.worlds.task_files import AnyTask
@@ -27,20 +28,16 @@ USUAL_REWARDS = RewardSettings()
 
 
 def train(
-    trainer: Trainer,
-    coordinator: Coordinator,
-    world: World,
-    agent: Agent,
-    record: Callable[[Trial, Rollout], None],
+    trainer: Trainer, coordinator: Coordinator, drive: Callable[[Trial, OnnxPolicy], Rollout]
 ) -> Iterator[tuple[Trial, Progress]]:
-    """Go through the curriculum. Yield before each episode, when it is safe to stop."""
+    """Go through the curriculum. Yield before each episode, when it is safe to stop.
+
+    `drive` is `rollout`, here or on another core.
+    """
     while trial := coordinator.next_trial(progress := learn(trainer)):
         yield trial, progress
-        agent.swap(trainer.policy)  # The newest one, or with the gate on, the last that passed it.
-        rewards, explore = trainer.settings.reward, not trial.test
-        how = rewards, trial.episode, explore, explore and trainer.settings.sim.derive
-        episode = rollout(world, agent, trial.task, trial.seed, *how)
-        record(trial, episode)
+        # The newest policy, or with the gate on, the last that passed it.
+        episode = drive(trial, trainer.policy)
         coordinator.record(trial, episode.verdict)
         if not trial.test:
             remember(trainer, episode.transitions, trial.name)

@@ -3,7 +3,8 @@
 import hashlib
 import json
 from bisect import bisect_right
-from itertools import accumulate
+from collections.abc import Iterator
+from itertools import accumulate, count
 from typing import NamedTuple
 
 from selective_replay.agent.actions import Verdict
@@ -14,7 +15,7 @@ from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import EGO_SETTINGS
 from selective_replay.training.history import ScoreHistory
-from selective_replay.training.progress import Progress
+from selective_replay.training.progress import MemoryStatus, Progress
 from selective_replay.training.run_folder import RunFolder
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import load_tasks, task_contents, task_name
@@ -27,6 +28,8 @@ DECISIVE_SETTINGS = (
     *EGO_SETTINGS,
 )
 """Those that may change when a run goes on, and that change its scores."""
+USUAL_TRANSITIONS = 15
+"""In an episode of driving."""
 
 
 class Trial(NamedTuple):
@@ -99,6 +102,21 @@ class Coordinator:
             summarise(self.history.scores_at(progress)) | progress.flat()
         )
         return None
+
+    def after(self, trial: Trial) -> Iterator[Trial]:
+        """Return those that are likely to follow the one that is being driven."""
+        if not trial.test:
+            return (self._trial(trial.name, each, test=False) for each in count(trial.episode + 1))
+        names, each = list(self._tasks), self._testing_each
+        rest = range(len(self._verdicts) + 1, len(names) * each)
+        return (self._trial(names[number // each], number % each, test=True) for number in rest)
+
+    def left(self, memory: MemoryStatus) -> int:
+        """Return about how many episodes are still to be driven."""
+        training = max(0, self.total - getattr(memory, self.unit))
+        if self.unit == "transitions":
+            training //= USUAL_TRANSITIONS
+        return training + len(self._tasks) * self._settings.evaluation.episodes
 
     def record(self, trial: Trial, verdict: Verdict) -> None:
         if trial.test:

@@ -16,7 +16,7 @@ from selective_replay.training.run_folder import MAY_CHANGE, RunFolder
 
 FOR_ONE_START = (
     *("sim.backend", "sim.speed", "learner.device"),
-    *("run.localhost_only", "bag.backend", "bag.jobs"),
+    *("run.localhost_only", "run.jobs", "bag.backend", "bag.jobs"),
 )
 """They belong to the machine, or would be a risk if they were forgotten."""
 FOR_ONE_DRIVE = tuple(

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
-from selective_replay.agent.agent import Agent, Rollout
+from selective_replay.agent.agent import Rollout
+from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.settings.model import Settings
 from selective_replay.training.algorithm import train, train_offline
 from selective_replay.training.curriculum import Coordinator, Trial
 from selective_replay.training.progress import Progress
+from selective_replay.training.rollouts import Order, Rollouts, workers_for
 from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.trainer import Trainer
 from selective_replay.worlds.tasks import load_tasks
@@ -19,8 +21,9 @@ class SimulatedRun(Trainer):
         held.callback(folder.lock(folder.tests))
         self.coordinator = Coordinator(settings, folder, self.disk)
         tasks = load_tasks(settings.curriculum.tasks)
-        self.world = held.enter_context(open_world(tasks, settings.sim, settings.vehicle))
-        self._agent = Agent(settings.space, settings.driver, settings.vehicle, settings.seed)
+        world = held.enter_context(open_world(tasks, settings.sim, settings.vehicle))
+        workers = workers_for(settings, tasks, self.coordinator.left(self.replay.status()))
+        self.rollouts = held.enter_context(Rollouts(world, settings, workers, settings.bag.record))
         self._bag = None
         if settings.bag.record:
             from selective_replay.datasets.rosbag2.recorder import RolloutRecorder
@@ -29,11 +32,17 @@ class SimulatedRun(Trainer):
             self._bag = held.enter_context(closing(RolloutRecorder(folder.bag, settings.bag)))
 
     def trials(self) -> Iterator[tuple[Trial, Progress]]:
-        return train(self, self.coordinator, self.world, self._agent, self._record)
+        return train(self, self.coordinator, self._drive)
 
-    def _record(self, trial: Trial, episode: Rollout) -> None:
+    def _drive(self, trial: Trial, policy: OnnxPolicy) -> Rollout:
+        def order(each: Trial) -> Order:
+            how = each.episode, not each.test, not each.test and self.settings.sim.derive
+            return Order(policy, self.settings.driver, each.task, each.seed, *how)
+
+        episode = self.rollouts.drive(order(trial), map(order, self.coordinator.after(trial)))
         if self._bag:
-            self._bag.record(episode, trial.test, trial.name, self._agent.policy_version)
+            self._bag.record(episode, trial.test, trial.name, policy.version)
+        return episode
 
 
 class RecordedRun(Trainer):

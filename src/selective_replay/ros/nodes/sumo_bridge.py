@@ -39,6 +39,7 @@ class SumoBridgeNode(ManagedNode):
         self._world = self.while_configured.enter_context(closing(world))
         self._progress: Progress | None = None
         self._trial: Trial | None = None
+        self._loaded: tuple[Trial, Scene] | None = None
         self._policy: msg.Policy | None = None
         self._driving = False
         self._sent: list[tuple[topics.Topic, Any]] = []
@@ -117,8 +118,12 @@ class SumoBridgeNode(ManagedNode):
         if progress.policy_version != self._seen_version:
             self._seen_version = self._awaited_version = progress.policy_version
         self._driving, self._step = True, 0
+        loaded, self._loaded = self._loaded, None
+        self._show(trial, loaded[1] if loaded and loaded[0] == trial else self._load(trial))
+
+    def _load(self, trial: Trial) -> Scene:
         assert not isinstance(trial.task, GymTask)
-        self._show(trial, self._world.reset(trial.task, trial.seed))
+        return self._world.reset(trial.task, trial.seed)
 
     def _on_decision(self, decision: msg.Decision) -> None:
         trial = self._trial
@@ -147,6 +152,9 @@ class SumoBridgeNode(ManagedNode):
             self._driving = False
             self._coordinator.record(trial, self._world.verdict())
             self._begin_episode()
+            if not (trial.test or self._driving):  # While the learner works on the other core.
+                likely = next(self._coordinator.after(trial))
+                self._loaded = likely, self._load(likely)
 
     def _show(self, trial: Trial, scene: Scene) -> None:
         self._scene_id += 1

@@ -1,11 +1,14 @@
 """Building a task into the files that SUMO loads."""
 
+import hashlib
+import json
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, ElementTree
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
 from selective_replay.agent.actions import STEP_SECONDS
@@ -22,6 +25,7 @@ from selective_replay.worlds.task_files import Crossroads, Junction, RealJunctio
 Line = NDArray[np.float64]
 PRIORITY_ARM = 200.0
 APPROACH = "from_south"
+NETWORK = "net.xml"
 
 
 class Scenario(NamedTuple):
@@ -38,8 +42,20 @@ class Scenario(NamedTuple):
     network: Path
 
 
+def scenario_in(shelf: Path, task: Junction | Road, vehicle: VehicleSettings) -> Scenario:
+    """Build it once for all the processes that share the folder `shelf`."""
+    folder = shelf / hashlib.sha256(repr((task, vehicle)).encode()).hexdigest()[:16]
+    folder.mkdir(exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not (file := folder / "scenario.json").exists():
+            built = build_scenario(task, vehicle, folder)
+            file.write_text(json.dumps([*built[:3], built.path.tolist(), built.crossing_length]))
+    arguments, warm_up, lane, path, length = json.loads(file.read_bytes())
+    return Scenario(arguments, warm_up, lane, np.array(path), length, folder / NETWORK)
+
+
 def build_scenario(task: Junction | Road, vehicle: VehicleSettings, folder: Path) -> Scenario:
-    network, routes, speed = folder / "net.xml", folder / "routes.xml", task.traffic.speed_limit
+    network, routes, speed = folder / NETWORK, folder / "routes.xml", task.traffic.speed_limit
     if isinstance(task, Road):
         edges, flows, warm_up = build_road(task, network)
         write_flows(task.traffic, vehicle, edges, flows, routes)

@@ -17,7 +17,7 @@ from selective_replay.worlds.sight import STEPS_BEFORE
 from selective_replay.worlds.stop_line import StopLineWorld
 from selective_replay.worlds.sumo.backends import open_backend
 from selective_replay.worlds.sumo.families import Road, ego_of, road_of
-from selective_replay.worlds.sumo.scenario import Scenario, build_scenario
+from selective_replay.worlds.sumo.scenario import Scenario, scenario_in
 from selective_replay.worlds.sumo.traffic import EGO, LABELS, SIZES
 from selective_replay.worlds.task_files import Family, Junction, SumoTask
 
@@ -39,6 +39,8 @@ class SumoWorld(StopLineWorld):
         super().__init__(timeout, speed, vehicle or VehicleSettings())
         self._backend = open_backend(backend)
         self._folder = tempfile.TemporaryDirectory(prefix="selective_replay_")
+        self.shelf = Path(self._folder.name)
+        """Where its scenarios are built. Worlds may share one."""
         self._scenarios: dict[Junction | Road, Scenario] = {}
         self.sumo: Any = None
 
@@ -56,8 +58,7 @@ class SumoWorld(StopLineWorld):
             place, perception = task, task.perception
             launch = USUAL_LAUNCH._replace(speed=task.traffic.speed_limit)
         if place not in self._scenarios:
-            folder = Path(tempfile.mkdtemp(dir=self._folder.name))
-            self._scenarios[place] = build_scenario(place, vehicle, folder)
+            self._scenarios[place] = scenario_in(self.shelf, place, vehicle)
         self.scenario, self._seed = self._scenarios[place], seed
         self._launch = vehicle.launch(launch)
         self._begin(perception, seed)
