@@ -29,6 +29,7 @@ from studies.rigs.sumo_drives import drives
 
 TASK, EPISODES, CHUNK, ROUNDS = "left2", 150, 10, 3
 NO_TESTS = "evaluation.episodes=1", "evaluation.interim_episodes=0"
+ONE_CORE = "run.jobs=1"
 
 
 @contextmanager
@@ -98,7 +99,7 @@ def command_seconds(name: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "selective_replay", name, tasks, stages, *NO_TESTS]
         pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-        with subprocess.Popen([*command, PAPER, "--out", folder], **pipes) as child:
+        with subprocess.Popen([*command, PAPER, ONE_CORE, "--out", folder], **pipes) as child:
             (watchdog := threading.Timer(180, child.kill)).start()
             times = [time.perf_counter() for line in child.stderr if line.startswith("episode")]
             watchdog.cancel()

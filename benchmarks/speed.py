@@ -13,7 +13,16 @@ os.environ |= {"RL_LOGGING_LEVEL": "WARNING", "ORT_DISABLE_TELEMETRY": "1"}
 
 from matplotlib.figure import Figure
 
-from benchmarks import footprint, graph_speed, learner_speed, loop_speed, memory_speed, scaling
+from benchmarks import (
+    footprint,
+    graph_speed,
+    learner_speed,
+    loop_speed,
+    memory_speed,
+    scaling,
+    time_to_learn,
+    whole_runs,
+)
 from benchmarks.measuring import HEADER
 from studies.rigs.tables import print_table
 
@@ -21,6 +30,8 @@ PLOT = Path("runs/capacity.png")
 PARTS = {
     part.__name__: part
     for part in (
+        whole_runs.beside_the_release,
+        time_to_learn.time_to_95,
         memory_speed.adding_and_drawing,
         memory_speed.filling,
         memory_speed.coverage,

@@ -106,7 +106,8 @@ class Coordinator:
     def after(self, trial: Trial) -> Iterator[Trial]:
         """Return those that are likely to follow the one that is being driven."""
         if not trial.test:
-            return (self._trial(trial.name, each, test=False) for each in count(trial.episode + 1))
+            stage = self._stage_name if self.unit == "episodes" else lambda _: trial.name
+            return (self._trial(stage(n), n, test=False) for n in count(trial.episode + 1))
         names, each = list(self._tasks), self._testing_each
         rest = range(len(self._verdicts) + 1, len(names) * each)
         return (self._trial(names[number // each], number % each, test=True) for number in rest)
