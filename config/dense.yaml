@@ -1,4 +1,4 @@
-# For a network that sees one vector or picture: `path_time`, `grid` and other robots start from these values.
+# The encoders `path_time` and `grid` start from these values.
 /**:
   ros__parameters:
     curriculum:

@@ -1,5 +1,5 @@
 # The paper's method, with a plain learner. Every strategy but `stratified` starts from dense.yaml
-# and these values, unless `driver.encoder=objects` is given.
+# or robot.yaml, and these values, unless `driver.encoder=objects` is given.
 /**:
   ros__parameters:
     curriculum:

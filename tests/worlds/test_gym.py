@@ -10,9 +10,10 @@ from selective_replay import InputError
 from selective_replay.agent.actions import Result
 from selective_replay.agent.agent import Agent
 from selective_replay.settings.loading import load_settings
-from selective_replay.settings.sections import DriverSettings, VehicleSettings
+from selective_replay.settings.sections import DriverSettings, LearnerSettings, VehicleSettings
 from selective_replay.training.algorithm import rollout
 from selective_replay.training.preflight import with_environment
+from selective_replay.training.resuming import locate
 from selective_replay.worlds.four_rooms import SIZE
 from selective_replay.worlds.gym_world import GymWorld
 from selective_replay.worlds.tasks import load_tasks
@@ -100,3 +101,9 @@ def test_train_learns_gymnasium_ids_in_turn_and_evaluate_repeats_its_test(tmp_pa
     assert 5000 <= summary["transitions"] < 5200
     assert summary["tasks"]["pole_long"]["mean_return"] > 60  # Random actions get about 30.
     assert call_json("evaluate", tmp_path, *tasks, *tests)["tasks"] == summary["tasks"]
+
+
+def test_another_robot_is_not_given_the_learner_that_was_tuned_for_path_time(tmp_path):
+    settings, _ = locate("train", {"curriculum.tasks": "CartPole-v1"}, tmp_path)
+    assert settings.learner == LearnerSettings(hidden=(128, 128))
+    assert (settings.driver.exploration, settings.memory.precision) == (0.1, "float32")

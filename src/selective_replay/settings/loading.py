@@ -20,6 +20,7 @@ from selective_replay.settings.sections import MemorySettings
 
 REPLAY_PRESET = SHARE / "config" / "replay.yaml"
 DENSE_PRESET = SHARE / "config" / "dense.yaml"
+ROBOT_PRESET = SHARE / "config" / "robot.yaml"
 PAPER_PRESET = SHARE / "config" / "paper.yaml"
 ONBOARD_PRESET = SHARE / "config" / "onboard.yaml"
 AUTOWARE_PRESET = SHARE / "config" / "autoware.yaml"
@@ -80,7 +81,8 @@ def method_preset(values: Mapping[str, Any]) -> dict[str, Any]:
     papers = _word(values, "memory.strategy") not in ("", MemorySettings().strategy)
     if driving and (encoder == "objects" or not (encoder or papers)):
         return {}
-    return _read_config(DENSE_PRESET) | (_read_config(PAPER_PRESET) if papers else {})
+    dense = _read_config(DENSE_PRESET if driving else ROBOT_PRESET)
+    return dense | (_read_config(PAPER_PRESET) if papers else {})
 
 
 def _word(values: Mapping[str, Any], name: str) -> str:
