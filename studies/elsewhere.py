@@ -51,15 +51,13 @@ def rooms() -> Iterator[Row]:
 
 
 def poles() -> Iterator[Row]:
-    sb3 = [
-        "experiment.learner=sb3",
-        "experiment.seeds=[0,1,2,3,4]",
-        "evaluation.interim_episodes=0",
-    ]
-    sb3 += "learner.discount=0.95", "learner.learning_rate=1e-3", "learner.target_every=50"
-    for method in ("fifo", "distribution", "stratified"):
-        yield f"`{method}`", "cartpole", method, sb3
-    yield "Each pole alone", "cartpole", "single", sb3
+    """The settings were chosen with the FIFO, on `pole_long` alone."""
+    sb3 = ["experiment.learner=sb3", "evaluation.interim_episodes=0", "learner.discount=0.95"]
+    sb3 += "learner.learning_rate=2e-3", "learner.target_every=20", "learner.batch_size=256"
+    for pole in ("pole_long", "pole_weak", "pole_short"):
+        yield f"`fifo`, on `{pole}` alone", "cartpole", "fifo", [*sb3, f"curriculum.tasks={pole}"]
+    for method in ("fifo", "stratified", "distribution"):
+        yield f"`{method}`", "cartpole", method, [*sb3, "experiment.seeds=[0,1,2,3,4]"]
 
 
 def measured(rows: Iterator[Row]) -> Iterator[list[object]]:
