@@ -5,6 +5,7 @@
       episodes: 1000
     memory:
       precision: float32
+      buckets: false
     learner:
       hidden: [128, 128]
     driver:

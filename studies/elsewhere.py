@@ -5,7 +5,6 @@ python -m studies.elsewhere [digits] [rooms] [poles] [KEY=VALUE ...]
 With --finished, it starts no run, and leaves out the rows that lack one.
 """
 
-import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +13,6 @@ from selective_replay.evaluation.report.measures import summary_of
 from selective_replay.experiments.experiment import run_experiment
 from selective_replay.experiments.finished import Finished
 from selective_replay.experiments.protocol import load_protocol
-from selective_replay.memory.strategies import VARIABLE
 from selective_replay.settings.loading import load_settings
 
 from studies.rigs.tables import print_table
@@ -27,6 +25,8 @@ LEARNER = [
     for name in ("dropout", "learning_rate", "n_step", "average", "sparsity", "consistency")
 ]
 SHARE = f"memory.episodic_share={DEFAULTS['memory.episodic_share']}"
+BUCKETS = f"memory.buckets={DEFAULTS['memory.buckets']}"
+CONSISTENCY = "learner.consistency=1"
 
 Row = tuple[str, str, str, list[str]]
 """A title, an experiment, a method, and settings."""
@@ -36,17 +36,17 @@ def digits() -> Iterator[Row]:
     """Ours has fewer transitions, here and below, so that it takes no more bytes."""
     ours = [SHARE, "memory.episodic=485", "learner.average=500", "learner.consistency=3"]
     yield "Ours", "mnist", "stratified", ours
-    yield "No SimHash buckets", "mnist", "no_cells", ours
-    for change in ("learner.average=0", "learner.consistency=0"):
+    for change in ("memory.buckets=false", "learner.average=0", "learner.consistency=0"):
         yield f"`{change}`", "mnist", "stratified", [*ours, change]
 
 
 def rooms() -> Iterator[Row]:
-    usual = [*LEARNER, SHARE, "evaluation.interim_episodes=0"]
+    """Seeds 0 to 2 had a part in turning the buckets off."""
+    usual = [*LEARNER, SHARE, "evaluation.interim_episodes=0", "experiment.seeds=[3,4,5]"]
     ours = [*usual, "memory.episodic=650"]
-    yield "The default", "gridworld", "stratified", ours
-    yield "No SimHash buckets", "gridworld", "no_cells", ours
-    yield "No strata", "gridworld", "no_strata", ours
+    yield "The default", "gridworld", "stratified", [*ours, BUCKETS]
+    yield "`memory.buckets=true`", "gridworld", "stratified", ours
+    yield "`learner.consistency=1`", "gridworld", "stratified", [*ours, BUCKETS, CONSISTENCY]
     yield "`distribution`, with 900", "gridworld", "distribution", usual
 
 
@@ -56,8 +56,10 @@ def poles() -> Iterator[Row]:
     sb3 += "learner.learning_rate=2e-3", "learner.target_every=20", "learner.batch_size=256"
     for pole in ("pole_long", "pole_weak", "pole_short"):
         yield f"`fifo`, on `{pole}` alone", "cartpole", "fifo", [*sb3, f"curriculum.tasks={pole}"]
+    sb3.append("experiment.seeds=[0,1,2,3,4]")
     for method in ("fifo", "stratified", "distribution"):
-        yield f"`{method}`", "cartpole", method, [*sb3, "experiment.seeds=[0,1,2,3,4]"]
+        yield f"`{method}`", "cartpole", method, sb3
+    yield "`stratified`, without buckets", "cartpole", "stratified", [*sb3, BUCKETS]
 
 
 def measured(rows: Iterator[Row]) -> Iterator[list[object]]:
@@ -76,7 +78,6 @@ def measured(rows: Iterator[Row]) -> Iterator[list[object]]:
 
 
 if __name__ == "__main__":
-    os.environ[VARIABLE] = os.pathsep.join(map(str, (HERE / "ablations").glob("*.py")))
     parts = {part.__name__: part for part in (digits, rooms, poles)}
     header = "Run", "Mean", "Worst task", "Mean by seed", "By task"
     for name in [word for word in sys.argv[1:] if word not in (*GIVEN, "--finished")] or parts:

@@ -11,6 +11,7 @@ memory:
   budget: 0
   precision: float32
   episodic_share: 0.5
+  buckets: true
   coverage_distance: 0
   coverage_group: 1000
   unfinished_rows: 1000

@@ -71,6 +71,13 @@ def test_a_brief_and_varied_spell_keeps_more_than_its_share_of_a_dull_life(first
     assert shares["stratified"] > 0.3 > 0.05 > shares["distribution"]
 
 
+def test_without_buckets_each_outcome_is_a_uniform_sample():
+    memory = ReplayMemory((WIDTH,), episodic=1500, strategy="stratified", buckets=False, seed=0)
+    kept = offer(memory, np.tile((0, 0, 1, 2), 5000)).episodic.contents()
+    assert sizes(kept).tolist() == [500] * 3
+    assert chisquare(np.bincount(kept.id // 2000)).pvalue > 0.01
+
+
 def test_kinds_seldom_share_a_counter():
     seen = np.random.default_rng(0).random((3000, WIDTH))
     cells = SimHash((WIDTH,))

@@ -1,4 +1,5 @@
 from contextlib import closing
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -14,6 +15,7 @@ from selective_replay.settings.sections import DriverSettings, LearnerSettings, 
 from selective_replay.training.algorithm import rollout
 from selective_replay.training.preflight import with_environment
 from selective_replay.training.resuming import locate
+from selective_replay.training.saved_settings import signed
 from selective_replay.worlds.four_rooms import SIZE
 from selective_replay.worlds.gym_world import GymWorld
 from selective_replay.worlds.tasks import load_tasks
@@ -107,3 +109,15 @@ def test_another_robot_is_not_given_the_learner_that_was_tuned_for_path_time(tmp
     settings, _ = locate("train", {"curriculum.tasks": "CartPole-v1"}, tmp_path)
     assert settings.learner == LearnerSettings(hidden=(128, 128))
     assert (settings.driver.exploration, settings.memory.precision) == (0.1, "float32")
+
+
+def test_a_robots_run_from_before_the_setting_keeps_its_buckets_and_hands_them_on(tmp_path):
+    given = {"curriculum.tasks": "CartPole-v1"}
+    settings, folder = locate("train", given, tmp_path / "old")
+    assert not settings.memory.buckets
+    earlier = {name: value for name, value in settings.flat().items() if name != "memory.buckets"}
+    folder.root.mkdir()
+    folder.settings.write_bytes(signed(SimpleNamespace(flat=lambda: earlier)))
+    assert folder.saved_settings().memory.buckets
+    heir, _ = locate("train", given | {"init_from": str(folder.root)}, tmp_path / "heir")
+    assert heir.memory.buckets

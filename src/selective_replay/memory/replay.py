@@ -42,6 +42,7 @@ class ReplayMemory:
         observation_range: For `uint8`: the lowest and the highest value that is accepted.
         episodic_share: The part of each batch that comes from the long-term store.
         num_actions: If given, actions beyond it are refused.
+        buckets: Whether `stratified` favours what is unusual, within each of its strata.
         coverage_distance: The radius of a neighbourhood. 0 lets it grow with what is kept.
         coverage_group: How many stored transitions an offer is compared with. 0 compares with all.
         seed: Makes selection and sampling repeatable.
@@ -59,6 +60,7 @@ class ReplayMemory:
         observation_range: tuple[float, float] = (0, 255),
         episodic_share: float = 0.5,
         num_actions: int | None = None,
+        buckets: bool = True,
         coverage_distance: float = 0.0,
         coverage_group: int = 1000,
         seed: int | None = None,
@@ -75,7 +77,7 @@ class ReplayMemory:
         self.strategy_class = strategy if isinstance(strategy, type) else strategy_named(strategy)
         self.precision = precision_named(precision, observation_range)
         group = _whole("coverage_group", coverage_group, 0)
-        self._options = Options(coverage_distance, group, self.precision)
+        self._options = Options(coverage_distance, group, self.precision, buckets=bool(buckets))
         self.arguments = {
             "fifo": self._fifo_rows,
             "episodic": self._episodic_rows,
@@ -85,6 +87,7 @@ class ReplayMemory:
             "observation_range": np.ravel(observation_range).astype(float).tolist(),
             "episodic_share": float(episodic_share),
             "num_actions": self._num_actions,
+            "buckets": bool(buckets),
             "coverage_distance": float(coverage_distance),
             "coverage_group": group,
         }

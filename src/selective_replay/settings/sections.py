@@ -89,6 +89,8 @@ class MemorySettings(Section):
     """How observations are stored. `float16` and `float32` take 2 and 4 times the bytes."""
     episodic_share: Real = Field(default=0.75, ge=0, le=1)
     """The part of each batch that comes from the long-term store."""
+    buckets: bool = True
+    """For `stratified`: favour what is unusual. Otherwise each stratum is a uniform sample."""
     coverage_distance: Real = Field(default=0.0, ge=0)
     """For `coverage`: the radius of a neighbourhood. 0 lets it grow with what is kept."""
     coverage_group: Integer = Field(default=1000, ge=0)

@@ -41,7 +41,8 @@ def _implied(given: Mapping[str, Any]) -> dict[str, Any]:
     with suppress(InputError):
         if earlier := given.get("init_from"):
             saved = RunFolder(Path(str(earlier))).saved_settings().flat()
-            return {name: saved[name] for name in ("memory.strategy", "driver.encoder")}
+            names = "memory.strategy", "memory.buckets", "driver.encoder"
+            return {name: saved[name] for name in names}
         if given.get("bag.paths"):
             from selective_replay.datasets.rosbag2.experience import recorded_encoder
 

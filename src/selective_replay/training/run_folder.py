@@ -39,6 +39,7 @@ MAY_CHANGE = (
 # What gives stored transitions their meaning. An earlier run's weights also need the same network.
 MEANING = (
     "memory.strategy",
+    "memory.buckets",
     "learner.discount",
     "learner.n_step",
     "driver.encoder",

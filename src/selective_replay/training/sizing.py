@@ -36,6 +36,7 @@ def memory_options(settings: Settings) -> dict[str, Any]:
         "observation_range": settings.observation_range,
         "episodic_share": own.episodic_share,
         "num_actions": len(settings.space.actions),
+        "buckets": own.buckets,
         "coverage_distance": own.coverage_distance,
         "coverage_group": own.coverage_group,
         "seed": settings.seed,

@@ -28,6 +28,7 @@ class Options:
     observation: str = "observation"
     """With `action`, the columns by which to compare transitions: a vector and a whole number."""
     action: str = "action"
+    buckets: bool = True
 
 
 class Strategy(ABC):

@@ -95,6 +95,8 @@ class Stratified(Strategy):
         slots[:] = self._members.take(starts[which] + positions)
 
     def _counts_of(self, rows: Columns, strata: list[int]) -> list[int]:
+        if not self._options.buckets:
+            return [1] * len(strata)
         actions = rows[self._options.action].tolist()
         kinds = [own + STRATA * action for own, action in zip(strata, actions, strict=True)]
         return self._buckets.count(self._unpack(rows[self._options.observation]), kinds)
