@@ -41,10 +41,12 @@ def digits() -> Iterator[Row]:
 
 
 def rooms() -> Iterator[Row]:
-    """Seeds 0 to 2 had a part in turning the buckets off."""
+    """Seeds 0 to 2 had a part in turning the buckets off, so the rest use others."""
     usual = [*LEARNER, SHARE, "evaluation.interim_episodes=0", "experiment.seeds=[3,4,5]"]
     ours = [*usual, "memory.episodic=650"]
-    yield "The default", "gridworld", "stratified", [*ours, BUCKETS]
+    for seeds in (range(3, 13), range(3)):
+        title, own = f"The default, seeds {seeds[0]} to {seeds[-1]}", f"experiment.seeds={[*seeds]}"
+        yield title, "gridworld", "stratified", [*ours, BUCKETS, own]
     yield "`memory.buckets=true`", "gridworld", "stratified", ours
     yield "`learner.consistency=1`", "gridworld", "stratified", [*ours, BUCKETS, CONSISTENCY]
     yield "`distribution`, with 900", "gridworld", "distribution", usual
