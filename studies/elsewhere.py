@@ -44,7 +44,7 @@ def rooms() -> Iterator[Row]:
     """Seeds 0 to 2 had a part in turning the buckets off, so the rest use others."""
     usual = [*LEARNER, SHARE, "evaluation.interim_episodes=0", "experiment.seeds=[3,4,5]"]
     ours = [*usual, "memory.episodic=650"]
-    for seeds in (range(3, 13), range(3)):
+    for seeds in (range(3, 13), range(3), range(3, 6)):
         title, own = f"The default, seeds {seeds[0]} to {seeds[-1]}", f"experiment.seeds={[*seeds]}"
         yield title, "gridworld", "stratified", [*ours, BUCKETS, own]
     yield "`memory.buckets=true`", "gridworld", "stratified", ours
