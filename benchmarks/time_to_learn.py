@@ -44,8 +44,7 @@ SB3_SETTINGS = {
     f"`{encoder}`, step size {rate:g}, an update in {period}": (encoder, rate, period)
     for encoder, rate, period in product(("path_time", "objects"), (5e-4, 2e-3), (1, 4))
 }
-SB3_BEST = ("objects", 2e-3, 4), ("path_time", 2e-3, 4)
-"""For each of the environment's encoders."""
+SB3_BEST = "objects", 2e-3, 4
 
 Learning = Iterator[Agent]
 """It learns a little between the agents that it yields. The first has not learned yet."""
@@ -140,12 +139,10 @@ def time_to_95() -> Iterator[Row]:
     own = np.array([seconds_to_learn(ours(seed), seed) for seed in SEEDS])
     if np.isinf(own).any():
         raise RuntimeError("ours did not reach the target")
-    for best in SB3_BEST:
-        theirs = np.array([seconds_to_learn(sb3(seed, *best), seed) for seed in SEEDS])
-        print(f"By seed: ours {own.round(1)}, SB3 {theirs.round(1)}", file=sys.stderr)
-        peer = f"SB3 with `{best[0]}`" + f", stopped at {LIMIT:g} s" * bool(np.isinf(theirs).any())
-        work = "Learning to 95% on the paper's five"
-        yield faster(work, own, peer, theirs.clip(0, LIMIT), " s", 10)
+    theirs = np.array([seconds_to_learn(sb3(seed, *SB3_BEST), seed) for seed in SEEDS])
+    print(f"By seed: ours {own.round(1)}, SB3 {theirs.round(1)}", file=sys.stderr)
+    peer = f"SB3 with `{SB3_BEST[0]}`" + ", given up" * bool(np.isinf(theirs).any())
+    yield faster("Learning to 95% on the paper's five", own, peer, theirs.clip(0, LIMIT), " s", 10)
 
 
 if __name__ == "__main__":
