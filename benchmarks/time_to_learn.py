@@ -119,7 +119,7 @@ def passes(agent: Agent, world: DrivingWorld, seed: int) -> bool:
     return True
 
 
-def seconds_to_learn(learning: Learning, seed: int, limit: float = LIMIT) -> float:
+def seconds_to_learn(learning: Learning, seed: int) -> float:
     """Return infinity past the limit."""
     usual, spent = Settings(), 0.0
     with closing(DrivingWorld.of(usual.sim, usual.vehicle)) as world, closing(learning):
@@ -130,7 +130,7 @@ def seconds_to_learn(learning: Learning, seed: int, limit: float = LIMIT) -> flo
                 agent = next(learning)
             if passes(agent, world, seed):
                 return spent
-            if spent > limit:
+            if spent > LIMIT:
                 break
     return math.inf
 

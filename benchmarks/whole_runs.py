@@ -33,10 +33,8 @@ def timed(checkout: Path, name: str, *settings: str) -> tuple[float, float, byte
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
         program = checkout / ".venv/bin/selective-replay"
-        tasks = json.loads(call(checkout, program, name, *settings, "--out", out, "--json"))[
-            "tasks"
-        ]
-        seconds = time.perf_counter() - start
+        summary = call(checkout, program, name, *settings, "--out", out, "--json")
+        seconds, tasks = time.perf_counter() - start, json.loads(summary)["tasks"]
         five = fmean(tasks[task]["success"] for task in PAPER_TASKS)
         return seconds, five, Path(out, "policy.onnx").read_bytes()
 
