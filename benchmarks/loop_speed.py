@@ -18,8 +18,8 @@ import numpy as np
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
 
+from selective_replay.run.folder import RunFolder
 from selective_replay.settings.loading import load_settings
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.runs import SimulatedRun
 
 from benchmarks.measuring import Row, dearer, faster, in_turn, spread

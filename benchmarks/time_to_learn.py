@@ -23,12 +23,12 @@ from stable_baselines3 import DQN
 from selective_replay.agent.actions import Result
 from selective_replay.agent.agent import Agent
 from selective_replay.evaluation.evaluate import agent_for
+from selective_replay.run.folder import RunFolder
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.loading import load_settings
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import PAPER_TASKS
 from selective_replay.training.algorithm import rollout
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.runs import SimulatedRun
 from selective_replay.worlds.driving import DrivingWorld
 from selective_replay.worlds.tasks import load_tasks

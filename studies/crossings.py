@@ -19,11 +19,11 @@ from selective_replay.agent.agent import Agent
 from selective_replay.agent.baselines import baseline
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.evaluation.evaluate import agent_for, with_foresight
+from selective_replay.run.folder import RunFolder
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.loading import ONBOARD_PRESET, load_settings
 from selective_replay.settings.model import Settings
 from selective_replay.training.algorithm import rollout
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.runs import SimulatedRun
 from selective_replay.worlds.sumo.world import SumoWorld
 from selective_replay.worlds.task_files import Crossroads, Junction, Traffic

@@ -19,9 +19,9 @@ from selective_replay.datasets.rosbag2.codec import described, encode
 from selective_replay.datasets.rosbag2.plan import ODOMETRY, TF
 from selective_replay.datasets.rosbag2.writer import BagWriter
 from selective_replay.messages import time_fields
+from selective_replay.perception.messages import KINDS
 from selective_replay.scene.objects import BOX_FIELDS
 from selective_replay.settings.model import Settings
-from selective_replay.vehicle.messages import KINDS
 
 from studies.rigs.sumo_drives import Drive, drives
 

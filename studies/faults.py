@@ -22,7 +22,7 @@ from selective_replay.agent.space import MAX_POLICY_BYTES
 from selective_replay.persistence.storage import copy_before
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import policy_message, transitions_message
-from selective_replay.training.lineage import open_memory
+from selective_replay.run.lineage import open_memory
 
 from studies.rigs.onboard_graph import ONBOARD_NODES, Onboard, stop
 from studies.rigs.policies import constant_policy

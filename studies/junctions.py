@@ -10,7 +10,7 @@ from pathlib import Path
 
 from selective_replay.errors import InputError
 from selective_replay.evaluation.evaluate import baseline_success, load_policy, run_tests
-from selective_replay.evaluation.scores import score
+from selective_replay.run.scores import score
 from selective_replay.settings.loading import load_settings
 from selective_replay.worlds.sumo.from_net import write_task
 from selective_replay.worlds.sumo.junctions import CARS, read_network, routes_at

@@ -18,10 +18,10 @@ import numpy as np
 from selective_replay.learning.checkpoint import read_checkpoint
 from selective_replay.persistence.disk import is_saved, look_at
 from selective_replay.ros import topics
-from selective_replay.ros.graph import NODES
+from selective_replay.ros.processes.graph import NODES
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.lineage import open_memory
 from selective_replay.settings.model import Settings
-from selective_replay.training.lineage import open_memory
-from selective_replay.training.run_folder import RunFolder
 
 from studies.rigs.commands import TRIALS, summaries
 from studies.rigs.onboard_graph import Watched

@@ -17,8 +17,8 @@ from typing import NamedTuple
 from filelock import FileLock
 
 from selective_replay.evaluation.evaluate import with_foresight
-from selective_replay.evaluation.scores import score, summarise
 from selective_replay.experiments.finished import provenance
+from selective_replay.run.scores import score, summarise
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import FAMILIES, PAPER_TASKS

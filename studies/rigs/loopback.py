@@ -2,7 +2,7 @@
 
 import os
 
-from selective_replay.ros import discovery
+from selective_replay.ros.processes import discovery
 
 
 def stay_on_this_host() -> None:

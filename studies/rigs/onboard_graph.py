@@ -13,8 +13,8 @@ from typing import IO, Any
 import psutil
 
 from selective_replay.ros import topics
+from selective_replay.run.folder import RunFolder
 from selective_replay.settings.loading import AUTOWARE_PRESET
-from selective_replay.training.run_folder import RunFolder
 
 from studies.drive_bags import REQUEST_TOPIC, VEHICLE
 from studies.rigs import foreign_messages

@@ -20,7 +20,7 @@ from selective_replay.agent.encoders import ENCODERS
 from selective_replay.memory.transitions import Transitions
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import transitions_message
-from selective_replay.ros.supervisor import claim_domain
+from selective_replay.ros.processes.supervisor import claim_domain
 
 from studies.rigs.loopback import stay_on_this_host
 

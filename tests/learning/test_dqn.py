@@ -12,9 +12,9 @@ from selective_replay.learning.export import weights_in
 from selective_replay.learning.loss import CQL_TEMPERATURE, Tensors, dqn_loss
 from selective_replay.learning.networks import q_network
 from selective_replay.learning.replay_ratio import ReplayRatio
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.lineage import open_memory
 from selective_replay.settings.sections import LearnerSettings
-from selective_replay.training.lineage import open_memory
-from selective_replay.training.run_folder import RunFolder
 
 from tests import ROOT
 

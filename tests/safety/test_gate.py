@@ -10,11 +10,11 @@ from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
 from selective_replay.memory.transitions import Transitions
 from selective_replay.persistence.disk import Disk
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.gate_control import open_gate
 from selective_replay.safety.held_out import is_held_out
 from selective_replay.settings.loading import load_settings
-from selective_replay.training.gate_control import open_gate
 from selective_replay.training.replay_service import ReplayService
-from selective_replay.training.run_folder import RunFolder
 
 from studies.rigs.policies import constant_policy
 from tests.support.helpers import SHAPE, call, call_json

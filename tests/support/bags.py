@@ -16,11 +16,11 @@ from selective_replay.datasets.rosbag2.plan import TRANSITIONS
 from selective_replay.datasets.rosbag2.writer import BagWriter
 from selective_replay.memory.transitions import Transitions
 from selective_replay.messages import transitions_fields
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.lineage import open_memory
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Ego, Scene
 from selective_replay.settings.loading import load_settings
-from selective_replay.training.lineage import open_memory
-from selective_replay.training.run_folder import RunFolder
 
 from studies.drive_bags import AUTOWARE, VEHICLE, Sensors, recording, write_bag
 from studies.rigs.sumo_drives import Drive

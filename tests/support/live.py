@@ -5,8 +5,8 @@ import time
 from selective_replay.datasets.rosbag2.codec import encode
 from selective_replay.datasets.rosbag2.plan import ODOMETRY, REQUEST
 from selective_replay.ros import topics
-from selective_replay.ros.commands import COMMAND
 from selective_replay.ros.conversions import policy_message
+from selective_replay.ros.vehicle.commands import COMMAND
 
 from studies.drive_bags import AUTOWARE
 from studies.rigs.policies import constant_policy

@@ -5,10 +5,10 @@ from collections import deque
 from selective_replay.agent.actions import GO
 from selective_replay.datasets.rosbag2.plan import ODOMETRY
 from selective_replay.evaluation.evaluate import agent_for
+from selective_replay.perception.messages import read_objects, twist_frame_of
+from selective_replay.perception.odometry import Odometer, read_odometry
 from selective_replay.settings.loading import load_settings
 from selective_replay.vehicle.approach import Approach
-from selective_replay.vehicle.messages import read_objects, twist_frame_of
-from selective_replay.vehicle.odometry import Odometer, read_odometry
 from selective_replay.vehicle.surroundings import Surroundings
 
 from tests.support.road import STEP, Car, merged, message

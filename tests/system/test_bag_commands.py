@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from selective_replay import InputError
+from selective_replay.run.folder import RunFolder
 from selective_replay.settings.loading import load_settings
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.runs import RecordedRun
 
 from studies.drive_bags import VEHICLE

@@ -4,8 +4,8 @@ import pytest
 
 from selective_replay.agent.actions import GO, SHORTEST_WAIT
 from selective_replay.persistence.disk import Disk
-from selective_replay.training.crossing_log import CrossingLog, read_crossings
-from selective_replay.training.run_folder import RunFolder
+from selective_replay.run.crossing_log import CrossingLog, read_crossings
+from selective_replay.run.folder import RunFolder
 from selective_replay.vehicle.advice import Crossing
 
 from studies.drive_bags import MAP_SHIFT, MAP_TURN, START, VEHICLE

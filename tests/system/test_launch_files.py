@@ -9,7 +9,7 @@ import pytest
 from catkin_pkg.package import parse_package
 
 from selective_replay import InputError
-from selective_replay.ros.launch_plan import LAUNCH_FILES, make_plan
+from selective_replay.ros.processes.launch_plan import LAUNCH_FILES, make_plan
 
 from tests import ROOT
 

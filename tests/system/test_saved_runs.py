@@ -11,9 +11,9 @@ from contextlib import closing
 import pytest
 
 from selective_replay.persistence.storage import pack, unpack
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.resuming import locate
 from selective_replay.settings.loading import PAPER_PRESET, given_values, load_settings
-from selective_replay.training.resuming import locate
-from selective_replay.training.run_folder import RunFolder
 
 from tests import ROOT
 from tests.support.bags import day_file

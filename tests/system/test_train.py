@@ -11,13 +11,13 @@ from selective_replay import InputError
 from selective_replay.agent.actions import GO
 from selective_replay.memory import tables
 from selective_replay.memory.returns import n_step_rows
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.lineage import open_memory
+from selective_replay.run.resuming import default_folder
+from selective_replay.run.sizing import build_memory
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.loading import load_settings
-from selective_replay.training.lineage import open_memory
-from selective_replay.training.resuming import default_folder
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.runs import SimulatedRun
-from selective_replay.training.sizing import build_memory
 
 from tests.support.helpers import SHORT_RUN, TINY_RUN, call_json, episode_steps
 

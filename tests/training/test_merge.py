@@ -4,11 +4,11 @@ from scipy.stats import chisquare
 
 from selective_replay.memory.transitions import Transitions
 from selective_replay.persistence.disk import Disk
+from selective_replay.run import lineage
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.sizing import build_memory
 from selective_replay.settings.loading import load_settings
-from selective_replay.training import lineage
 from selective_replay.training.replay_service import ReplayService
-from selective_replay.training.run_folder import RunFolder
-from selective_replay.training.sizing import build_memory
 
 from tests.support.helpers import EXACT, SHAPE, call, call_json
 

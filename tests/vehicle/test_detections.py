@@ -4,9 +4,9 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
+from selective_replay.perception.messages import read_objects
 from selective_replay.scene.footprints import Boxes, penetration
 from selective_replay.scene.objects import Label
-from selective_replay.vehicle.messages import read_objects
 
 from studies.drive_bags import AUTOWARE, DERIVED, VISION, header
 from tests.support.road import Thing, message

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from selective_replay import InputError
+from selective_replay.maps.road_map import RoadMap
 from selective_replay.scene.scene import nearest_on
-from selective_replay.vehicle.maps.road_map import RoadMap
 
 from studies.drive_bags import MAP_SHIFT, MAP_TURN, VEHICLE
 from studies.rigs.lanelet_maps import MapWriter

@@ -8,6 +8,7 @@ from shapely import affinity, box
 
 from selective_replay.datasets.rosbag2.contents import BagTopic, Contents
 from selective_replay.datasets.rosbag2.plan import ODOMETRY, plan_for
+from selective_replay.perception.messages import read_objects
 from selective_replay.safety.shield import Shield
 from selective_replay.scene.objects import PredictedPath
 from selective_replay.scene.prediction import moved_on
@@ -15,7 +16,6 @@ from selective_replay.scene.scene import MAX_PREDICTED_POINTS
 from selective_replay.scene.tracks import Tracks
 from selective_replay.settings.loading import load_settings
 from selective_replay.settings.sections import VehicleSettings
-from selective_replay.vehicle.messages import read_objects
 
 from studies.drive_bags import AUTOWARE, PREDICTED, pose
 from tests.support.bags import drive_bag, drive_past, experience_of

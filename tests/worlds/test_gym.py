@@ -10,12 +10,11 @@ from gymnasium.utils.env_checker import check_env
 from selective_replay import InputError
 from selective_replay.agent.actions import Result
 from selective_replay.agent.agent import Agent
+from selective_replay.run.resuming import locate, with_environment
+from selective_replay.run.saved_settings import signed
 from selective_replay.settings.loading import load_settings
 from selective_replay.settings.sections import DriverSettings, LearnerSettings, VehicleSettings
 from selective_replay.training.algorithm import rollout
-from selective_replay.training.preflight import with_environment
-from selective_replay.training.resuming import locate
-from selective_replay.training.saved_settings import signed
 from selective_replay.worlds.four_rooms import SIZE
 from selective_replay.worlds.gym_world import GymWorld
 from selective_replay.worlds.tasks import load_tasks

@@ -20,7 +20,7 @@ def info(
     """Show a bag's topics, what it has lost, and whether it can be trained from."""
     from selective_replay.datasets.rosbag2.finding import find_bags
     from selective_replay.datasets.rosbag2.info import describe, totals
-    from selective_replay.display import ProgressBar, print_bags
+    from selective_replay.run.display import ProgressBar, print_bags
     from selective_replay.settings.loading import load_settings
 
     settings = load_settings(config, assignments or ())

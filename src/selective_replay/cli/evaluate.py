@@ -61,12 +61,12 @@ def report(
 ) -> None:
     """Write one page for a folder, or one that compares several."""
     from selective_replay.cli.output import print_methods
-    from selective_replay.display import print_rows
     from selective_replay.evaluation.report.crossings import crossing_tables
     from selective_replay.evaluation.report.measures import summary_of
     from selective_replay.evaluation.report.page import page
     from selective_replay.evaluation.report.runs import read_folders
     from selective_replay.persistence.outputs import REPORT
+    from selective_replay.run.display import print_rows
 
     results = read_folders(folders)
     file = out or (folders[0] if len(folders) == 1 else Path()) / "report.html"

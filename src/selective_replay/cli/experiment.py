@@ -41,8 +41,8 @@ def _run(
     from selective_replay.evaluation.report.exports import check_folder, export
     from selective_replay.experiments.experiment import run_experiment
     from selective_replay.experiments.protocol import load_protocol
-    from selective_replay.training.resuming import default_folder
-    from selective_replay.training.run_folder import RunFolder
+    from selective_replay.run.folder import RunFolder
+    from selective_replay.run.resuming import default_folder
 
     protocol = load_protocol(name, config, assignments, quick)
     changed = assignments or config or quick

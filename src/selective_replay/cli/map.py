@@ -15,8 +15,8 @@ def info(
     as_json: Json = False,
 ) -> None:
     """List the places where a vehicle must give way without a signal."""
-    from selective_replay.display import print_rows
-    from selective_replay.vehicle.maps.road_map import read_map
+    from selective_replay.maps.road_map import read_map
+    from selective_replay.run.display import print_rows
 
     found = read_map(path)
     lines = [each.describe() for each in found.yield_lines]

@@ -14,8 +14,8 @@ memory = Typer(help="Look at memories, and join them.", no_args_is_help=True, ri
 @memory.command()
 def info(folder: Folder, as_json: Json = False) -> None:
     """Check a run's memory, and show what it keeps."""
+    from selective_replay.run.folder import RunFolder
     from selective_replay.training.merge import describe
-    from selective_replay.training.run_folder import RunFolder
 
     found = describe(RunFolder(folder))
     if as_json:
@@ -51,8 +51,8 @@ def merge(
     The settings are the first run's, such as its memory.budget, unless they are changed.
     """
     stop = StopRequest()
+    from selective_replay.run.folder import RunFolder
     from selective_replay.training import merge as fleet
-    from selective_replay.training.run_folder import RunFolder
 
     assignments = [each for each in arguments if "=" in each and not Path(each).is_dir()]
     folders = [RunFolder(Path(each)) for each in arguments if each not in assignments]

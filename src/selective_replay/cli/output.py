@@ -3,13 +3,13 @@
 import json
 import sys
 
-from selective_replay.display import print_rows, print_table
 from selective_replay.evaluation.report.runs import write_run_report
 from selective_replay.evaluation.report.tables import overall_table
-from selective_replay.evaluation.scores import Summary
+from selective_replay.run.display import print_rows, print_table
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.scores import Summary
 from selective_replay.settings.model import Settings
 from selective_replay.stop import StopRequest
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.worlds.tasks import load_tasks
 
 

@@ -16,9 +16,9 @@ policy = Typer(help="See and steer the gate.", no_args_is_help=True, rich_markup
 @policy.command("list")
 def list_policies(folder: Folder, as_json: Json = False) -> None:
     """Show the kept policies and the latest verdicts."""
-    from selective_replay.display import print_policies
-    from selective_replay.training.gate_control import describe_gate
-    from selective_replay.training.run_folder import RunFolder
+    from selective_replay.run.display import print_policies
+    from selective_replay.run.folder import RunFolder
+    from selective_replay.run.gate_control import describe_gate
 
     found = describe_gate(RunFolder(folder))
     if as_json:
@@ -55,8 +55,8 @@ def unpin(folder: Folder, as_json: Json = False) -> None:
 def _steer(
     folder: Path, order: "Callable[[Gate], None]", service: str, request: str, as_json: bool
 ) -> None:
-    from selective_replay.training.gate_control import steer_gate
-    from selective_replay.training.run_folder import RunFolder
+    from selective_replay.run.folder import RunFolder
+    from selective_replay.run.gate_control import steer_gate
 
     call = f"ros2 service call /{service} selective_replay_msgs/srv/{service.title()} '{request}'"
     steer_gate(RunFolder(folder), order, call)

@@ -26,8 +26,8 @@ def from_net(
     as_json: Json = False,
 ) -> None:
     """Turn a junction without signals into a task."""
-    from selective_replay.display import print_rows
     from selective_replay.evaluation.evaluate import baseline_success
+    from selective_replay.run.display import print_rows
     from selective_replay.worlds.sumo.from_net import write_task
     from selective_replay.worlds.sumo.junctions import fitting, matching, read_network, routes_at
     from selective_replay.worlds.tasks import load_task
@@ -73,7 +73,7 @@ def from_tracks(
 ) -> None:
     """Turn the path of a recorded driver who stopped and crossed into a task."""
     from selective_replay.datasets.tracks.files import read_recording
-    from selective_replay.display import print_rows
+    from selective_replay.run.display import print_rows
     from selective_replay.worlds.recorded.from_tracks import Drivers, write_task
 
     if (track is None) != (out is None):

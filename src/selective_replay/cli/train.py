@@ -22,9 +22,9 @@ def train(
     """Learn in one process, without ROS. Ctrl-C saves; run it again to go on."""
     stop = StopRequest()
     from selective_replay.cli.output import print_ending
+    from selective_replay.run.resuming import locate
     from selective_replay.settings.loading import given_values
     from selective_replay.training.preflight import preflight
-    from selective_replay.training.resuming import locate
 
     settings, folder = locate("train", given_values(config, assignments or (), bags=bag or ()), out)
     if settings.onboard:
@@ -64,10 +64,10 @@ def up(
     """Learn with the ROS 2 nodes. Ctrl-C saves; run it again to go on."""
     stop = StopRequest()
     from selective_replay.cli.output import print_ending
-    from selective_replay.ros.supervisor import run_graph
+    from selective_replay.ros.processes.supervisor import run_graph
+    from selective_replay.run.resuming import locate
     from selective_replay.settings.loading import given_values
     from selective_replay.training.preflight import preflight
-    from selective_replay.training.resuming import locate
 
     settings, folder = locate("up", given_values(config, assignments or (), bags=bag or ()), out)
     preflight(settings, folder)
@@ -85,7 +85,7 @@ def up(
 
 def build_messages() -> None:
     """After a pip install with the ROS wheels, build the messages that `up` needs."""
-    from selective_replay.ros import building
+    from selective_replay.ros.processes import building
 
     print(f"Building selective_replay_msgs into {sys.prefix}", file=sys.stderr)
     building.build_messages()

@@ -13,10 +13,11 @@ from selective_replay.agent.agent import Agent, Policy
 from selective_replay.agent.baselines import BASELINES, baseline
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.agent.space import NO_ENCODER, driving_space
-from selective_replay.display import ProgressBar
 from selective_replay.errors import InputError, unknown
-from selective_replay.evaluation.scores import Summary, score, summarise
 from selective_replay.persistence.outputs import FAILURES
+from selective_replay.run.display import ProgressBar
+from selective_replay.run.history import as_csv
+from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.documents import read_json
@@ -25,7 +26,6 @@ from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import EGO_SETTINGS
 from selective_replay.stop import StopRequest
 from selective_replay.training.algorithm import rollout
-from selective_replay.training.history import as_csv
 from selective_replay.training.rollouts import Order, Rollouts, workers_for
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import gym_tasks, task_name, task_place

@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from selective_replay.agent.actions import GO, Result, Verdict
 from selective_replay.agent.agent import Policy, Rollout
 from selective_replay.agent.onnx_policy import OnnxPolicy, name_of
-from selective_replay.display import ProgressBar
 from selective_replay.evaluation.evaluate import load_policy
-from selective_replay.evaluation.scores import score
+from selective_replay.run.display import ProgressBar
+from selective_replay.run.scores import score
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import SimSettings

@@ -10,7 +10,7 @@ from selective_replay.learning.classifier import Classifier
 from selective_replay.memory.composition import Composition
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.persistence.storage import State
-from selective_replay.training.sizing import build_memory
+from selective_replay.run.sizing import build_memory
 
 NEW_DIGITS = 10
 DIGIT_TASKS = {f"{first} and {first + 1}": (first, first + 1) for first in range(0, 10, 2)}

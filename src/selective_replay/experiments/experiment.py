@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from selective_replay.display import ProgressBar
 from selective_replay.evaluation.report.results import Record, Results
 from selective_replay.experiments.digits import load_digits
 from selective_replay.experiments.finished import Finished, decisive
 from selective_replay.experiments.protocol import Job, Protocol
 from selective_replay.experiments.workers import outcomes
+from selective_replay.run.display import ProgressBar
 
 
 def run_experiment(title: str, protocol: Protocol, runs: Path) -> Results:

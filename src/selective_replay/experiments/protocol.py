@@ -9,12 +9,12 @@ from pydantic import Field
 from selective_replay import SHARE
 from selective_replay.errors import InputError, unknown
 from selective_replay.memory.strategies import STRATEGIES, strategy_files
+from selective_replay.run.resuming import with_environment
+from selective_replay.run.sizing import build_memory
 from selective_replay.settings.documents import ANY_CASE, ONE_OR_MANY, Integer, Section, validate
 from selective_replay.settings.loading import given_values
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import Count, Names
-from selective_replay.training.preflight import with_environment
-from selective_replay.training.sizing import build_memory
 
 FOLDER = SHARE / "config" / "experiments"
 PLAIN = FOLDER / "plain.yaml"

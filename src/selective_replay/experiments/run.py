@@ -15,8 +15,8 @@ from selective_replay.experiments.protocol import ExperimentSettings, Job
 from selective_replay.memory.composition import Composition, counted_store
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.persistence.storage import State
+from selective_replay.run.folder import RunFolder
 from selective_replay.settings.model import Settings
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.runs import SimulatedRun
 from selective_replay.worlds.driving import DrivingWorld
 from selective_replay.worlds.task_files import Junction

@@ -3,15 +3,15 @@
 from contextlib import closing
 
 from selective_replay.agent.agent import Agent
-from selective_replay.evaluation.scores import score
 from selective_replay.experiments.protocol import ExperimentSettings
 from selective_replay.memory.composition import Composition
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.persistence.storage import State
+from selective_replay.run.scores import score
+from selective_replay.run.sizing import memory_options
 from selective_replay.sb3 import SelectiveReplayBuffer
 from selective_replay.seeds import traffic_seed
 from selective_replay.training.algorithm import rollout
-from selective_replay.training.sizing import memory_options
 from selective_replay.worlds.gym_world import GymWorld, make_environment
 from selective_replay.worlds.tasks import gym_tasks, load_tasks, task_name
 

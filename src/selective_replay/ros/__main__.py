@@ -2,6 +2,6 @@
 
 import sys
 
-from selective_replay.ros.main import main
+from selective_replay.ros.processes.main import main
 
 main(sys.argv[1] if len(sys.argv) > 1 else "")

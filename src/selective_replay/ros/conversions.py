@@ -16,6 +16,7 @@ from selective_replay.errors import InputError
 from selective_replay.memory.fields import Batch, checked_columns, standard_layout
 from selective_replay.memory.transitions import Transitions
 from selective_replay.messages import from_field
+from selective_replay.run.progress import MemoryStatus, Progress
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import Label, Objects, PredictedPath
 from selective_replay.scene.scene import (
@@ -26,7 +27,6 @@ from selective_replay.scene.scene import (
     Ego,
     Scene,
 )
-from selective_replay.training.progress import MemoryStatus, Progress
 from selective_replay_msgs import msg, srv
 
 MAX_DURATION = 3600.0

@@ -10,12 +10,12 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from selective_replay.errors import InputError
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.resuming import default_folder, locate
 from selective_replay.settings.documents import dotted_fields, validate
 from selective_replay.settings.loading import parse_value, preset_for
 from selective_replay.settings.model import Settings
 from selective_replay.settings.ros_parameters import own_values, settings_among
-from selective_replay.training.resuming import default_folder, locate
-from selective_replay.training.run_folder import RunFolder
 
 OWN = {
     "out": ("", "The run's folder. By default, one in runs/ for these settings."),

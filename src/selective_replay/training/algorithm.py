@@ -19,9 +19,9 @@ from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.world import World
 
 if TYPE_CHECKING:  # `evaluate` needs only `rollout`, and should not wait for torch.
+    from selective_replay.run.progress import Progress
     from selective_replay.training.bags.feed import Feed
     from selective_replay.training.curriculum import Coordinator, Trial
-    from selective_replay.training.progress import Progress
     from selective_replay.training.trainer import Trainer
 
 USUAL_REWARDS = RewardSettings()

@@ -8,15 +8,15 @@ from itertools import accumulate, count
 from typing import NamedTuple
 
 from selective_replay.agent.actions import Verdict
-from selective_replay.display import ProgressBar
-from selective_replay.evaluation.scores import Summary, score, summarise
 from selective_replay.persistence.disk import Disk
+from selective_replay.run.display import ProgressBar
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.history import ScoreHistory
+from selective_replay.run.progress import MemoryStatus, Progress
+from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import EGO_SETTINGS
-from selective_replay.training.history import ScoreHistory
-from selective_replay.training.progress import MemoryStatus, Progress
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import load_tasks, task_contents, task_name
 

@@ -12,13 +12,13 @@ from selective_replay.learning.replay_ratio import Counts
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.persistence.disk import is_saved
 from selective_replay.persistence.storage import State, write_file
+from selective_replay.run import lineage
+from selective_replay.run.folder import MEANING, RunFolder
+from selective_replay.run.sizing import build_memory
 from selective_replay.settings.documents import read_json, validate
 from selective_replay.settings.loading import REPLAY_PRESET, given_values, load_settings
 from selective_replay.settings.model import Settings
 from selective_replay.stop import StopRequest
-from selective_replay.training import lineage
-from selective_replay.training.run_folder import MEANING, RunFolder
-from selective_replay.training.sizing import build_memory
 
 FORMAT = 1
 

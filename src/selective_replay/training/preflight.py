@@ -1,41 +1,20 @@
 """Finding a user's mistakes before any process starts or any file changes."""
 
 import os
-from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 from selective_replay.agent.agent import check_max_risk
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.errors import InputError
+from selective_replay.maps.road_map import read_map
 from selective_replay.persistence.disk import Disk, is_saved
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.sizing import build_memory, check_disk_limit
 from selective_replay.safety.active_mode import check_request, check_trained
 from selective_replay.safety.policy_store import look_at_record
-from selective_replay.settings.documents import validate
 from selective_replay.settings.model import Settings
-from selective_replay.training.run_folder import RunFolder
-from selective_replay.training.sizing import build_memory, check_disk_limit
-from selective_replay.vehicle.maps.road_map import read_map
 from selective_replay.vehicle.topic_names import check_topics
 from selective_replay.worlds.tasks import check_spans, gym_tasks, load_tasks
-
-S = TypeVar("S", bound=Settings)
-
-
-def with_environment(settings: S) -> S:
-    """Return the settings with the shape and the actions of their tasks filled in."""
-    if not (tasks := gym_tasks(load_tasks(settings.curriculum.tasks))):
-        if settings.environment.actions:
-            raise InputError("environment.* is not for junctions: give Gymnasium ids as the tasks")
-        return settings
-    from selective_replay.worlds.gym_world import GymWorld
-
-    with closing(GymWorld(tasks)) as world:
-        space = world.space
-    if settings.environment.actions and settings.space != space:
-        raise InputError(f"the tasks have {space}: leave out environment.shape and .actions")
-    found = {"environment.shape": space.shape, "environment.actions": len(space.actions)}
-    return validate(type(settings), settings.flat() | found)
 
 
 def check_tasks(settings: Settings) -> None:

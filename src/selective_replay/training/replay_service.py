@@ -17,12 +17,12 @@ from selective_replay.memory.returns import full_returns, n_step_rows, step_disc
 from selective_replay.memory.transitions import Transitions
 from selective_replay.messages import check_transitions
 from selective_replay.persistence.disk import Disk
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.lineage import Lineage, begin_run, inherit
+from selective_replay.run.progress import MemoryStatus
+from selective_replay.run.sizing import build_memory, unfinished_allowance
 from selective_replay.safety.held_out import is_held_out
 from selective_replay.settings.model import Settings
-from selective_replay.training.lineage import Lineage, begin_run, inherit
-from selective_replay.training.progress import MemoryStatus
-from selective_replay.training.run_folder import RunFolder
-from selective_replay.training.sizing import build_memory, unfinished_allowance
 
 
 class ReplayService:

@@ -5,12 +5,12 @@ from contextlib import ExitStack, closing
 
 from selective_replay.agent.agent import Rollout
 from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.progress import Progress
 from selective_replay.settings.model import Settings
 from selective_replay.training.algorithm import train, train_offline
 from selective_replay.training.curriculum import Coordinator, Trial
-from selective_replay.training.progress import Progress
 from selective_replay.training.rollouts import Order, Rollouts, workers_for
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.training.trainer import Trainer
 from selective_replay.worlds.tasks import load_tasks
 from selective_replay.worlds.world import open_world

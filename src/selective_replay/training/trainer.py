@@ -8,13 +8,13 @@ from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.learning.learner import Learner, check_device
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.persistence.disk import Disk
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.gate_control import open_gate
+from selective_replay.run.lineage import Lineage
+from selective_replay.run.progress import Progress
 from selective_replay.safety.gate import Gate
 from selective_replay.settings.model import Settings
-from selective_replay.training.gate_control import open_gate
-from selective_replay.training.lineage import Lineage
-from selective_replay.training.progress import Progress
 from selective_replay.training.replay_service import ReplayService
-from selective_replay.training.run_folder import RunFolder
 
 
 def open_learner(settings: Settings, folder: RunFolder, disk: Disk) -> Learner:

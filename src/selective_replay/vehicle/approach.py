@@ -23,18 +23,18 @@ from selective_replay.agent.actions import (
 )
 from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.errors import InputError
+from selective_replay.perception.detections import Detections
+from selective_replay.perception.odometry import Odometry
+from selective_replay.perception.tracking import TrackedObjects
 from selective_replay.scene.scene import Scene
 from selective_replay.settings.sections import DriverSettings, VehicleSettings
 from selective_replay.vehicle.advice import Advice, Crossing, collisions_of, crossing_of
 from selective_replay.vehicle.crossing import LONGEST_GAP, ROLL_BACK, CrossingMachine, Phase
-from selective_replay.vehicle.detections import Detections
 from selective_replay.vehicle.moments import Moment, moments_of
 from selective_replay.vehicle.monitor import Monitor
-from selective_replay.vehicle.odometry import Odometry
 from selective_replay.vehicle.passage import Passage
 from selective_replay.vehicle.queues import gap_to_leader
 from selective_replay.vehicle.surroundings import Surroundings
-from selective_replay.vehicle.tracking import TrackedObjects
 
 JITTER = 0.01
 MAX_ADVICE = 1000

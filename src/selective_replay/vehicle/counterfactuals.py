@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.agent.actions import GO, STEP_SECONDS, Outcome, Result
+from selective_replay.perception.tracking import TrackedObjects
 from selective_replay.scene.footprints import Boxes, ego_along_path, penetration
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Scene
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.contact import TOUCH
 from selective_replay.vehicle.passage import Passage
-from selective_replay.vehicle.tracking import TrackedObjects
 
 TICKS_IN_STEP = 4
 TICK = STEP_SECONDS / TICKS_IN_STEP

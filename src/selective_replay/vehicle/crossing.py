@@ -13,10 +13,10 @@ from enum import Enum, auto
 import numpy as np
 
 from selective_replay.agent.encoders import PATH_DISTANCES
+from selective_replay.maps.give_way import GiveWay, Planned
+from selective_replay.perception.odometry import MAX_GAP, Odometry
 from selective_replay.safety.shield import stopping_distance
 from selective_replay.settings.sections import VehicleSettings
-from selective_replay.vehicle.maps.give_way import GiveWay, Planned
-from selective_replay.vehicle.odometry import MAX_GAP, Odometry
 from selective_replay.vehicle.passage import Passage, set_off_time
 
 MAX_WAIT = 60.0

@@ -17,6 +17,7 @@ from selective_replay.agent.actions import (
 )
 from selective_replay.agent.encoders import Encode
 from selective_replay.memory.transitions import Transitions
+from selective_replay.perception.tracking import TrackedObjects
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.prediction import moved_on
 from selective_replay.scene.scene import Scene
@@ -24,7 +25,6 @@ from selective_replay.settings.sections import RewardSettings, VehicleSettings
 from selective_replay.vehicle.counterfactuals import MAX_AGE, Counterfactuals
 from selective_replay.vehicle.passage import Passage
 from selective_replay.vehicle.queues import gap_to_leader
-from selective_replay.vehicle.tracking import TrackedObjects
 
 # A view may be older than a counterfactual allows, since that can use the next one too.
 MAX_VIEW_AGE = 2 * MAX_AGE

@@ -7,6 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from selective_replay.errors import InputError
+from selective_replay.perception.odometry import Odometry
+from selective_replay.perception.tracking import TrackedObjects
 from selective_replay.safety.shield import Shield
 from selective_replay.scene.footprints import ego_box
 from selective_replay.scene.scene import Scene
@@ -14,10 +16,8 @@ from selective_replay.scene.tracks import Tracks
 from selective_replay.settings.sections import DriverSettings, VehicleSettings
 from selective_replay.vehicle.contact import Contact
 from selective_replay.vehicle.crossing import CrossingMachine, Phase
-from selective_replay.vehicle.odometry import Odometry
 from selective_replay.vehicle.passage import MeasuredLaunches
 from selective_replay.vehicle.surroundings import Surroundings
-from selective_replay.vehicle.tracking import TrackedObjects
 
 CYCLE_SECONDS = 0.1
 BLIND_SECONDS = 0.6

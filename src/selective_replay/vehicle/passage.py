@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from selective_replay.agent.encoders import PATH_DISTANCES
+from selective_replay.perception.odometry import Odometry
+from selective_replay.perception.poses import interpolated, matrices, yaws
 from selective_replay.scene.footprints import Boxes
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.scene import Ego, lengths_along
 from selective_replay.settings.sections import VehicleSettings
-from selective_replay.vehicle.odometry import Odometry
-from selective_replay.vehicle.poses import interpolated, matrices, yaws
 
 PATH_SPACING = 1.0
 """Closer points would add the noise of the positions to the path's length."""

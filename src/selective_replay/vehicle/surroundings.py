@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from selective_replay.errors import InputError
+from selective_replay.perception.detections import Detections
+from selective_replay.perception.frames import Frames
+from selective_replay.perception.messages import PATH_KINDS
+from selective_replay.perception.odometry import MAX_GAP, Odometry
+from selective_replay.perception.poses import frame_name, matrices, seconds
+from selective_replay.perception.tracking import TrackedObjects, Tracker
 from selective_replay.scene.scene import MAX_MAGNITUDE, MAX_PATH_POINTS, Ego, Scene, lengths_along
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.crossing import MAX_CROSSING, MAX_WAIT
-from selective_replay.vehicle.detections import Detections
-from selective_replay.vehicle.frames import Frames
-from selective_replay.vehicle.messages import PATH_KINDS
 from selective_replay.vehicle.moments import MAX_VIEW_AGE, objects_at
-from selective_replay.vehicle.odometry import MAX_GAP, Odometry
 from selective_replay.vehicle.passage import prolonged
-from selective_replay.vehicle.poses import frame_name, matrices, seconds
-from selective_replay.vehicle.tracking import TrackedObjects, Tracker
 
 RECENT_SECONDS = 2.0
 MAX_RECENT = 2000

@@ -3,9 +3,9 @@
 import numpy as np
 
 from selective_replay.agent.actions import STEP_SECONDS
+from selective_replay.perception.tracking import TrackedObjects
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.tracks import Tracks
-from selective_replay.vehicle.tracking import TrackedObjects
 from selective_replay.worlds.task_files import Perception
 
 PERFECT = Perception()

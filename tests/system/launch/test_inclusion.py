@@ -27,7 +27,7 @@ from launch_ros.actions import PushRosNamespace, SetParameter  # noqa: E402
 from launch_testing.actions import ReadyToTest  # noqa: E402
 
 from launch import LaunchDescription  # noqa: E402
-from selective_replay.ros.supervisor import claim_domain  # noqa: E402
+from selective_replay.ros.processes.supervisor import claim_domain  # noqa: E402
 from selective_replay.settings.loading import load_settings  # noqa: E402
 
 from studies.rigs import foreign_messages  # noqa: E402

@@ -20,7 +20,7 @@ from launch_testing import post_shutdown_test  # noqa: E402
 from launch_testing.actions import ReadyToTest  # noqa: E402
 
 from launch import LaunchDescription  # noqa: E402
-from selective_replay.ros.supervisor import claim_domain  # noqa: E402
+from selective_replay.ros.processes.supervisor import claim_domain  # noqa: E402
 
 from studies.rigs import foreign_messages  # noqa: E402
 from tests.support.helpers import wait_until  # noqa: E402

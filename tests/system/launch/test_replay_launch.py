@@ -21,7 +21,7 @@ from launch_testing.actions import ReadyToTest  # noqa: E402
 from launch_testing.asserts import assertExitCodes  # noqa: E402
 
 from launch import LaunchDescription  # noqa: E402
-from selective_replay.ros.supervisor import claim_domain  # noqa: E402
+from selective_replay.ros.processes.supervisor import claim_domain  # noqa: E402
 
 LAUNCH_FILE = ROOT / "launch" / "replay.launch.py"
 

@@ -14,7 +14,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from selective_replay.ros import topics
-from selective_replay.ros.supervisor import claim_domain
+from selective_replay.ros.processes.supervisor import claim_domain
 
 from studies.rigs import foreign_messages
 from tests.support.helpers import started, wait_until

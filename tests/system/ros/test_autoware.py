@@ -6,7 +6,7 @@ import pytest
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from selective_replay.ros import topics
-from selective_replay.ros.launch_plan import make_plan
+from selective_replay.ros.processes.launch_plan import make_plan
 from selective_replay_msgs import msg
 
 from studies.rigs.foreign_messages import LIMITS

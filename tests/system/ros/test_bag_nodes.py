@@ -3,10 +3,10 @@ import sys
 import numpy as np
 import pytest
 
-from selective_replay.ros.graph import LEARNING_NODES
+from selective_replay.ros.processes.graph import LEARNING_NODES
+from selective_replay.run.folder import RunFolder
 from selective_replay.settings.loading import load_settings
 from selective_replay.training.replay_service import ReplayService
-from selective_replay.training.run_folder import RunFolder
 
 from studies.drive_bags import VEHICLE
 from tests import ROOT

@@ -5,8 +5,9 @@ import sys
 import psutil
 import pytest
 
-from selective_replay.ros import discovery, topics
-from selective_replay.ros.arguments import values_in
+from selective_replay.ros import topics
+from selective_replay.ros.processes import discovery
+from selective_replay.ros.processes.arguments import values_in
 
 SOURCED = {discovery.RANGE: "SUBNET", discovery.OLD_SWITCH: "0"}
 CYCLONE = {"RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp"}

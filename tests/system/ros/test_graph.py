@@ -3,7 +3,7 @@ import json
 import pytest
 
 from selective_replay.ros import topics
-from selective_replay.ros.graph import NODES
+from selective_replay.ros.processes.graph import NODES
 
 from tests.support.helpers import SHORT_RUN, call_json
 

@@ -7,9 +7,9 @@ from rclpy.qos import qos_profile_sensor_data
 from selective_replay.persistence.disk import Disk
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import read_sample, transitions_message
+from selective_replay.run.folder import RunFolder
 from selective_replay.settings.loading import load_settings
 from selective_replay.training.replay_service import ReplayService
-from selective_replay.training.run_folder import RunFolder
 from selective_replay_msgs import msg, srv
 
 from studies.kills import saved_rows

@@ -2,8 +2,8 @@
 
 import pytest
 
+from selective_replay.perception.messages import kinds_named
 from selective_replay.ros import topics
-from selective_replay.vehicle.messages import kinds_named
 from selective_replay_msgs import msg, srv
 
 from studies import faults, kills

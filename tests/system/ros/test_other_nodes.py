@@ -4,8 +4,8 @@ import sys
 
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import read_policy
-from selective_replay.ros.graph import LEARNING_NODES, NODES
 from selective_replay.ros.markers import MARKERS
+from selective_replay.ros.processes.graph import LEARNING_NODES, NODES
 
 from tests import ROOT
 from tests.support.helpers import SHORT_RUN

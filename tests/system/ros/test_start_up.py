@@ -12,8 +12,8 @@ from rclpy.exceptions import InvalidTopicNameException
 from rclpy.expand_topic_name import expand_topic_name
 from rclpy.validate_full_topic_name import validate_full_topic_name
 
-from selective_replay.ros.supervisor import claim_domain
-from selective_replay.training.run_folder import RunFolder
+from selective_replay.ros.processes.supervisor import claim_domain
+from selective_replay.run.folder import RunFolder
 from selective_replay.vehicle.topic_names import is_topic_name
 
 from studies.rigs.onboard_graph import Onboard

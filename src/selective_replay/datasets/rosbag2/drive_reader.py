@@ -9,11 +9,11 @@ from selective_replay.datasets.rosbag2.contents import Message, Tally
 from selective_replay.datasets.rosbag2.history import SECOND, Crossed, DriveHistory
 from selective_replay.datasets.rosbag2.plan import Plan
 from selective_replay.errors import InputError
+from selective_replay.perception.detections import Detections
+from selective_replay.perception.frames import Frames
+from selective_replay.perception.messages import read_objects, twist_frame_of
+from selective_replay.perception.odometry import Odometer, read_odometry
 from selective_replay.settings.model import Settings
-from selective_replay.vehicle.detections import Detections
-from selective_replay.vehicle.frames import Frames
-from selective_replay.vehicle.messages import read_objects, twist_frame_of
-from selective_replay.vehicle.odometry import Odometer, read_odometry
 from selective_replay.vehicle.request import Request
 
 T = TypeVar("T")

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.errors import InputError
+from selective_replay.perception.detections import Detections
+from selective_replay.perception.frames import Frames
+from selective_replay.perception.odometry import Odometry
+from selective_replay.perception.poses import matrices
+from selective_replay.perception.tracking import TrackedObjects, Tracker
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.crossing import MAX_WAIT, CrossingMachine, Phase
-from selective_replay.vehicle.detections import Detections
-from selective_replay.vehicle.frames import Frames
 from selective_replay.vehicle.moments import Moment, moments_of
-from selective_replay.vehicle.odometry import Odometry
 from selective_replay.vehicle.passage import Passage
-from selective_replay.vehicle.poses import matrices
-from selective_replay.vehicle.tracking import TrackedObjects, Tracker
 
 SECOND = 10**9
 MAX_DELAY = SECOND

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from selective_replay.datasets.rosbag2.contents import Contents
 from selective_replay.errors import InputError
+from selective_replay.perception.messages import KINDS, PREDICTED
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import BagSettings
-from selective_replay.vehicle.messages import KINDS, PREDICTED
 
 TRANSITIONS = "selective_replay_msgs/msg/Transitions"
 ODOMETRY = "nav_msgs/msg/Odometry"

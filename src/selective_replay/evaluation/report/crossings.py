@@ -11,9 +11,9 @@ from selective_replay.agent.actions import GO
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.errors import InputError
 from selective_replay.evaluation.report.tables import Table
+from selective_replay.run.crossing_log import read_crossings
+from selective_replay.run.folder import RunFolder
 from selective_replay.settings.model import Settings
-from selective_replay.training.crossing_log import read_crossings
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.vehicle.advice import Advice, Crossing
 
 YEAR_2000 = 946_684_800

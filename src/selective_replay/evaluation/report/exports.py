@@ -10,10 +10,10 @@ from selective_replay.evaluation.report import plots
 from selective_replay.evaluation.report.measures import summary_of
 from selective_replay.evaluation.report.page import page
 from selective_replay.evaluation.report.results import RESULTS_FILE, Results
-from selective_replay.evaluation.scores import Summary
 from selective_replay.persistence.outputs import REPORT, RESULTS, check_free
 from selective_replay.persistence.storage import write_file
-from selective_replay.training.history import RATES, as_csv
+from selective_replay.run.history import RATES, as_csv
+from selective_replay.run.scores import Summary
 
 FILES = (
     *(RESULTS_FILE, "summary.json", "metrics.csv", "final.csv", "report.html", "tensorboard"),

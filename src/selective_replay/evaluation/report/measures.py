@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from selective_replay.evaluation.report.results import FORMAT, Record, Results
-from selective_replay.evaluation.scores import Score, Summary, summarise
+from selective_replay.run.scores import Score, Summary, summarise
 
 REFERENCE = "single"
 CONFIDENCE = 0.95

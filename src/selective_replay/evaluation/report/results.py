@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from selective_replay.evaluation.risk import Risk
-from selective_replay.evaluation.scores import Score
 from selective_replay.persistence.storage import State
+from selective_replay.run.scores import Score
 from selective_replay.settings.documents import read_json
 from selective_replay.vehicle.advice import Crossing
 

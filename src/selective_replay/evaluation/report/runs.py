@@ -15,10 +15,10 @@ from selective_replay.memory.tables import read_owner
 from selective_replay.persistence.disk import Disk, look_at
 from selective_replay.persistence.outputs import REPORT
 from selective_replay.persistence.storage import State, write_file
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.history import read_tests
 from selective_replay.settings.documents import read_json
 from selective_replay.stop import StopRequest
-from selective_replay.training.history import read_tests
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.worlds.tasks import task_name
 
 RISK_SHARE = 0.125

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from selective_replay.evaluation.risk import Risk
-from selective_replay.evaluation.scores import Summary, score_columns, shown
+from selective_replay.run.scores import Summary, score_columns, shown
 
 OVERALL = {
     "mean_success": ("mean success", "{:.1%}"),

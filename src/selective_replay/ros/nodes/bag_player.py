@@ -11,9 +11,9 @@ from selective_replay.memory.transitions import Transitions
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import read_progress, transitions_message
 from selective_replay.ros.managed import TICK_SECONDS, ManagedNode
+from selective_replay.run.progress import Progress
 from selective_replay.training.bags.checks import check_bags
 from selective_replay.training.bags.feed import Feed
-from selective_replay.training.progress import Progress
 from selective_replay_msgs import msg
 
 REPEAT_SECONDS = 0.5

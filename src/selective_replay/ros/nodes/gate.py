@@ -14,8 +14,8 @@ from selective_replay.ros import topics
 from selective_replay.ros.conversions import nanoseconds, policy_message, read_policy
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.outbox import REPEAT_SECONDS
+from selective_replay.run.gate_control import open_gate
 from selective_replay.safety.active_mode import check_trained
-from selective_replay.training.gate_control import open_gate
 from selective_replay_msgs import msg, srv
 
 

@@ -10,16 +10,16 @@ from rosgraph_msgs.msg import Clock
 
 from selective_replay.agent.actions import Result
 from selective_replay.agent.recorder import OutcomeReport
-from selective_replay.display import print_table
 from selective_replay.evaluation.report.runs import write_run_report
 from selective_replay.messages import STEP_NANOSECONDS
 from selective_replay.ros import conversions, topics
 from selective_replay.ros.managed import ANOTHER_RUN, ManagedNode
 from selective_replay.ros.markers import Markers
+from selective_replay.run.display import print_table
+from selective_replay.run.progress import Progress
 from selective_replay.scene.scene import Scene
 from selective_replay.training.curriculum import Coordinator, Trial
 from selective_replay.training.preflight import check_tasks
-from selective_replay.training.progress import Progress
 from selective_replay.worlds.driving import DrivingWorld
 from selective_replay.worlds.task_files import GymTask
 from selective_replay_msgs import msg

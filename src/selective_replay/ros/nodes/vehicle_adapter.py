@@ -14,28 +14,33 @@ from selective_replay.agent.actions import check_action
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.errors import InputError
+from selective_replay.maps.road_map import read_map
+from selective_replay.perception.messages import (
+    PATH_KINDS,
+    kinds_named,
+    read_objects,
+    twist_frame_of,
+)
+from selective_replay.perception.odometry import MAX_GAP, Odometer, read_odometry
+from selective_replay.perception.poses import seconds
 from selective_replay.ros import topics
-from selective_replay.ros.commands import Commands
 from selective_replay.ros.conversions import outcome_message, scene_message, time_message
-from selective_replay.ros.graph import check_messages
 from selective_replay.ros.health import WARNING_SECONDS
-from selective_replay.ros.inputs import Input
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.markers import Markers
 from selective_replay.ros.outbox import Outbox
-from selective_replay.ros.request import RequestListener
+from selective_replay.ros.processes.graph import check_messages
 from selective_replay.ros.topics import SENSOR, STATIC, Topic, message_type
-from selective_replay.ros.velocity_limit import VelocityLimit
+from selective_replay.ros.vehicle.commands import Commands
+from selective_replay.ros.vehicle.inputs import Input
+from selective_replay.ros.vehicle.request import RequestListener
+from selective_replay.ros.vehicle.velocity_limit import VelocityLimit
+from selective_replay.run.crossing_log import ONBOARD_BYTES, CrossingLog
 from selective_replay.safety.active_mode import check_request
-from selective_replay.training.crossing_log import ONBOARD_BYTES, CrossingLog
 from selective_replay.vehicle.approach import Approach, Chooser, DecisionRequest
 from selective_replay.vehicle.hold import CollisionHold
-from selective_replay.vehicle.maps.road_map import read_map
-from selective_replay.vehicle.messages import PATH_KINDS, kinds_named, read_objects, twist_frame_of
 from selective_replay.vehicle.moments import Moment, transitions_of
-from selective_replay.vehicle.odometry import MAX_GAP, Odometer, read_odometry
 from selective_replay.vehicle.passage import Passage
-from selective_replay.vehicle.poses import seconds
 from selective_replay.vehicle.surroundings import RECENT_SECONDS, Surroundings
 from selective_replay_msgs import msg
 

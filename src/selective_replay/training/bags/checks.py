@@ -12,6 +12,7 @@ from selective_replay.datasets.rosbag2.recordings import recordings_in
 from selective_replay.errors import InputError
 from selective_replay.memory.tables import read_owner
 from selective_replay.persistence.disk import is_saved, look_at
+from selective_replay.run.folder import RunFolder
 from selective_replay.settings.model import Settings
 from selective_replay.training.bags.ledger import (
     DRIVE_SETTINGS,
@@ -21,7 +22,6 @@ from selective_replay.training.bags.ledger import (
     options_of,
 )
 from selective_replay.training.bags.migration import old_readings
-from selective_replay.training.run_folder import RunFolder
 
 
 def check_bags(settings: Settings, folder: RunFolder) -> None:

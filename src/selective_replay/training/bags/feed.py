@@ -8,19 +8,19 @@ from selective_replay.datasets.rosbag2.bag import Bag
 from selective_replay.datasets.rosbag2.experience import Experience
 from selective_replay.datasets.rosbag2.finding import find_bags
 from selective_replay.datasets.rosbag2.recordings import recordings_in
-from selective_replay.display import ProgressBar
 from selective_replay.errors import InputError
-from selective_replay.evaluation.scores import Summary, summarise
 from selective_replay.memory.transitions import Transitions
 from selective_replay.persistence.disk import Disk
+from selective_replay.run.crossing_log import BAG_BYTES, CrossingLog, wait_of
+from selective_replay.run.display import ProgressBar
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.progress import Progress
+from selective_replay.run.scores import Summary, summarise
 from selective_replay.settings.model import Settings
 from selective_replay.training.bags.checks import nothing_usable
 from selective_replay.training.bags.ledger import Ledger, Report
 from selective_replay.training.bags.migration import migrate
 from selective_replay.training.bags.read_ahead import ReadAhead, Reading
-from selective_replay.training.crossing_log import BAG_BYTES, CrossingLog, wait_of
-from selective_replay.training.progress import Progress
-from selective_replay.training.run_folder import RunFolder
 from selective_replay.vehicle.advice import crossing_of
 from selective_replay.vehicle.moments import Moment
 from selective_replay.vehicle.passage import Passage

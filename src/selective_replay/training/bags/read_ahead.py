@@ -14,9 +14,9 @@ from warnings import catch_warnings, simplefilter
 from selective_replay.datasets.rosbag2.bag import Bag
 from selective_replay.datasets.rosbag2.experience import Experience, Piece
 from selective_replay.errors import InputError
+from selective_replay.run.crossing_log import Wait, wait_of
 from selective_replay.settings.model import Settings
 from selective_replay.stop import Interrupted, interruptible
-from selective_replay.training.crossing_log import Wait, wait_of
 from selective_replay.vehicle.advice import Crossing, crossing_of
 
 MAX_BYTES = 32 * 2**20

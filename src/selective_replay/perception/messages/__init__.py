@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from selective_replay.vehicle.detections import Detection, Detections
-from selective_replay.vehicle.messages import autoware, derived_object, vision
+from selective_replay.perception.detections import Detection, Detections
+from selective_replay.perception.messages import autoware, derived_object, vision
 
 
 class Kind(NamedTuple):

@@ -6,11 +6,11 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from selective_replay.evaluation.scores import Score
 from selective_replay.persistence.disk import Disk
 from selective_replay.persistence.storage import Damaged, State, check_format, write_file
-from selective_replay.training.progress import Progress
-from selective_replay.training.run_folder import RunFolder
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.progress import Progress
+from selective_replay.run.scores import Score
 
 FORMAT = 1
 RATES = ("success", "collision", "timeout", "mean_time", "mean_return")

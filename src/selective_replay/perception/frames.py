@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from selective_replay.errors import InputError
-from selective_replay.vehicle.poses import (
+from selective_replay.perception.poses import (
     Row,
     frame_name,
     interpolated,

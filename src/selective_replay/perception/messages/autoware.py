@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from selective_replay.perception.detections import IMPROBABLE, Detection, likeliest, outline_of
+from selective_replay.perception.poses import seconds
 from selective_replay.scene.objects import Label
-from selective_replay.vehicle.detections import IMPROBABLE, Detection, likeliest, outline_of
-from selective_replay.vehicle.poses import seconds
 
 CYLINDER, POLYGON = 1, 2
 DRIVABLE = (10, 11)

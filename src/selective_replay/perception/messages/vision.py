@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from selective_replay.perception.detections import IMPROBABLE, Detection, likeliest
 from selective_replay.scene.objects import Label
-from selective_replay.vehicle.detections import IMPROBABLE, Detection, likeliest
 
 LABELS = {label.name.lower(): label for label in Label} | {
     "person": Label.PEDESTRIAN,

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selective_replay.perception.detections import Detections
 from selective_replay.scene.objects import STANDING_SPEED, Label, Objects
 from selective_replay.scene.prediction import moved_on
 from selective_replay.scene.scene import MAX_CORNERS_IN_ALL, MAX_OBJECTS, MAX_PREDICTED_POINTS
 from selective_replay.scene.tracks import TURNING_SPEED, TrackFit, Tracks
 from selective_replay.settings.sections import VehicleSettings
-from selective_replay.vehicle.detections import Detections
 
 FORGET_SECONDS = 0.5
 NAME_SECONDS = 5.0

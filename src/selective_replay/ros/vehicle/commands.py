@@ -7,13 +7,13 @@ from geometry_msgs.msg import TwistStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 
+from selective_replay.perception.odometry import MAX_GAP
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import time_message
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.vehicle.approach import JITTER, Approach
 from selective_replay.vehicle.crossing import LONGEST_GAP, Phase
 from selective_replay.vehicle.monitor import CYCLE_SECONDS
-from selective_replay.vehicle.odometry import MAX_GAP
 
 COMMAND = topics.Topic("command", TwistStamped, topics.STATUS)
 ACK_SECONDS = 0.5

@@ -4,10 +4,10 @@ from importlib.util import find_spec
 from typing import Any
 
 from selective_replay.errors import InputError
+from selective_replay.perception.messages import kinds_named
+from selective_replay.run.folder import RunFolder
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import VehicleSettings
-from selective_replay.training.run_folder import RunFolder
-from selective_replay.vehicle.messages import kinds_named
 
 RESPAWN_SECONDS = 0.5
 MISTAKE = 2

@@ -8,8 +8,8 @@ from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from selective_replay.ros import discovery
 from selective_replay.ros.managed import ManagedNode
+from selective_replay.ros.processes import discovery
 from selective_replay.ros.topics import SENSOR, Topic, message_type
 
 LATCHES = {

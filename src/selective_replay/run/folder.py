@@ -11,13 +11,13 @@ from pathlib import Path
 
 from selective_replay.agent.onnx_policy import name_of
 from selective_replay.errors import InputError
-from selective_replay.evaluation.scores import Summary
 from selective_replay.persistence.disk import Disk, is_saved, look_at
 from selective_replay.persistence.outputs import REPORT, check_free, is_taken
 from selective_replay.persistence.storage import Copy, Damaged, Unavailable, copy_before, write_file
+from selective_replay.run.saved_settings import is_signed, read_settings, signed
+from selective_replay.run.scores import Summary
 from selective_replay.safety.policy_store import check_pin, look_at_record
 from selective_replay.settings.model import Settings
-from selective_replay.training.saved_settings import is_signed, read_settings, signed
 
 # What may differ when a run goes on. The rest shapes the stored state or what it means.
 MAY_CHANGE = (

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from selective_replay.maps.road_map import YieldLine, read_map
+from selective_replay.perception.odometry import Odometry
 from selective_replay.safety.shield import stopping_distance
 from selective_replay.scene.scene import MAX_CROSSING_LENGTH, nearest_on
 from selective_replay.settings.sections import VehicleSettings
-from selective_replay.vehicle.maps.road_map import YieldLine, read_map
-from selective_replay.vehicle.odometry import Odometry
 
 FRAME = "map"
 BEFORE, AFTER = 5.0, 4.0

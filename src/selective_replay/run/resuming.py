@@ -3,17 +3,18 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from selective_replay.errors import InputError
+from selective_replay.run.folder import MAY_CHANGE, RunFolder
 from selective_replay.settings.documents import validate
 from selective_replay.settings.loading import method_preset, place_preset, preset_for
 from selective_replay.settings.model import Settings
-from selective_replay.training.preflight import with_environment
-from selective_replay.training.run_folder import MAY_CHANGE, RunFolder
+from selective_replay.worlds.tasks import gym_tasks, load_tasks
 
+S = TypeVar("S", bound=Settings)
 FOR_ONE_START = (
     *("sim.backend", "sim.speed", "learner.device"),
     *("run.localhost_only", "run.jobs", "bag.backend", "bag.jobs"),
@@ -34,6 +35,22 @@ def locate(
     if folder.holds_run():
         return _validated(command, _resumed(folder.saved_settings(), given, preset)), folder
     return _new(command, _implied(given) | dict(given), preset), folder
+
+
+def with_environment(settings: S) -> S:
+    """Return the settings with the shape and the actions of their tasks filled in."""
+    if not (tasks := gym_tasks(load_tasks(settings.curriculum.tasks))):
+        if settings.environment.actions:
+            raise InputError("environment.* is not for junctions: give Gymnasium ids as the tasks")
+        return settings
+    from selective_replay.worlds.gym_world import GymWorld
+
+    with closing(GymWorld(tasks)) as world:
+        space = world.space
+    if settings.environment.actions and settings.space != space:
+        raise InputError(f"the tasks have {space}: leave out environment.shape and .actions")
+    found = {"environment.shape": space.shape, "environment.actions": len(space.actions)}
+    return validate(type(settings), settings.flat() | found)
 
 
 def _implied(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,12 +11,12 @@ from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from selective_replay.ros.graph import LIMIT_MESSAGES
+from selective_replay.perception.odometry import MAX_GAP
 from selective_replay.ros.managed import ManagedNode
+from selective_replay.ros.processes.graph import LIMIT_MESSAGES
 from selective_replay.ros.topics import Topic, message_type
 from selective_replay.vehicle.approach import Approach
 from selective_replay.vehicle.monitor import CYCLE_SECONDS
-from selective_replay.vehicle.odometry import MAX_GAP
 
 SENDER = "selective_replay"
 LIMIT_TOPIC = "/planning/scenario_planning/max_velocity_candidates"

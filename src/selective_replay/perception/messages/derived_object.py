@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from selective_replay.perception.detections import Detection, outline_of
+from selective_replay.perception.poses import matrices, pose_row, yaws
 from selective_replay.scene.objects import Label
-from selective_replay.vehicle.detections import Detection, outline_of
-from selective_replay.vehicle.poses import matrices, pose_row, yaws
 
 TRACKED = 1
 LABELS = {

@@ -11,9 +11,9 @@ from selective_replay.memory.merging import continue_from, merge_kept
 from selective_replay.memory.replay import ReplayMemory
 from selective_replay.persistence.disk import look_at
 from selective_replay.persistence.storage import State
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.sizing import build_memory
 from selective_replay.settings.model import Settings
-from selective_replay.training.run_folder import RunFolder
-from selective_replay.training.sizing import build_memory
 
 Lineage = dict[str, int]
 """The transitions that each run was offered: this one, and those that it began from."""

@@ -4,8 +4,8 @@ import time
 
 from std_msgs.msg import Bool
 
-from selective_replay.ros.inputs import Input
 from selective_replay.ros.managed import ManagedNode
+from selective_replay.ros.vehicle.inputs import Input
 from selective_replay.vehicle.request import SHORTEST_LAPSE, Request
 
 

@@ -8,8 +8,8 @@ from xml.etree.ElementTree import Element, ParseError, iterparse
 import numpy as np
 
 from selective_replay.errors import InputError
+from selective_replay.maps.projection import Point, projected
 from selective_replay.scene.scene import lengths_along
-from selective_replay.vehicle.maps.projection import Point, projected
 
 MAX_BYTES = 256 * 2**20
 MAX_LANELET_METRES = 20_000

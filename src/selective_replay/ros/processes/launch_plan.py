@@ -15,12 +15,12 @@ from ament_index_python import PackageNotFoundError, get_package_share_path
 
 from selective_replay import SHARE
 from selective_replay.errors import InputError
-from selective_replay.ros import graph
-from selective_replay.ros.arguments import namespace_in, values_in
+from selective_replay.ros.processes import graph
+from selective_replay.ros.processes.arguments import namespace_in, values_in
+from selective_replay.run.resuming import locate
 from selective_replay.settings import loading
 from selective_replay.settings.ros_parameters import Values, is_setting, settings_among
 from selective_replay.training.preflight import preflight
-from selective_replay.training.resuming import locate
 
 LAUNCH_FILES = {
     # The name of its default folder, its default `params_file`, and its preset.

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from selective_replay.evaluation.scores import Summary, score_columns, shown
+from selective_replay.run.scores import Summary, score_columns, shown
 
 VERDICTS_SHOWN = 10
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from selective_replay.maps.lanelets import Lanelet, Rule, read_lanelets
 from selective_replay.scene.scene import lengths_along, nearest_on
-from selective_replay.vehicle.maps.lanelets import Lanelet, Rule, read_lanelets
 
 USUAL_NAME = "lanelet2_map.osm"
 CELL = 25.0

@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from selective_replay.ros.shared_memory import mark_own_segments, reclaim_segments
+from selective_replay.ros.processes.shared_memory import mark_own_segments, reclaim_segments
 from selective_replay.stop import StopRequest
 
 PARENT_VARIABLE = "SELECTIVE_REPLAY_PARENT"
@@ -20,7 +20,7 @@ def main(name: str) -> NoReturn:
     # Kept in the environment, since ROS's wheels start Python again.
     parent = os.environ.setdefault(PARENT_VARIABLE, str(os.getppid()))
     from selective_replay.errors import unknown
-    from selective_replay.ros.graph import UNSAVED
+    from selective_replay.ros.processes.graph import UNSAVED
     from selective_replay.settings.ros_parameters import NODE_NAMES
 
     if name not in NODE_NAMES:
@@ -62,8 +62,8 @@ def main(name: str) -> NoReturn:
 
 def _limit_discovery() -> None:
     from selective_replay.errors import InputError
-    from selective_replay.ros.arguments import values_in
-    from selective_replay.ros.discovery import confine
+    from selective_replay.ros.processes.arguments import values_in
+    from selective_replay.ros.processes.discovery import confine
     from selective_replay.settings.documents import validate
     from selective_replay.settings.model import Settings
 

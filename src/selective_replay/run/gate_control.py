@@ -6,11 +6,11 @@ from pathlib import Path
 from selective_replay.errors import InputError
 from selective_replay.persistence.disk import Disk
 from selective_replay.persistence.storage import State, Unavailable
+from selective_replay.run.folder import RunFolder
 from selective_replay.safety.gate import Gate
 from selective_replay.safety.held_out import HeldOut
 from selective_replay.safety.policy_store import PolicyStore, look_at_record
 from selective_replay.settings.model import Settings
-from selective_replay.training.run_folder import RunFolder
 
 
 def open_gate(settings: Settings, folder: RunFolder, disk: Disk) -> Gate:

@@ -12,14 +12,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from selective_replay.errors import InputError
-from selective_replay.ros import graph
-from selective_replay.ros.building import check_ros
-from selective_replay.ros.main import PARENT_VARIABLE
-from selective_replay.ros.shared_memory import reclaim_segments
+from selective_replay.ros.processes import graph
+from selective_replay.ros.processes.building import check_ros
+from selective_replay.ros.processes.main import PARENT_VARIABLE
+from selective_replay.ros.processes.shared_memory import reclaim_segments
+from selective_replay.run.folder import RunFolder
 from selective_replay.settings.loading import parameter_file
 from selective_replay.settings.model import Settings
 from selective_replay.stop import STOP_SIGNALS, StopRequest
-from selective_replay.training.run_folder import RunFolder
 
 GRACE_SECONDS = 60
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selective_replay.errors import InputError
+from selective_replay.perception.poses import Row, frame_name, matrices, pose_row, seconds, yaws
 from selective_replay.scene.objects import STANDING_SPEED, Label, Objects, PredictedPath
 from selective_replay.scene.scene import MAX_CORNERS, MAX_CORNERS_IN_ALL, MAX_MAGNITUDE, MAX_OBJECTS
-from selective_replay.vehicle.poses import Row, frame_name, matrices, pose_row, seconds, yaws
 
 IMPROBABLE = 0.1
 """The probability of existing below which an object is left out. Exactly 0 means not filled in."""

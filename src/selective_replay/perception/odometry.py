@@ -6,9 +6,9 @@ from collections import deque
 from typing import Any, NamedTuple
 
 from selective_replay.errors import InputError
+from selective_replay.perception.frames import Link
+from selective_replay.perception.poses import Row, frame_name, pose_row, seconds
 from selective_replay.scene.scene import MAX_MAGNITUDE
-from selective_replay.vehicle.frames import Link
-from selective_replay.vehicle.poses import Row, frame_name, pose_row, seconds
 
 MAX_GAP = 0.5
 """Seconds without odometry after which we no longer know what the vehicle did."""

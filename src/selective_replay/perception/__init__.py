@@ -1,0 +1,1 @@
+"""From a vehicle's messages to its pose and to tracked objects."""

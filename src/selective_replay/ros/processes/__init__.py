@@ -1,0 +1,1 @@
+"""Starting the nodes as processes, and keeping their discovery on this host."""
