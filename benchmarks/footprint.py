@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import psutil
 
-from selective_replay.agent.actions import ACTIONS
+from selective_replay.crossing.actions import ACTIONS
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.memory.strategies import STRATEGIES
 from selective_replay.ros import topics

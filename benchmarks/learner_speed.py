@@ -12,7 +12,7 @@ from stable_baselines3.common.logger import Logger
 from selective_replay import ReplayMemory
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
-from selective_replay.agent.space import driving_space
+from selective_replay.settings.spaces import driving_space
 from selective_replay.learning.dqn import DoubleDqn
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network

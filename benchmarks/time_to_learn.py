@@ -20,7 +20,7 @@ import numpy as np
 import torch
 from stable_baselines3 import DQN
 
-from selective_replay.agent.actions import Result
+from selective_replay.crossing.actions import Result
 from selective_replay.agent.agent import Agent
 from selective_replay.evaluation.evaluate import agent_for
 from selective_replay.run.folder import RunFolder

@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
-from selective_replay.agent.actions import Result, Verdict
+from selective_replay.crossing.actions import Result, Verdict
 from selective_replay.agent.agent import Agent
 from selective_replay.agent.baselines import baseline
 from selective_replay.agent.onnx_policy import OnnxPolicy

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from selective_replay.agent.actions import GO, SHORTEST_WAIT, STEP_SECONDS, Result
+from selective_replay.crossing.actions import GO, SHORTEST_WAIT, STEP_SECONDS, Result
 from selective_replay.datasets.rosbag2.contents import Tally
 from selective_replay.datasets.rosbag2.drive_reader import DriveReader
 from selective_replay.datasets.rosbag2.finding import find_bags

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from selective_replay.agent.actions import STEP_SECONDS
+from selective_replay.crossing.actions import STEP_SECONDS
 from selective_replay.datasets.rosbag2.codec import described, encode
 from selective_replay.datasets.rosbag2.plan import ODOMETRY, TF
 from selective_replay.datasets.rosbag2.writer import BagWriter

@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.agent.actions import ACTIONS
-from selective_replay.agent.space import MAX_POLICY_BYTES
+from selective_replay.crossing.actions import ACTIONS
+from selective_replay.settings.spaces import MAX_POLICY_BYTES
 from selective_replay.persistence.storage import copy_before
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import policy_message, transitions_message

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from selective_replay.agent.actions import GO
+from selective_replay.crossing.actions import GO
 from selective_replay.evaluation.evaluate import agent_for
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import Objects

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from selective_replay.agent.actions import GO, STEP_SECONDS, Outcome, Result
+from selective_replay.crossing.actions import GO, STEP_SECONDS, Outcome, Result
 from selective_replay.agent.agent import Decision
 from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.errors import InputError

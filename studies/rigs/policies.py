@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from selective_replay.agent.onnx_policy import policy_metadata
-from selective_replay.agent.space import driving_space
+from selective_replay.settings.spaces import driving_space
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import ObjectNetwork, q_network
 

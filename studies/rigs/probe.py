@@ -15,7 +15,7 @@ import psutil
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
-from selective_replay.agent.actions import ACTIONS
+from selective_replay.crossing.actions import ACTIONS
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.memory.transitions import Transitions
 from selective_replay.ros import topics

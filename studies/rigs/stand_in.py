@@ -22,7 +22,7 @@ import typer
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
-from selective_replay.agent.actions import STEP_SECONDS
+from selective_replay.crossing.actions import STEP_SECONDS
 from selective_replay.datasets.rosbag2.codec import encode
 from selective_replay.datasets.rosbag2.plan import ODOMETRY, REQUEST, TF
 from selective_replay.ros.topics import STATIC, STATUS, message_type

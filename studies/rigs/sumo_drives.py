@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.agent.actions import GO, SHORTEST_WAIT, Result
+from selective_replay.crossing.actions import GO, SHORTEST_WAIT, Result
 from selective_replay.agent.baselines import time_to_collision
 from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selective_replay import InputError
-from selective_replay.agent.actions import GO, Outcome, Result
+from selective_replay.crossing.actions import GO, Outcome, Result
 from selective_replay.agent.baselines import time_to_collision
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.agent.recorder import OutcomeReport, Recorder

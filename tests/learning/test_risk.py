@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from selective_replay import InputError
-from selective_replay.agent.actions import GO, SHORTEST_WAIT
+from selective_replay.crossing.actions import GO, SHORTEST_WAIT
 from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
-from selective_replay.agent.space import driving_space
+from selective_replay.settings.spaces import driving_space
 from selective_replay.evaluation.risk import calibration
 from selective_replay.learning.dqn import DoubleDqn
 from selective_replay.learning.export import export_onnx

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from selective_replay.agent.actions import GO
+from selective_replay.crossing.actions import GO
 from selective_replay.safety import shield
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import Label, Objects

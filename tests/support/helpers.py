@@ -11,7 +11,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 import numpy as np
 import psutil
 
-from selective_replay.agent.actions import GO, Result
+from selective_replay.crossing.actions import GO, Result
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.evaluation.evaluate import agent_for
 from selective_replay.memory.transitions import Transitions

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from selective_replay.agent.actions import GO
+from selective_replay.crossing.actions import GO
 from selective_replay.datasets.rosbag2.plan import ODOMETRY
 from selective_replay.evaluation.evaluate import agent_for
 from selective_replay.perception.messages import read_objects, twist_frame_of

@@ -2,7 +2,7 @@
 
 import pytest
 
-from selective_replay.agent.actions import GO, SHORTEST_WAIT
+from selective_replay.crossing.actions import GO, SHORTEST_WAIT
 from selective_replay.persistence.disk import Disk
 from selective_replay.run.crossing_log import CrossingLog, read_crossings
 from selective_replay.run.folder import RunFolder

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from selective_replay import InputError
-from selective_replay.agent.actions import GO
+from selective_replay.crossing.actions import GO
 from selective_replay.memory import tables
 from selective_replay.memory.returns import n_step_rows
 from selective_replay.run.folder import RunFolder

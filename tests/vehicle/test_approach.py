@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from selective_replay.agent.actions import GO, Result
+from selective_replay.crossing.actions import GO, Result
 from selective_replay.vehicle.approach import Chooser
 from selective_replay.vehicle.crossing import Phase
 

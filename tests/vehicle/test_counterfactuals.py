@@ -5,7 +5,7 @@ import cmath
 import numpy as np
 import pytest
 
-from selective_replay.agent.actions import GO, Result
+from selective_replay.crossing.actions import GO, Result
 from selective_replay.agent.encoders import path_time
 from selective_replay.settings.loading import load_settings
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from selective_replay import InputError
-from selective_replay.agent.actions import GO, Result
+from selective_replay.crossing.actions import GO, Result
 from selective_replay.datasets.rosbag2.codec import described, encode
 from selective_replay.datasets.rosbag2.plan import ODOMETRY, REQUEST
 from selective_replay.datasets.rosbag2.writer import BagWriter

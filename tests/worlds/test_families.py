@@ -5,7 +5,7 @@ import pytest
 from shapely import LineString, Point
 
 from selective_replay import InputError
-from selective_replay.agent.actions import GO, LONGEST_WAIT, SHORTEST_WAIT, Result
+from selective_replay.crossing.actions import GO, LONGEST_WAIT, SHORTEST_WAIT, Result
 from selective_replay.evaluation.evaluate import with_foresight
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.settings.sections import FAMILIES, VehicleSettings

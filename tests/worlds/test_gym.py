@@ -8,7 +8,7 @@ from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.utils.env_checker import check_env
 
 from selective_replay import InputError
-from selective_replay.agent.actions import Result
+from selective_replay.crossing.actions import Result
 from selective_replay.agent.agent import Agent
 from selective_replay.run.resuming import locate, with_environment
 from selective_replay.run.saved_settings import signed

@@ -7,7 +7,7 @@ import pytest
 import sumo
 
 from selective_replay import InputError
-from selective_replay.agent.actions import GO, Result
+from selective_replay.crossing.actions import GO, Result
 from selective_replay.evaluation.evaluate import baseline_success
 from selective_replay.worlds.sumo.from_net import write_task
 from selective_replay.worlds.sumo.junctions import fitting, matching, read_network, routes_at

@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from selective_replay.agent.actions import GO, Result
+from selective_replay.crossing.actions import GO, Result
 from selective_replay.scene.footprints import ego_box, penetration
 from selective_replay.settings.loading import load_settings
 from selective_replay.worlds.sumo.world import SumoWorld

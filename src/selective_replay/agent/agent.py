@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selective_replay.agent.actions import GO, SHORTEST_WAIT, Outcome, Verdict
+from selective_replay.crossing.actions import GO, SHORTEST_WAIT, Outcome, Verdict
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.agent.space import Space
+from selective_replay.settings.spaces import Space
 from selective_replay.errors import InputError
 from selective_replay.memory.transitions import Transitions
 from selective_replay.safety.shield import Shield

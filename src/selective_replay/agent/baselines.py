@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from selective_replay.agent.actions import ACTIONS, GO, LONGEST_WAIT, SHORTEST_WAIT
+from selective_replay.crossing.actions import ACTIONS, GO, LONGEST_WAIT, SHORTEST_WAIT
 from selective_replay.agent.encoders import CREEPING_SPEED, PATH_DISTANCES, arrivals
 from selective_replay.scene.scene import Scene
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selective_replay.agent.encoders import ENCODERS
-from selective_replay.agent.space import (
+from selective_replay.settings.spaces import (
     MAX_POLICY_BYTES,
     NO_ENCODER,
     Space,

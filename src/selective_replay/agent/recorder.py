@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.agent.actions import (
+from selective_replay.crossing.actions import (
     Outcome,
     Result,
     counterfactual_transitions,

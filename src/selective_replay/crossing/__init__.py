@@ -1,1 +1,1 @@
-"""The one crossing loop, and what is learned from a pass of a junction. It does no I/O."""
+"""One pass of a junction: actions, the ego's motion, the state machine, and what it teaches."""

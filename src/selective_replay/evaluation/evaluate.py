@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from selective_replay.agent.actions import GO, LONGEST_WAIT, WAIT_STEPS, Result, Verdict
+from selective_replay.crossing.actions import GO, LONGEST_WAIT, WAIT_STEPS, Result, Verdict
 from selective_replay.agent.agent import Agent, Policy
 from selective_replay.agent.baselines import BASELINES, baseline
 from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.agent.space import NO_ENCODER, driving_space
+from selective_replay.settings.spaces import NO_ENCODER, driving_space
 from selective_replay.errors import InputError, unknown
 from selective_replay.persistence.outputs import FAILURES
 from selective_replay.run.display import ProgressBar

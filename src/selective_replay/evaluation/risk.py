@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from pydantic import BaseModel
 
-from selective_replay.agent.actions import GO, Result, Verdict
+from selective_replay.crossing.actions import GO, Result, Verdict
 from selective_replay.agent.agent import Policy, Rollout
 from selective_replay.agent.onnx_policy import OnnxPolicy, name_of
 from selective_replay.evaluation.evaluate import load_policy

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from selective_replay.agent.actions import GO, Outcome, Result, Verdict
+from selective_replay.crossing.actions import GO, Outcome, Result, Verdict
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.errors import InputError
 from selective_replay.settings.model import Settings

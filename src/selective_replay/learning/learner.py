@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from selective_replay.agent.onnx_policy import OnnxPolicy, name_of, policy_metadata, replace_policy
-from selective_replay.agent.space import Space
+from selective_replay.settings.spaces import Space
 from selective_replay.errors import InputError
 from selective_replay.learning.checkpoint import FORMAT, read_checkpoint
 from selective_replay.learning.dqn import DoubleDqn

@@ -12,6 +12,7 @@ from selective_replay.scene.objects import STANDING_SPEED, Label, Objects
 from selective_replay.scene.prediction import moved_on
 from selective_replay.scene.scene import MAX_CORNERS_IN_ALL, MAX_OBJECTS, MAX_PREDICTED_POINTS
 from selective_replay.scene.tracks import TURNING_SPEED, TrackFit, Tracks
+from selective_replay.scene.views import TrackedObjects
 from selective_replay.settings.sections import VehicleSettings
 
 FORGET_SECONDS = 0.5
@@ -26,15 +27,6 @@ ERRORS = 5
 OWN_RADIUS, OWN_SLACK, BIRTH_SLACK = 1.0, 0.3, 0.8
 HEADROOM, GRADE, HIGHEST = 4.0, 0.04, 10.0
 """An underside between these heights is overhead. A higher one speaks of frames that disagree."""
-
-
-class TrackedObjects(NamedTuple):
-    """The objects at one time, as a scene holds them."""
-
-    time: float
-    objects: Objects
-    detected: int
-    """How many of them, from the first, were in the message. The rest are coasting."""
 
 
 class _Named(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from builtin_interfaces.msg import Time
 
 from selective_replay import messages
-from selective_replay.agent.actions import GO, STEP_SECONDS, Outcome, Result, check_action
+from selective_replay.crossing.actions import GO, STEP_SECONDS, Outcome, Result, check_action
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.agent.recorder import MAX_STEPS, OutcomeReport
 from selective_replay.errors import InputError

@@ -8,7 +8,7 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from selective_replay.agent.actions import GO
+from selective_replay.crossing.actions import GO
 from selective_replay.agent.encoders import PATH_DISTANCES
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.topics import STATUS, Topic

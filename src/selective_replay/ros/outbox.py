@@ -7,7 +7,7 @@ from typing import Any
 
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
-from selective_replay.agent.actions import ACTIONS
+from selective_replay.crossing.actions import ACTIONS
 from selective_replay.agent.recorder import RecordedEpisode
 from selective_replay.memory.transitions import Transitions
 from selective_replay.ros import topics

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from selective_replay.agent.actions import Result, Verdict
+from selective_replay.crossing.actions import Result, Verdict
 
 Score = dict[str, Any]
 Summary = dict[str, Any]

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from selective_replay.agent.onnx_policy import OnnxPolicy, name_of
-from selective_replay.agent.space import Space
+from selective_replay.settings.spaces import Space
 from selective_replay.errors import InputError
 from selective_replay.persistence.storage import State
 from selective_replay.safety.active_mode import UNTRAINED_VERSION

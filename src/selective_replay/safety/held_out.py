@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.agent.actions import GO, Result
+from selective_replay.crossing.actions import GO, Result
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.errors import InputError
 from selective_replay.memory import tables

@@ -1,4 +1,4 @@
-"""How the ego sets off along its path."""
+"""How the ego sets off along its path, and how it stops."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -54,3 +54,13 @@ def arrival_times(
     if start_speed > 0:  # It may roll on through its delay.
         earliest = np.minimum(earliest, distances / start_speed)
     return np.where(distances > 0, earliest, 0).clip(min=0), times.max(axis=0).clip(min=0)
+
+
+class Braking(NamedTuple):
+    """After a delay, in which the vehicle keeps its speed, a steady deceleration."""
+
+    deceleration: float
+    delay: float = 0.0
+
+    def distance(self, speed: float) -> float:
+        return max(0.0, speed * self.delay + speed**2 / (2 * self.deceleration))

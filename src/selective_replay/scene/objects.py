@@ -128,3 +128,6 @@ class Objects(NamedTuple):
 
     def with_velocity(self, velocity: np.ndarray) -> "Objects":
         return self._replace(vx=velocity.real, vy=velocity.imag)
+
+
+NO_OBJECTS = Objects.of([], [])

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from selective_replay.errors import InputError
-from selective_replay.scene.launch import Launch
-from selective_replay.scene.objects import BOX_FIELDS, Objects
+from selective_replay.scene.lanes import Lane
+from selective_replay.scene.launch import Braking, Launch
+from selective_replay.scene.objects import BOX_FIELDS, NO_OBJECTS, Objects
+from selective_replay.scene.route import Route, even_steps, lengths_along
 
 MAX_OBJECTS = 2_000
 MAX_PATH_POINTS = 2_000
@@ -18,6 +20,8 @@ MAX_CORNERS_IN_ALL = 20_000
 MAX_PREDICTED_POINTS = 20_000
 MAX_LAUNCHES = 64
 MAX_CROSSING_LENGTH = 500.0
+BEYOND_THE_EXIT = 60.0
+"""Metres that a route reaches past the crossing's end, where the vehicle may have to stop."""
 # Far beyond any map, yet small enough that no product of two values overflows.
 MAX_MAGNITUDE = 1e9
 
@@ -52,6 +56,20 @@ class Scene:
     """Metres after which the ego is through. 0 leaves that to the settings."""
     launches: tuple[Launch, ...] = ()
     """The ego may set off in any way between these. None leaves that to the settings."""
+    stop_line: float = 0.0
+    """Metres until the ego's nose is at the stop line. It is negative beyond the line."""
+    going: bool = False
+    """Whether the command in force is to go."""
+    closed_loop: bool = False
+    """Whether the vehicle asks at every step, and can brake or creep. If not, a `go` is final."""
+    braking: Braking | None = None
+    """How the ego would stop if it were told to now. None leaves that to the settings."""
+    route: Route | None = None
+    """The ego's footprint along its path, where that is known better than `path` tells."""
+    lanes: tuple[Lane, ...] = ()
+    """Those that the ego gives way to, where they are known."""
+    hidden: Objects = NO_OBJECTS
+    """Road users that nobody has seen, but who might be coming where the view is blocked."""
 
     def check(self) -> None:
         """Refuse a scene from outside that the encoders or the shield cannot use."""
@@ -83,6 +101,16 @@ class Scene:
         """The path's points, each as x + iy."""
         return self.path[0] + 1j * self.path[1]
 
+    def route_from_path(self, pivot: float) -> Route:
+        """Return a route on which the path leads the point `pivot` behind the ego's centre."""
+        ego, reach = self.ego, self.crossing_length + BEYOND_THE_EXIT
+        line = np.concatenate(([ego.position - ego.heading], self.line))
+        route = Route.along(line, 1 + even_steps(0, reach), -pivot).after(1)
+        # The ego need not stand just as its path would have it.
+        route.centre[0] = ego.position
+        route.yaw[0] += np.angle(ego.heading * np.exp(-1j * route.yaw[0]))
+        return route
+
     def points_ahead(self, distances: NDArray[np.float64]) -> NDArray[np.complex128]:
         """Return the path's points at `distances` beyond the front bumper, each as x + iy."""
         line = self.line
@@ -102,10 +130,3 @@ def nearest_on(line: np.ndarray, point: complex) -> tuple[float, float, complex]
     lengths = np.abs(legs)
     along = lengths[:leg].sum() + share[leg] * lengths[leg]
     return float(along), float(apart[leg]), complex(legs[leg] / lengths[leg])
-
-
-def lengths_along(line: np.ndarray) -> np.ndarray:
-    """Return how far each point is from the line's start."""
-    travelled = np.zeros(len(line))
-    np.abs(line[1:] - line[:-1]).cumsum(out=travelled[1:])
-    return travelled

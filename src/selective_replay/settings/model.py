@@ -6,8 +6,7 @@ from typing import Any
 
 from pydantic import Field, model_validator
 
-from selective_replay.agent.encoders import ENCODERS
-from selective_replay.agent.space import MAX_POLICY_BYTES, Space, driving_space, plain_space
+from selective_replay.settings.spaces import Space, driving_space, plain_space
 from selective_replay.settings import sections
 from selective_replay.settings.documents import AUTO, Integer, Section, dotted_fields
 
@@ -50,11 +49,6 @@ class Settings(Section):
     @model_validator(mode="after")
     def _learner_fits(self) -> "Settings":
         space, own = self.space, self.learner
-        if (size := 4 * space.weights(own.hidden)) > MAX_POLICY_BYTES - 2**16:
-            raise ValueError(
-                f"learner.hidden={list(own.hidden)} makes a policy of {size / 2**20:,.0f} MiB, "
-                f"and the limit is {MAX_POLICY_BYTES >> 20} MiB: use fewer or narrower layers"
-            )
         if own.batch_size * math.prod(space.shape) > MAX_BATCH_VALUES:
             raise ValueError(
                 f"a batch's observations may have {MAX_BATCH_VALUES:,} values: "
@@ -72,7 +66,7 @@ class Settings(Section):
     @property
     def observation_range(self) -> tuple[float, float]:
         own = self.environment
-        return (own.low, own.high) if own.actions else ENCODERS[self.driver.encoder].bounds
+        return (own.low, own.high) if own.actions else self.space.bounds
 
     @property
     def onboard(self) -> bool:

@@ -3,6 +3,7 @@
 import math
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from selective_replay.memory.budget import MAX_ROWS, parse_bytes
@@ -24,7 +25,14 @@ PAPER_TASKS = ("forward", "challenge", "left2", "left", "right")
 FAMILIES = ("bend", "roundabout", "turning", "crosswalk")
 USUAL_LAUNCH = Launch(acceleration=2.6, speed=8.0)
 USUAL_CROSSING_LENGTH = 30.0
-EGO_SETTINGS = ("vehicle.length", "vehicle.width", "vehicle.acceleration", "vehicle.go_speed")
+USUAL_TIMEOUT = 20.0
+EGO_SETTINGS = tuple(
+    f"vehicle.{name}"
+    for name in (
+        *("length", "width", "acceleration", "go_speed", "deceleration"),
+        *("jerk", "delay", "lateral_acceleration"),
+    )
+)
 """Those of a vehicle's settings that decide how an episode goes."""
 
 
@@ -46,7 +54,7 @@ class CurriculumSettings(Section):
         default=(*PAPER_TASKS, *FAMILIES), min_length=1
     )
     """Built-in names, task files or Gymnasium ids, in the order in which they are trained."""
-    episodes: Annotated[tuple[Count, ...], ONE_OR_MANY] = (500,)
+    episodes: Annotated[tuple[Count, ...], ONE_OR_MANY] = (40,)
     """Training episodes: one number for all tasks, or one for each."""
     transitions: Counts = ()
     """The same in transitions. If given, it takes the place of `curriculum.episodes`."""
@@ -106,18 +114,20 @@ class LearnerSettings(Section):
         default=(64, 64), min_length=1, max_length=8
     )
     """Widths of the dense layers, which judge each object. With `grid`, convolutions come first."""
-    dropout: Real = Field(default=0.1, ge=0, lt=1)
+    dropout: Real = Field(default=0.0, ge=0, lt=1)
     """Dropout after each dense layer, during updates only."""
-    learning_rate: Real = Field(default=7e-4, gt=0, le=1)
+    learning_rate: Real = Field(default=2e-3, gt=0, le=1)
     """Adam's step size."""
-    batch_size: Integer = Field(default=60, ge=1, le=MAX_BATCH_SIZE)
+    batch_size: Integer = Field(default=128, ge=1, le=MAX_BATCH_SIZE)
     """Transitions in one update."""
     discount: Real = Field(default=0.99, ge=0, le=1)
     """Discount for each step, which in driving is 0.2 s."""
     n_step: Integer = Field(default=1, ge=1, le=100)
     """Actions whose rewards a stored transition sums before it bootstraps."""
-    updates_per_transition: Real = Field(default=0.125, ge=0, le=100)
+    updates_per_transition: Real = Field(default=0.04, ge=0, le=100)
     """The replay ratio: updates for each new transition."""
+    moments_per_second: Real = Field(default=12.0, gt=0, le=50)
+    """With `encounters`: the counterfactual moments that are made of each second of traffic."""
     guard: Real = Field(default=0.0, ge=0, le=100)
     """The weight of conservative Q-learning (CQL). With bags, see config/replay.yaml."""
     warm_up: Integer = Field(default=100, ge=0)
@@ -126,13 +136,15 @@ class LearnerSettings(Section):
     """Updates between copies to the target network, where `learner.average` is 0."""
     average: Integer = Field(default=500, ge=0, le=MAX_ROWS)
     """The span, in updates, of the EMA that is the target network and the policy. 0 uses none."""
-    sparsity: Real = Field(default=0.02, ge=0, le=1)
+    sparsity: Real = Field(default=0.0, ge=0, le=1)
     """The weight of an L1 penalty on the first layer, as a part of the learning rate."""
+    weight_decay: Real = Field(default=0.05, ge=0, le=1)
+    """Decoupled weight decay, as in AdamW."""
     consistency: Real = Field(default=0.0, ge=0, le=100)
     """The weight of the loss that holds the Q-values to the target network's."""
     export_every: Count = 25
     """Updates between new policies."""
-    max_backlog: Integer = Field(default=1000, ge=300)
+    max_backlog: Integer = Field(default=5000, ge=300)
     """Transitions that the learner may be behind. It skips and counts the updates for any more."""
     device: Annotated[str, ANY_CASE] = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
     """`cpu`, `cuda` or `cuda:N`."""
@@ -143,16 +155,16 @@ class LearnerSettings(Section):
 
 
 class DriverSettings(Section):
-    encoder: Annotated[Literal["objects", "path_time", "grid"], ANY_CASE] = "objects"
-    """How a scene becomes the network's input: `objects`, `path_time` or `grid`."""
+    encoder: Annotated[Literal["encounters", "objects", "path_time", "grid"], ANY_CASE] = "encounters"
+    """`encounters` decides at every step. `objects`, `path_time` and `grid` decide at the line."""
     max_risk: Real = Field(default=0.02, gt=0, le=1)
-    """With `objects`: the predicted chance of a collision under which the policy may go."""
+    """The predicted chance of a collision under which the policy may go, if it predicts one."""
     exploration: Real = Field(default=0.0, ge=0, le=1)
     """Epsilon of epsilon-greedy exploration. Counterfactuals need none, and tests have none."""
     max_scene_age: Real = Field(default=0.0, ge=0)
     """Seconds between a scene's stamp and the clock, past which it waits. 0 does not look."""
     shield: bool = False
-    """Veto a `go` that would meet something if everyone carried on."""
+    """Replace an action that would meet something, if everyone carried on, by a safer one."""
     shield_gap: Real = Field(default=0.33, ge=0, le=60)
     """Seconds that the shield keeps between the vehicle and other traffic."""
 
@@ -188,12 +200,24 @@ class GateSettings(Section):
 class SimSettings(Section):
     backend: Annotated[Literal["libsumo", "traci", "gui"], ANY_CASE] = "libsumo"
     """`libsumo` is fastest, `traci` runs SUMO as a child process, and `gui` shows `sumo-gui`."""
-    timeout: Real = Field(default=20.0, ge=0.2, le=60)
-    """Seconds in which the ego must get through."""
+    timeout: Annotated[Annotated[Real, Field(ge=0.2, le=60)] | None, OR_AUTO] = None
+    """Seconds in which the ego must get through. `auto` is 20, and more for a slow vehicle."""
+    approach: Real = Field(default=0.0, ge=0, le=45)
+    """Metres before the stop line at which an episode starts, rolling. At 0 it starts at rest."""
     derive: bool = True
-    """Learn from counterfactuals: what going would have done, in place of each wait."""
+    """Learn from counterfactuals: what other actions would have done in the same traffic."""
+    run_on: Real = Field(default=60.0, ge=0, le=90)
+    """With `encounters`: seconds for which traffic runs on after a training episode."""
     speed: Real = Field(default=0.0, ge=0, le=1000)
     """For watching: at most this many times real time. 0 sets no limit, or 2 in `sumo-gui`."""
+
+    def timeout_for(self, vehicle: "VehicleSettings") -> float:
+        """Return the time limit, which grows with the time that the vehicle needs to cross."""
+        own, usual = (
+            float(each.times(np.array(USUAL_CROSSING_LENGTH)))
+            for each in (vehicle.launch(), USUAL_LAUNCH)
+        )
+        return self.timeout or min(60.0, round(USUAL_TIMEOUT * max(1.0, own / usual)))
 
 
 class EnvironmentSettings(Section):
@@ -287,7 +311,13 @@ class VehicleSettings(Section):
     acceleration: Annotated[Annotated[Real, Field(ge=0.1, le=20)] | None, OR_AUTO] = None
     """With which the vehicle sets off, in m/s². `auto` is 2.6, or what a drive shows."""
     deceleration: Real = Field(default=3.0, ge=0.1, le=20)
-    """In active mode: how hard the vehicle brakes when `command` turns to 0, in m/s²."""
+    """How hard the vehicle brakes when it is told to stop, in m/s²."""
+    jerk: Real = Field(default=0.0, ge=0, le=100)
+    """How quickly its acceleration can change, in m/s³. 0 sets no limit."""
+    delay: Real = Field(default=0.0, ge=0, le=3)
+    """Seconds from a command until the vehicle begins to follow it."""
+    lateral_acceleration: Annotated[Annotated[Real, Field(ge=0.2, le=20)] | None, OR_AUTO] = None
+    """It limits the speed in a curve, in m/s². `auto` is 3 with `sim.approach`, else no limit."""
     length: Real = Field(default=5.0, gt=0, le=30)
     """Of the footprint, in metres."""
     width: Real = Field(default=1.8, gt=0, le=10)
@@ -296,8 +326,6 @@ class VehicleSettings(Section):
     """Metres from the odometry's child frame, often the rear axle, to the footprint's centre."""
     margin: Real = Field(default=0.3, ge=0, le=5)
     """Metres around the footprint within which a counterfactual `go` counts as a collision."""
-    merge_seconds: Real = Field(default=2.0, ge=0, le=30)
-    """In counterfactuals: how long after turning into a lane a hit from behind still counts."""
     stop_speed: Real = Field(default=0.2, gt=0, le=2)
     """Metres a second up to which the vehicle counts as standing."""
     creep_speed: Real = Field(default=2.0, gt=0, le=5)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import TYPE_CHECKING
 
-from selective_replay.agent.actions import Result, counterfactual_transitions, transition_of
+from selective_replay.crossing.actions import Result, counterfactual_transitions, transition_of
 from selective_replay.agent.agent import Agent, Rollout
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.memory.transitions import Transitions

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import accumulate, count
 from typing import NamedTuple
 
-from selective_replay.agent.actions import Verdict
+from selective_replay.crossing.actions import Verdict
 from selective_replay.persistence.disk import Disk
 from selective_replay.run.display import ProgressBar
 from selective_replay.run.folder import RunFolder

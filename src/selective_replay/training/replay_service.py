@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from selective_replay.agent.actions import Result
+from selective_replay.crossing.actions import Result
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.memory.composition import Composition
 from selective_replay.memory.episodes import EpisodeJoiner, Sources

@@ -13,7 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from selective_replay.agent.actions import GO
+from selective_replay.crossing.actions import GO
 from selective_replay.agent.agent import Agent, Policy, Rollout
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.settings.model import Settings

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.agent.actions import STEP_SECONDS, Result
+from selective_replay.crossing.actions import STEP_SECONDS, Result
 from selective_replay.vehicle.moments import Moment
 from selective_replay.vehicle.passage import Passage
 

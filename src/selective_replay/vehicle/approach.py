@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.agent.actions import (
+from selective_replay.crossing.actions import (
     GO,
     SHORTEST_WAIT,
     STEP_SECONDS,

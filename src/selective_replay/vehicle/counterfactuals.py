@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.agent.actions import GO, STEP_SECONDS, Outcome, Result
+from selective_replay.crossing.actions import GO, STEP_SECONDS, Outcome, Result
 from selective_replay.perception.tracking import TrackedObjects
 from selective_replay.scene.footprints import Boxes, ego_along_path, penetration
 from selective_replay.scene.objects import Objects

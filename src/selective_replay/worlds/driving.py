@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from selective_replay.agent.actions import Outcome, Verdict
+from selective_replay.crossing.actions import Outcome, Verdict
 from selective_replay.scene.scene import Scene
 from selective_replay.settings.sections import SimSettings, VehicleSettings
 from selective_replay.worlds.recorded.world import RecordedWorld

@@ -7,8 +7,8 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete, flatdim
 
-from selective_replay.agent.actions import Outcome, Result, Verdict
-from selective_replay.agent.space import Space, plain_space
+from selective_replay.crossing.actions import Outcome, Result, Verdict
+from selective_replay.settings.spaces import Space, plain_space
 from selective_replay.errors import InputError
 from selective_replay.worlds.task_files import GymTask
 

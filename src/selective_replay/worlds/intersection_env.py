@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from selective_replay.agent.actions import ACTIONS, Result, check_action, reward_of
+from selective_replay.crossing.actions import ACTIONS, Result, check_action, reward_of
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.errors import unknown
 from selective_replay.settings.sections import RewardSettings

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selective_replay.agent.actions import STEP_SECONDS
+from selective_replay.crossing.actions import STEP_SECONDS
 from selective_replay.perception.tracking import TrackedObjects
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.tracks import Tracks

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from selective_replay.agent.actions import (
+from selective_replay.crossing.actions import (
     GO,
     STEP_SECONDS,
     WAIT_STEPS,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any, Protocol
 
-from selective_replay.agent.actions import Outcome, Verdict
+from selective_replay.crossing.actions import Outcome, Verdict
 from selective_replay.agent.agent import Percept
 from selective_replay.settings.sections import SimSettings, VehicleSettings
 from selective_replay.worlds.task_files import AnyTask

@@ -7,7 +7,7 @@ import pytest
 from rclpy.serialization import deserialize_message, serialize_message
 
 from selective_replay import InputError
-from selective_replay.agent.actions import ACTIONS, Outcome, Result
+from selective_replay.crossing.actions import ACTIONS, Outcome, Result
 from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import (

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selective_replay.agent.actions import ACTIONS, GO, Result
+from selective_replay.crossing.actions import ACTIONS, GO, Result
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.datasets.rosbag2.bag import Bag
 from selective_replay.datasets.rosbag2.codec import decode

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from selective_replay import messages
-from selective_replay.agent.actions import ACTIONS
+from selective_replay.crossing.actions import ACTIONS
 from selective_replay.agent.agent import Rollout
 from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.datasets.rosbag2.codec import described, encode

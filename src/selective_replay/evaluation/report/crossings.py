@@ -7,7 +7,7 @@ from statistics import median
 
 import numpy as np
 
-from selective_replay.agent.actions import GO
+from selective_replay.crossing.actions import GO
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.errors import InputError
 from selective_replay.evaluation.report.tables import Table

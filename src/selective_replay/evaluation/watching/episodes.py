@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from selective_replay.agent.actions import GO, Outcome, Verdict
+from selective_replay.crossing.actions import GO, Outcome, Verdict
 from selective_replay.agent.agent import Policy
 from selective_replay.agent.encoders import ENCODERS, PATH_DISTANCES
 from selective_replay.agent.onnx_policy import OnnxPolicy

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from selective_replay.agent.actions import STEP_SECONDS
+from selective_replay.crossing.actions import STEP_SECONDS
 from selective_replay.agent.encoders import PATH_DISTANCES
 from selective_replay.evaluation.watching.episodes import Frame
 from selective_replay.worlds.driving import DrivingWorld

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 
-from selective_replay.agent.actions import ACTIONS
+from selective_replay.crossing.actions import ACTIONS
 from selective_replay.errors import InputError
 from selective_replay.evaluation.report.runs import write_run_report
 from selective_replay.memory.transitions import Transitions

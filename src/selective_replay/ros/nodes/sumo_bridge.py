@@ -8,7 +8,7 @@ from typing import Any
 
 from rosgraph_msgs.msg import Clock
 
-from selective_replay.agent.actions import Result
+from selective_replay.crossing.actions import Result
 from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.evaluation.report.runs import write_run_report
 from selective_replay.messages import STEP_NANOSECONDS

@@ -10,7 +10,7 @@ from typing import Any
 
 from std_srvs.srv import Trigger
 
-from selective_replay.agent.actions import check_action
+from selective_replay.crossing.actions import check_action
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.errors import InputError

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.agent.actions import STEP_SECONDS
+from selective_replay.crossing.actions import STEP_SECONDS
 from selective_replay.errors import InputError
 from selective_replay.scene.objects import Label
 from selective_replay.scene.recording import Recording

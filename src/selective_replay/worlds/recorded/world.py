@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from selective_replay.agent.actions import STEP_SECONDS, Result
+from selective_replay.crossing.actions import STEP_SECONDS, Result
 from selective_replay.scene.footprints import Boxes, ego_along_path, penetration
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Ego, Scene

@@ -11,7 +11,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from selective_replay.agent.actions import STEP_SECONDS
+from selective_replay.crossing.actions import STEP_SECONDS
 from selective_replay.errors import InputError
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.worlds.sumo.cutting import SECONDS_IN_SIGHT, SHORTEST_ARM, cut_out

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from selective_replay.agent.actions import STEP_SECONDS, Outcome, Result
+from selective_replay.crossing.actions import STEP_SECONDS, Outcome, Result
 from selective_replay.scene.footprints import ego_box, penetration
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import Label, Objects

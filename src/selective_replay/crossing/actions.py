@@ -1,5 +1,6 @@
 """The actions, their outcomes, and the rewards for those."""
 
+import math
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
@@ -9,14 +10,44 @@ import numpy as np
 from selective_replay.errors import InputError
 from selective_replay.memory.transitions import Transitions
 from selective_replay.settings.sections import RewardSettings
+from selective_replay.settings.spaces import PAPER_ACTIONS
 
 STEP_SECONDS = 0.2
 
-ACTIONS = ("go", "wait_1", "wait_2", "wait_4", "wait_8")
+ACTIONS = PAPER_ACTIONS
 WAIT_STEPS = (0, 1, 2, 4, 8)
 GO = 0
-SHORTEST_WAIT = 1
+BRAKE = SHORTEST_WAIT = 1
+"""Stop at the line, or at once where it is too late for that. The paper's shortest wait is this."""
 LONGEST_WAIT = 4
+CREEP = 5
+NO_VALUES = np.empty(0, np.float32)
+
+
+class Decision(NamedTuple):
+    """What a driver tells the vehicle to do, and why."""
+
+    action: int
+    exploratory: bool = False
+    q_values: np.ndarray = NO_VALUES
+    """Empty where no Q-network judged the scene."""
+    reason: str = ""
+    """Why the vehicle is not to go, or why the policy was not followed."""
+    shielded: bool = False
+    risk: float = math.nan
+    """The predicted chance that going now collides. NaN where the policy predicts none."""
+    cause: int | None = None
+    """The id of the object that decided a wait or a brake."""
+    revocable: bool = False
+    """Whether the driver wants to be asked again during a `go`. If not, that is final."""
+    stop_within: float = math.inf
+    """For a brake: the most metres to roll on, if something is in the way before the line."""
+    faulty: bool = False
+    """Whether it waits because the driver could not judge the scene."""
+
+
+def action_name(action: int) -> str:
+    return {GO: "go", CREEP: "creep"}.get(action, "brake")
 
 
 class Result(IntEnum):
@@ -50,7 +81,9 @@ class Verdict(NamedTuple):
     total_reward: float | None = None
     """Only outside driving, where it may say more than the result."""
     waited: float | None = None
-    """Only in driving: the seconds before it went, or timed out."""
+    """Only in driving: the seconds for which it was held back."""
+    stood_inside: bool | None = None
+    """Only in driving: whether it came to a stand in another road user's lane."""
 
 
 def reward_of(outcome: Outcome, rewards: RewardSettings) -> float:
@@ -93,6 +126,6 @@ def counterfactual_transitions(
             yield transition_of(observation, outcome, observation, rewards, **place)
 
 
-def check_action(action: int) -> None:
-    if action not in range(len(ACTIONS)):
-        raise InputError(f"action {action} is out of range: use 0 to {len(ACTIONS) - 1}")
+def check_action(action: int, last: int = CREEP) -> None:
+    if action not in range(last + 1):
+        raise InputError(f"action {action} is out of range: use 0 to {last}")

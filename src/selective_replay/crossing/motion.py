@@ -1,0 +1,82 @@
+"""How the ego moves along its path when it is given a speed."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+from selective_replay.scene.launch import Braking, Launch
+from selective_replay.settings.sections import VehicleSettings
+
+CREEP_SPEED = 1.0
+APPROACH_SPEED = 8.0
+"""The most at which a simulated vehicle rolls up to a junction where it must give way."""
+USUAL_LATERAL_ACCELERATION = 3.0
+
+
+class Limits(NamedTuple):
+    """What the vehicle can do along its path."""
+
+    acceleration: float
+    speed: float
+    deceleration: float
+    jerk: float = math.inf
+    delay: float = 0.0
+
+    @classmethod
+    def of(cls, vehicle: VehicleSettings, launch: Launch) -> "Limits":
+        jerk = vehicle.jerk or math.inf
+        return cls(launch.acceleration, launch.speed, vehicle.deceleration, jerk, vehicle.delay)
+
+    @property
+    def creep_speed(self) -> float:
+        return min(CREEP_SPEED, self.speed / 2)
+
+    def launch(self, acceleration: float = 0.0, going_for: float = 0.0) -> Launch:
+        """Return how it would speed up from now. The time that jerk costs is part of the delay."""
+        lacking = max(0.0, self.acceleration - acceleration)
+        delay = max(0.0, self.delay - going_for) + lacking**2 / (2 * self.jerk * self.acceleration)
+        return Launch(self.acceleration, self.speed, delay)
+
+    def braking(self, speed: float, acceleration: float = 0.0) -> Braking:
+        """Return a plain stop that ends where the real one would, if that began now."""
+        deceleration = self.deceleration
+        if speed < 0.1:
+            return Braking(deceleration, self.delay + deceleration / (2 * self.jerk))
+        delay = min(self.delay, speed / -acceleration) if acceleration < 0 else self.delay
+        later = speed + acceleration * delay
+        metres = (speed + later) / 2 * delay
+        if self.jerk < math.inf:
+            stands = (acceleration + math.sqrt(acceleration**2 + 2 * self.jerk * later)) / self.jerk
+            ramp = max(0.0, min(stands, (acceleration + deceleration) / self.jerk))
+            metres += (later + (acceleration / 2 - self.jerk * ramp / 6) * ramp) * ramp
+            later += (acceleration - self.jerk * ramp / 2) * ramp
+        metres += (later**2 - speed**2) / (2 * deceleration)
+        return Braking(deceleration, max(0.0, metres / speed))
+
+
+class Drivetrain:
+    """A simulated vehicle's answer to the speeds that it is commanded, a step at a time."""
+
+    def __init__(self, limits: Limits, speed: float, step: float) -> None:
+        self._limits, self._step = limits, step
+        self._commands = deque([speed] * round(limits.delay / step))
+        self.speed, self._acceleration = speed, 0.0
+
+    def follow(self, command: float) -> float:
+        """Return the speed at the end of the next step."""
+        self._commands.append(command)
+        wanted, limits, step = self._commands.popleft(), self._limits, self._step
+        most, least = limits.acceleration, -limits.deceleration
+        if limits.jerk < math.inf:
+            # It eases off in time to level out at the wanted speed, unless that is a stop.
+            easing = math.sqrt(2 * limits.jerk * abs(wanted - self.speed))
+            most, least = min(most, easing), max(least, -easing) if wanted else least
+            change = limits.jerk * step
+            most, least = (
+                min(max(each, self._acceleration - change), self._acceleration + change)
+                for each in (most, least)
+            )
+        speed = max(0.0, min(max(wanted, self.speed + least * step), self.speed + most * step))
+        self._acceleration = (speed - self.speed) / step if speed else 0.0
+        self.speed = speed
+        return speed
