@@ -54,13 +54,14 @@ INTEGER = np.dtype(np.int64)
 OBSERVATIONS = ("observation", "next_observation")
 
 
-def standard_layout(observation_shape: tuple[int, ...]) -> Layout:
+def standard_layout(observation_shape: tuple[int, ...], next_observations: bool = True) -> Layout:
+    """Without next observations, their column is still there, but holds no values."""
     return {
         "observation": Column(FLOAT, observation_shape),
         "action": Column(INTEGER),
         "reward": Column(FLOAT),
         "discount": Column(FLOAT),
-        "next_observation": Column(FLOAT, observation_shape),
+        "next_observation": Column(FLOAT, observation_shape if next_observations else (0,)),
     }
 
 

@@ -40,6 +40,8 @@ class ReplayMemory:
         precision: How observations are stored: `float32`, `float16` or `uint8`. They always
             come back as float32.
         observation_range: For `uint8`: the lowest and the highest value that is accepted.
+        next_observations: False halves the bytes where every transition is terminal. The column
+            `next_observation` then has the shape (n, 0), both in `add` and in batches.
         episodic_share: The part of each batch that comes from the long-term store.
         num_actions: If given, actions beyond it are refused.
         buckets: Whether `stratified` favours what is unusual, within each of its strata.
@@ -58,6 +60,7 @@ class ReplayMemory:
         budget: int | str | None = None,
         precision: str = "float32",
         observation_range: tuple[float, float] = (0, 255),
+        next_observations: bool = True,
         episodic_share: float = 0.5,
         num_actions: int | None = None,
         buckets: bool = True,
@@ -85,6 +88,7 @@ class ReplayMemory:
             "budget": self._budget,
             "precision": self.precision.dtype.name,
             "observation_range": np.ravel(observation_range).astype(float).tolist(),
+            "next_observations": bool(next_observations),
             "episodic_share": float(episodic_share),
             "num_actions": self._num_actions,
             "buckets": bool(buckets),
@@ -98,7 +102,7 @@ class ReplayMemory:
         self._offered = 0
         self.needs = self.strategy_class.needs if episodic != 0 else ()
         """The further columns that the strategy ranks by."""
-        self._describe(observation_shape)
+        self._describe(observation_shape, bool(next_observations))
         self.allocate({})
 
     @classmethod
@@ -125,7 +129,7 @@ class ReplayMemory:
         """
         return snapshot.read(cls, Path(path), strategy)
 
-    def _describe(self, given: Sequence[int] | Template) -> None:
+    def _describe(self, given: Sequence[int] | Template, next_observations: bool) -> None:
         """Settle the columns that every transition has, and what else takes bytes."""
         ranked_by = dict.fromkeys(self.needs, Column(fields.FLOAT))
         selects, own_bytes = self._episodic_rows != 0, 0
@@ -134,11 +138,13 @@ class ReplayMemory:
         self._actions: float | None
         if not isinstance(given, Template):
             shape = tuple(_whole("observation_shape", n, 1) for n in np.ravel(given))
-            self._required = fields.standard_layout(shape) | ranked_by
+            self._required = fields.standard_layout(shape, next_observations) | ranked_by
             self._rounded, self._actions = set(self._required), self._num_actions or math.inf
         else:
             if self.precision.compact:
                 raise InputError("`like` stores each array as it is: give it in the dtype to keep")
+            if not next_observations:
+                raise InputError("`like` follows its example: give a next_observation of no values")
             if self._num_actions and not given.is_discrete:
                 raise InputError("num_actions is for an action that is one whole number")
             shape = (given.sketch_size,)
@@ -289,6 +295,11 @@ class ReplayMemory:
         layout = self._required | layout
         stored = layout | self._summaries | {"id": Column(fields.INTEGER)}
         for name in () if self.template else OBSERVATIONS:
+            if layout[name].shape != self._required[name].shape:
+                raise InputError(
+                    f"the stored transitions' {name} has shape {layout[name].shape}, "
+                    f"but this memory's has {self._required[name].shape}"
+                )
             stored[name] = Column(self.precision.dtype, layout[name].shape)
         if self._budget is None:
             fifo, episodic = sizes_from_counts(self._fifo_rows, self._episodic_rows)
