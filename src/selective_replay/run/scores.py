@@ -16,6 +16,7 @@ def score(verdicts: Sequence[Verdict]) -> Score:
     times = [verdict.seconds for verdict in verdicts if verdict.result is Result.SUCCESS]
     returns = [each.total_reward for each in verdicts if each.total_reward is not None]
     waits = [each.waited for each in verdicts if each.waited is not None]
+    stands = [each.stood_inside for each in verdicts if each.stood_inside is not None]
     return {
         "success": results.count(Result.SUCCESS) / len(results),
         "collision": results.count(Result.COLLISION) / len(results),
@@ -23,6 +24,7 @@ def score(verdicts: Sequence[Verdict]) -> Score:
         "mean_time": round(fmean(times), 3) if times else None,
         "episodes": len(results),
         **({"mean_wait": round(fmean(waits), 3)} if waits else {}),
+        **({"stood_inside": fmean(stands)} if stands else {}),
         **({"mean_return": round(fmean(returns), 3)} if returns else {}),
     }
 
@@ -47,6 +49,7 @@ def score_columns(scores: Mapping[str, Score]) -> dict[str, tuple[str, str]]:
         if "mean_return" in keys
         else ("time to cross", "{:.1f} s"),
         "mean_wait": ("waiting", "{:.1f} s"),
+        "stood_inside": ("stood inside", "{:.1%}"),
         "mean_return": ("return", "{:.4g}"),
     }
     return {key: column for key, column in columns.items() if key in keys}

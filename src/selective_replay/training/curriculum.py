@@ -3,8 +3,8 @@
 import hashlib
 import json
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import accumulate, count
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, product
 from typing import NamedTuple
 
 from selective_replay.crossing.actions import Verdict
@@ -12,7 +12,7 @@ from selective_replay.persistence.disk import Disk
 from selective_replay.run.display import ProgressBar
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.history import ScoreHistory
-from selective_replay.run.progress import MemoryStatus, Progress
+from selective_replay.run.progress import Progress
 from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
@@ -28,22 +28,37 @@ DECISIVE_SETTINGS = (
     *EGO_SETTINGS,
 )
 """Those that may change when a run goes on, and that change its scores."""
-USUAL_TRANSITIONS = 15
-"""In an episode of driving."""
 
 
 class Trial(NamedTuple):
-    """One episode to drive."""
+    """One training episode."""
 
     name: str
     task: AnyTask
     seed: int
     episode: int
-    test: bool
 
     @property
     def description(self) -> str:
-        return "testing" if self.test else f"training on {self.name}"
+        return f"training on {self.name}"
+
+
+class TestRound(NamedTuple):
+    """The episodes on which the policy in force is tested at one point of the curriculum."""
+
+    tasks: Mapping[str, AnyTask]
+    seeds: Sequence[int]
+    """Each task is driven with each of them."""
+    progress: Progress
+    """Where the run stands. It names the policy."""
+
+    @property
+    def description(self) -> str:
+        return "testing"
+
+    @property
+    def episodes(self) -> list[tuple[AnyTask, int]]:
+        return list(product(self.tasks.values(), self.seeds))
 
 
 def _conditions(task: str, settings: Settings) -> str:
@@ -55,14 +70,15 @@ def _conditions(task: str, settings: Settings) -> str:
 
 
 class Coordinator:
-    """It keeps no position of its own: the next episode is the first that the memory lacks.
+    """Says what a run does next: a training episode, or a round of tests.
 
-    So whenever a run was stopped or killed, it goes on without a gap and without a double.
+    It keeps no position of its own. Training resumes from the number of episodes in the replay
+    memory, so a run that was stopped or killed neither skips an episode nor repeats one.
     """
 
     def __init__(self, settings: Settings, folder: RunFolder, disk: Disk) -> None:
         self._settings, self._folder = settings, folder
-        self._tasks = load_tasks(settings.curriculum.tasks)
+        self.tasks = load_tasks(settings.curriculum.tasks)
         stages = settings.curriculum.stages()
         self._stage_names = [task_name(task) for task, _ in stages]
         self._stage_ends = list(accumulate(length for _, length in stages))
@@ -75,8 +91,6 @@ class Coordinator:
                 "was learned before stays: to learn from the start, use another folder"
             )
         self._has_results = True
-        self._verdicts: list[Verdict] = []
-        self._testing_each = 0
         self.summary: Summary | None = None
 
     def progress_bar(self) -> ProgressBar:
@@ -86,58 +100,43 @@ class Coordinator:
         """Return how far the curriculum has come, in its unit."""
         return getattr(progress.memory, self.unit)
 
-    def next_trial(self, progress: Progress) -> Trial | None:
-        """Return what to drive now that the learner has caught up, or None at the run's end."""
+    @property
+    def final_tests(self) -> int:
+        """The number of episodes in the last round of tests, which is the largest."""
+        return len(self.tasks) * self._settings.evaluation.episodes
+
+    def next_work(self, progress: Progress) -> Trial | TestRound | None:
+        """Return what to drive now that the learner has caught up, or None at the run's end.
+
+        A round of tests is handed out again until `record` has been given its verdicts.
+        """
         episodes, position = progress.memory.episodes, self.position(progress)
         self.history.forget_after(episodes)
-        trial = self._next_test(progress)
-        if trial is None and position < self.total:
-            trial = self._trial(self._stage_name(position), episodes, test=False)
-        if trial:
-            if self._has_results:
-                self._folder.forget_results()
-                self._has_results = False
-            return trial
-        self.summary = self._folder.write_summary(
-            summarise(self.history.scores_at(progress)) | progress.flat()
-        )
-        return None
-
-    def after(self, trial: Trial) -> Iterator[Trial]:
-        """Return those that are likely to follow the one that is being driven."""
-        if not trial.test:
-            stage = self._stage_name if self.unit == "episodes" else lambda _: trial.name
-            return (self._trial(stage(n), n, test=False) for n in count(trial.episode + 1))
-        names, each = list(self._tasks), self._testing_each
-        rest = range(len(self._verdicts) + 1, len(names) * each)
-        return (self._trial(names[number // each], number % each, test=True) for number in rest)
-
-    def left(self, memory: MemoryStatus) -> int:
-        """Return about how many episodes are still to be driven."""
-        training = max(0, self.total - getattr(memory, self.unit))
-        if self.unit == "transitions":
-            training //= USUAL_TRANSITIONS
-        return training + len(self._tasks) * self._settings.evaluation.episodes
-
-    def record(self, trial: Trial, verdict: Verdict) -> None:
-        if trial.test:
-            self._verdicts.append(verdict)
-
-    def _next_test(self, progress: Progress) -> Trial | None:
-        # Other publishers may move the count on meanwhile. A test that has begun is finished.
-        each = self._testing_each if self._verdicts else self._tests_due(progress)
-        if not each:
+        each = self._tests_due(progress)
+        if not each and position >= self.total:
+            self.summary = self._folder.write_summary(
+                summarise(self.history.scores_at(progress)) | progress.flat()
+            )
             return None
-        self._testing_each = each
-        names = list(self._tasks)
-        task, episode = divmod(len(self._verdicts), each)
-        if task < len(names):
-            return self._trial(names[task], episode, test=True)
-        verdicts, self._verdicts = self._verdicts, []
-        scores = {name: score(verdicts[i * each : (i + 1) * each]) for i, name in enumerate(names)}
-        trained_on = self._stage_name(self._last_mark(self.position(progress)) - 1)
-        self.history.record(progress, trained_on, scores)
-        return None
+        if self._has_results:
+            self._folder.forget_results()
+            self._has_results = False
+        seed, name = self._settings.seed, self._stage_name(position)
+        if each:
+            seeds = [traffic_seed(seed, number, test=True) for number in range(each)]
+            return TestRound(self.tasks, seeds, progress)
+        return Trial(name, self.tasks[name], traffic_seed(seed, episodes, test=False), episodes)
+
+    def record(self, tests: TestRound, verdicts: Sequence[Verdict]) -> None:
+        """Take the verdicts of a whole round, in the order of its `episodes`."""
+        each = len(tests.seeds)
+        assert len(verdicts) == each * len(tests.tasks)
+        scores = {
+            name: score(verdicts[number * each : (number + 1) * each])
+            for number, name in enumerate(tests.tasks)
+        }
+        trained_on = self._stage_name(self._last_mark(self.position(tests.progress)) - 1)
+        self.history.record(tests.progress, trained_on, scores)
 
     def _tests_due(self, progress: Progress) -> int:
         """Return how many episodes each task is to be tested on now."""
@@ -146,7 +145,7 @@ class Coordinator:
             tested_at = self.history.tests[-1]["progress"][self.unit] if self.history.tests else -1
             return evaluation.interim_episodes if tested_at < self._last_mark(position) else 0
         done = {name: each["episodes"] for name, each in self.history.scores_at(progress).items()}
-        return 0 if done == dict.fromkeys(self._tasks, evaluation.episodes) else evaluation.episodes
+        return 0 if done == dict.fromkeys(self.tasks, evaluation.episodes) else evaluation.episodes
 
     def _last_mark(self, position: int) -> int:
         """Return the latest position that called for a test, or -1. Transitions overshoot it."""
@@ -157,7 +156,3 @@ class Coordinator:
     def _stage_name(self, position: int) -> str:
         stage = bisect_right(self._stage_ends, position)
         return self._stage_names[min(stage, len(self._stage_names) - 1)]
-
-    def _trial(self, name: str, episode: int, test: bool) -> Trial:
-        seed = traffic_seed(self._settings.seed, episode, test)
-        return Trial(name, self._tasks[name], seed, episode, test)
