@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from selective_replay.crossing.actions import GO, STEP_SECONDS, Outcome, Result
-from selective_replay.agent.agent import Decision
 from selective_replay.agent.recorder import OutcomeReport
+from selective_replay.crossing.actions import GO, STEP_SECONDS, Decision, Outcome, Result
 from selective_replay.errors import InputError
 from selective_replay.memory.fields import OBSERVATIONS, Columns
 from selective_replay.memory.precision import precision_named
 from selective_replay.memory.transitions import DTYPES, Transitions
+from selective_replay.scene.lanes import Lane
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import BOX_FIELDS, Objects
 from selective_replay.scene.scene import Ego, Scene
@@ -26,12 +26,15 @@ MAX_SOURCE_LENGTH = 256
 STEP_NANOSECONDS = round(STEP_SECONDS * 1e9)
 # Traffic has moved on after one step, and a `go` for the old scene may no longer be safe.
 VALID_NANOSECONDS = STEP_NANOSECONDS
+STOP_AT_ONCE = 1e-6
+"""The least `stop_within` that is sent, because 0 in a message means that there is no limit."""
 EXTRAS = ("derived", "result")
 """The columns that travel in `extra_values`, which a publisher may leave out."""
 
 EGO = [f"ego_{name}" for name in Ego._fields]
 PATH = ["path_x", "path_y"]
-OBJECTS = [f"object_{name}" for name in BOX_FIELDS]
+ROUTE = [f"route_{name}" for name in ("distance", "x", "y", "yaw", "speed")]
+RATES = ("acceleration", "turn_rate")
 PREDICTED = [f"predicted_{name}" for name in ("time", "x", "y", "yaw")]
 LAUNCHES = [f"launch_{name}" for name in Launch._fields]
 _COLUMNS = [name for name in Transitions._fields if name not in EXTRAS]
@@ -43,13 +46,45 @@ def time_fields(nanoseconds: int) -> Fields:
 
 
 def scene_fields(scene: Scene) -> Fields:
-    objects, launches = scene.objects, np.reshape(scene.launches, (-1, len(LAUNCHES))).T
-    return {
+    launches = np.reshape(scene.launches, (-1, len(LAUNCHES))).T
+    fields = {
         **dict(zip(EGO, map(float, scene.ego), strict=True)),
         **dict(zip(PATH + LAUNCHES, (*scene.path, *launches.astype(np.float64)), strict=True)),
-        **{f"object_{name}": getattr(objects, name) for name in ("id", "label", *BOX_FIELDS)},
-        **_optional_fields(objects),
+        **_box_fields("object", scene.objects),
+        **_optional_fields(scene.objects),
         "crossing_length": float(scene.crossing_length),
+        "closed_loop": bool(scene.closed_loop),
+        "going": bool(scene.going),
+        "stop_line": float(scene.stop_line),
+    }
+    if braking := scene.braking:
+        fields |= {f"braking_{name}": float(value) for name, value in braking._asdict().items()}
+    if route := scene.route:
+        columns = route.distance, route.centre.real, route.centre.imag, route.yaw, route.speed
+        fields |= dict(zip(ROUTE, np.array(columns, np.float64), strict=True))
+    if scene.lanes:
+        fields |= _lane_fields(scene.lanes)
+    if scene.hidden.size:
+        fields |= _box_fields("hidden", scene.hidden)
+    return fields
+
+
+def _box_fields(prefix: str, objects: Objects) -> Fields:
+    rates = [name for name in RATES if not np.isnan(getattr(objects, name)).all()]
+    names = "id", "label", *BOX_FIELDS, *rates
+    return {f"{prefix}_{name}": getattr(objects, name) for name in names}
+
+
+def _lane_fields(lanes: Sequence[Lane]) -> Fields:
+    lines, widths, speed_limits, crosswalks = zip(*lanes, strict=True)
+    points = np.concatenate(lines, dtype=complex)
+    return {
+        "lane_points": np.array([len(line) for line in lines], np.uint16),
+        "lane_width": np.array(widths, np.float64),
+        "lane_speed_limit": np.array(speed_limits, np.float64),
+        "lane_is_crosswalk": np.array(crosswalks, bool),
+        "lane_x": points.real,
+        "lane_y": points.imag,
     }
 
 
@@ -59,9 +94,7 @@ def _optional_fields(objects: Objects) -> Fields:
         "object_velocity_unknown": ~objects.velocity_known,
         "object_cylinder": objects.cylinder,
     }
-    rates = {"object_acceleration": objects.acceleration, "object_turn_rate": objects.turn_rate}
     fields = {name: values for name, values in flags.items() if values.any()}
-    fields |= {name: values for name, values in rates.items() if not np.isnan(values).all()}
     if outlines := [each for each in objects.outline if each is not None]:
         corners = np.concatenate(outlines)
         counts = [0 if each is None else len(each) for each in objects.outline]
@@ -77,7 +110,21 @@ def _optional_fields(objects: Objects) -> Fields:
 
 
 def decision_fields(decision: Decision, scene_id: int, policy_version: int) -> Fields:
-    return {"scene_id": scene_id, "policy_version": policy_version, **decision._asdict()}
+    limited = math.isfinite(decision.stop_within)
+    return {
+        "scene_id": scene_id,
+        "policy_version": policy_version,
+        "action": int(decision.action),
+        "exploratory": bool(decision.exploratory),
+        "shielded": bool(decision.shielded),
+        "q_values": np.asarray(decision.q_values, np.float32),
+        "reason": decision.reason,
+        "risk": float(decision.risk),
+        "has_cause": decision.cause is not None,
+        "cause": int(decision.cause or 0),
+        "revocable": bool(decision.revocable),
+        "stop_within": max(float(decision.stop_within), STOP_AT_ONCE) if limited else 0.0,
+    }
 
 
 def outcome_fields(report: OutcomeReport) -> Fields:
@@ -123,7 +170,7 @@ def read_extras(message: Any, rows: int) -> Columns:
 
 def read_transitions(message: Any, settings: Settings) -> Transitions:
     """Return a message's transitions. `check_transitions` checks their values."""
-    _, shape, actions = settings.space
+    shape, actions = settings.space.shape, settings.space.actions
     check_spaces(message.observation_shape, message.num_actions, shape, len(actions))
     rows = len(message.action)
     if rows > MAX_ROWS:

@@ -1,6 +1,7 @@
 """Our types to and from their messages, without Python loops. Reading checks them."""
 
 import hashlib
+import math
 from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,16 +10,25 @@ import numpy as np
 from builtin_interfaces.msg import Time
 
 from selective_replay import messages
-from selective_replay.crossing.actions import GO, STEP_SECONDS, Outcome, Result, check_action
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.agent.recorder import MAX_STEPS, OutcomeReport
+from selective_replay.crossing.actions import (
+    GO,
+    STEP_SECONDS,
+    Decision,
+    Outcome,
+    Result,
+    check_action,
+)
 from selective_replay.errors import InputError
 from selective_replay.memory.fields import Batch, checked_columns, standard_layout
 from selective_replay.memory.transitions import Transitions
 from selective_replay.messages import from_field
 from selective_replay.run.progress import MemoryStatus, Progress
-from selective_replay.scene.launch import Launch
-from selective_replay.scene.objects import Label, Objects, PredictedPath
+from selective_replay.scene.lanes import Lane
+from selective_replay.scene.launch import Braking, Launch
+from selective_replay.scene.objects import BOX_FIELDS, NO_OBJECTS, Label, Objects, PredictedPath
+from selective_replay.scene.route import Route
 from selective_replay.scene.scene import (
     MAX_CORNERS,
     MAX_CORNERS_IN_ALL,
@@ -30,6 +40,10 @@ from selective_replay.scene.scene import (
 from selective_replay_msgs import msg, srv
 
 MAX_DURATION = 3600.0
+MAX_ROUTE_POINTS = 4_000
+MAX_LANES = 64
+MAX_LANE_POINTS = 20_000
+MAX_HIDDEN = 200
 FLAGS = ("derived", "collided")
 """A sample's further columns. One that is all 0 is not sent."""
 # NumPy calls a 64-bit integer a long, and rclpy a long long.
@@ -57,31 +71,107 @@ def read_scene(message: msg.Scene) -> Scene:
         nanoseconds(message.header.stamp) / 1e9,
         message.crossing_length,
         tuple(map(Launch._make, launches.T.tolist())),
+        stop_line=message.stop_line,
+        going=message.going,
+        closed_loop=message.closed_loop,
+        braking=_read_braking(message),
+        route=_read_route(message),
+        lanes=_read_lanes(message),
+        hidden=_read_hidden(message),
     )
+    _check_magnitude("stop_line", scene.stop_line)
     scene.check()
     return scene
 
 
-def _read_objects(message: msg.Scene) -> Objects:
-    count = len(message.object_id)
-    types: dict[str, Any] = {"label": np.uint8, "acceleration": float, "turn_rate": float}
-    given = {
-        name: from_field(message, f"object_{name}", (count,), dtype)
-        for name, dtype in (
-            types | {"velocity_unknown": bool, "cylinder": bool, "corners": int}
-        ).items()
-        if len(getattr(message, f"object_{name}"))
+def _check_magnitude(name: str, values: Any) -> None:
+    if not np.abs(values).max(initial=0) < MAX_MAGNITUDE:
+        raise InputError(f"{name} holds NaN, an infinity or a value beyond 1e9")
+
+
+def _read_braking(message: msg.Scene) -> Braking | None:
+    braking = Braking(message.braking_deceleration, message.braking_delay)
+    if braking.deceleration == 0:
+        return None
+    _check_magnitude("the braking", braking)
+    if braking.deceleration < 1e-3 or braking.delay < 0:
+        raise InputError("the braking needs a deceleration above 0 and a delay of 0 or more")
+    return braking
+
+
+def _read_route(message: msg.Scene) -> Route | None:
+    count = len(message.route_distance)
+    if count == 1 or count > MAX_ROUTE_POINTS:
+        raise InputError(f"a route needs 2 to {MAX_ROUTE_POINTS:,} points, not {count:,}")
+    distance, x, y, yaw, speed = columns = stacked_fields(message, messages.ROUTE, count)
+    if not count:
+        return None
+    _check_magnitude("the route", columns)
+    if not (distance[1:] > distance[:-1]).all() or speed.min() < 0:
+        raise InputError("a route needs rising distances and speeds of 0 or more")
+    return Route(distance, x + 1j * y, yaw, speed)
+
+
+def _read_lanes(message: msg.Scene) -> tuple[Lane, ...]:
+    counts = message.lane_points
+    if not counts:
+        return ()
+    if len(counts) > MAX_LANES or min(counts) < 2 or sum(counts) > MAX_LANE_POINTS:
+        raise InputError(
+            f"a lane needs 2 points, and a scene holds at most {MAX_LANES} lanes with "
+            f"{MAX_LANE_POINTS:,} points in all"
+        )
+    x, y = points = stacked_fields(message, ["lane_x", "lane_y"], sum(counts))
+    sizes = stacked_fields(message, ["lane_width", "lane_speed_limit"], len(counts))
+    _check_magnitude("a lane", np.append(points, sizes))
+    if sizes.min() < 0:
+        raise InputError("a lane has a negative width or speed limit")
+    crosswalks = from_field(message, "lane_is_crosswalk", (len(counts),), bool)
+    lines = np.split(x + 1j * y, np.cumsum(counts, dtype=int)[:-1])
+    return tuple(map(Lane, lines, *sizes.tolist(), crosswalks.tolist()))
+
+
+def _read_hidden(message: msg.Scene) -> Objects:
+    if not message.hidden_id:
+        return NO_OBJECTS
+    if len(message.hidden_id) > MAX_HIDDEN:
+        raise InputError(f"a scene holds at most {MAX_HIDDEN} hidden road users")
+    hidden = _read_boxes(message, "hidden")
+    rates = np.append(hidden.acceleration, hidden.turn_rate)
+    boxes = [getattr(hidden, name) for name in BOX_FIELDS]
+    _check_magnitude("a hidden road user", np.append(boxes, rates[~np.isnan(rates)]))
+    if min(hidden.length.min(), hidden.width.min()) < 0:
+        raise InputError("a hidden road user has a negative size")
+    return hidden
+
+
+def _optional_lists(message: msg.Scene, prefix: str, **types: Any) -> dict[str, np.ndarray]:
+    count = len(getattr(message, f"{prefix}_id"))
+    return {
+        name: from_field(message, f"{prefix}_{name}", (count,), dtype)
+        for name, dtype in types.items()
+        if len(getattr(message, f"{prefix}_{name}"))
     }
+
+
+def _read_boxes(message: msg.Scene, prefix: str, **given: np.ndarray) -> Objects:
+    ids = np.frombuffer(getattr(message, f"{prefix}_id"), np.uint64)
+    given |= _optional_lists(message, prefix, label=np.uint8, acceleration=float, turn_rate=float)
     if "label" in given:  # A class that we do not know is no reason to overlook its object.
         given["label"] = given["label"] * (given["label"] < len(Label))
+    boxes = stacked_fields(message, [f"{prefix}_{name}" for name in BOX_FIELDS], len(ids))
+    return Objects.of(ids, boxes.T, **given)
+
+
+def _read_objects(message: msg.Scene) -> Objects:
+    given = _optional_lists(message, "object", velocity_unknown=bool, cylinder=bool, corners=int)
     if "velocity_unknown" in given:
         given["velocity_known"] = ~given.pop("velocity_unknown")
     if "corners" in given:
         given["outline"] = _read_outlines(message, given.pop("corners"))
     if len(message.predicted_object):
-        given["paths"] = _read_paths(message, count)
-    boxes = stacked_fields(message, messages.OBJECTS, count).T
-    return Objects.of(np.frombuffer(message.object_id, np.uint64), boxes, **given)
+        given["paths"] = _read_paths(message, len(message.object_id))
+    return _read_boxes(message, "object", **given)
 
 
 def _read_outlines(message: msg.Scene, counts: np.ndarray) -> np.ndarray:
@@ -90,8 +180,7 @@ def _read_outlines(message: msg.Scene, counts: np.ndarray) -> np.ndarray:
             f"an outline has at most {MAX_CORNERS} corners, and a scene {MAX_CORNERS_IN_ALL:,}"
         )
     x, y = corners = stacked_fields(message, ["corner_x", "corner_y"], counts.sum())
-    if not (np.abs(corners) < MAX_MAGNITUDE).all():
-        raise InputError("an outline holds NaN, an infinity or a value beyond 1e9")
+    _check_magnitude("an outline", corners)
     outlines = np.split(x + 1j * y, counts.cumsum()[:-1])
     return np.fromiter((each if len(each) > 2 else None for each in outlines), object, len(counts))
 
@@ -114,6 +203,23 @@ def _read_paths(message: msg.Scene, objects: int) -> np.ndarray:
     for row, (time, x, y, yaw) in zip(rows, np.split(points, ends, axis=1), strict=True):
         paths[row] = *(paths[row] or ()), PredictedPath(time, x + 1j * y, yaw)
     return paths
+
+
+def read_decision(message: msg.Decision) -> Decision:
+    check_action(message.action)
+    if not message.stop_within >= 0:
+        raise InputError(f"stop_within is {message.stop_within}, but should be 0 or more")
+    return Decision(
+        message.action,
+        message.exploratory,
+        np.asarray(message.q_values, np.float32),
+        message.reason,
+        message.shielded,
+        message.risk,
+        message.cause if message.has_cause else None,
+        message.revocable,
+        message.stop_within or math.inf,
+    )
 
 
 def outcome_message(report: OutcomeReport) -> msg.Outcome:

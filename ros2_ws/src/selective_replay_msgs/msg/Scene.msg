@@ -66,3 +66,41 @@ float64[] predicted_time   # Seconds after the scene's stamp, rising along each 
 float64[] predicted_x
 float64[] predicted_y
 float64[] predicted_yaw
+
+# For a vehicle that asks at every step and can brake or creep. Without closed_loop, the vehicle
+# is taken to stand at the stop line, and a GO is final.
+bool closed_loop
+bool going         # The command in force is to go.
+float64 stop_line  # Metres until the vehicle's nose is at the stop line. Negative beyond the line.
+
+# How it would stop now: a delay, then a steady deceleration. For 0, the driver goes by its settings.
+float64 braking_deceleration
+float64 braking_delay
+
+# The pose of its footprint after each distance: none, or 2 to 4,000. If none, the path is used.
+float64[] route_distance  # Metres from where it is now, rising.
+float64[] route_x
+float64[] route_y
+float64[] route_yaw       # Continuous: it does not wrap around at pi.
+float64[] route_speed     # The most that it will drive there.
+
+# Up to 64 lanes that it gives way to, with 20,000 points in all.
+uint16[] lane_points  # For each lane, how many of the points below are its own: 2 or more.
+float64[] lane_width
+float64[] lane_speed_limit
+bool[] lane_is_crosswalk
+float64[] lane_x      # The centre line of one lane after another, in the direction of travel.
+float64[] lane_y
+
+# Up to 200 road users that nobody has seen, but who might be coming where the view is blocked.
+uint64[] hidden_id
+float64[] hidden_x
+float64[] hidden_y
+float64[] hidden_yaw
+float64[] hidden_vx
+float64[] hidden_vy
+float64[] hidden_length
+float64[] hidden_width
+uint8[] hidden_label           # This list and the next two may be empty, as for objects.
+float64[] hidden_acceleration
+float64[] hidden_turn_rate

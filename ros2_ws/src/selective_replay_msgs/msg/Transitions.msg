@@ -20,10 +20,12 @@ bool[] truncated    # The episode was cut off, so the next observation keeps its
 
 # One observation for each transition, in row-major order.
 float32[] observation
-float32[] next_observation
+float32[] next_observation  # Empty for the encoder "encounters", whose transitions are all terminal.
 
 # Further columns: for each transition, one value for each name. Readers skip unknown names.
 # "derived" is 1 for a counterfactual: the action was not taken, and its outcome was worked out.
 # "result" is that of Outcome.msg. Without it, the reward tells a collision from a success.
+# "alternatives" is for "encounters". Bit 2k says that the outcome of manoeuvre k is known, and
+# bit 2k+1 that it collides.
 string[] extra_names
 float64[] extra_values
