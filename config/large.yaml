@@ -7,6 +7,6 @@
       budget: 256MiB
     learner:
       threads: 2
-      updates_per_transition: 1.0
+      updates_per_transition: 0.16
     run:
       disk_limit: 2GB

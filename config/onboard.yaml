@@ -10,9 +10,6 @@
       shield: true
     gate:
       enabled: true
-    learner:
-      guard: 0.1
-      updates_per_transition: 0.25
     run:
       respawn: true
       disk_limit: 2GB

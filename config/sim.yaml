@@ -5,4 +5,4 @@
     seed: 0
     # curriculum:
     #   tasks: [forward, roundabout, crosswalk]
-    #   episodes: 500
+    #   episodes: 100

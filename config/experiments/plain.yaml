@@ -30,6 +30,7 @@ learner:
   average: 0
   sparsity: 0
   consistency: 0
+  weight_decay: 0
   export_every: 25
   max_backlog: 1000
   device: cpu
@@ -46,6 +47,7 @@ reward:
   step: -0.01
 sim:
   timeout: 20
+  approach: 0
   derive: false
 vehicle:
   length: 5

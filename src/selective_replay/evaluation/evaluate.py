@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from selective_replay.crossing.actions import GO, LONGEST_WAIT, WAIT_STEPS, Result, Verdict
 from selective_replay.agent.agent import Agent, Policy
 from selective_replay.agent.baselines import BASELINES, baseline
 from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.settings.spaces import NO_ENCODER, driving_space
+from selective_replay.crossing.actions import GO, LONGEST_WAIT, WAIT_STEPS, Result, Verdict
 from selective_replay.errors import InputError, unknown
 from selective_replay.persistence.outputs import FAILURES
 from selective_replay.run.display import ProgressBar
+from selective_replay.run.folder import BASE, RunFolder
 from selective_replay.run.history import as_csv
 from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.scene.scene import Scene
@@ -23,7 +23,8 @@ from selective_replay.seeds import traffic_seed
 from selective_replay.settings.documents import read_json
 from selective_replay.settings.loading import load_settings
 from selective_replay.settings.model import Settings
-from selective_replay.settings.sections import EGO_SETTINGS
+from selective_replay.settings.spaces import NO_ENCODER, driving_space
+from selective_replay.settings.traits import Trait
 from selective_replay.stop import StopRequest
 from selective_replay.training.algorithm import rollout
 from selective_replay.training.rollouts import Order, Rollouts, workers_for
@@ -71,9 +72,9 @@ class Failures(BaseModel):
 def load_policy(name_or_file: str, settings: Settings) -> Policy:
     if name_or_file.lower() in BASELINES:
         return baseline(name_or_file.lower(), settings.seed, settings.evaluation.ttc_gap)
-    path = Path(name_or_file).expanduser()
+    path = RunFolder.named(name_or_file).root
     if not path.exists() and not path.suffix and len(path.parts) == 1:
-        raise unknown("baseline or file", name_or_file, BASELINES)
+        raise unknown("baseline or file", name_or_file, (*BASELINES, BASE))
     return OnnxPolicy.read(path / "policy.onnx" if path.is_dir() else path)
 
 
@@ -191,6 +192,5 @@ def failures_of(
         for test in tests
         if test.verdict.result is not Result.SUCCESS
     ]
-    decisive = "sim.timeout", "evaluation.ttc_gap", "driver.shield", "driver.shield_gap"
-    names = *decisive, "driver.max_risk", *EGO_SETTINGS, "vehicle.crossing_length"
-    return Failures(settings={name: settings.flat()[name] for name in names}, episodes=episodes)
+    decisive = settings.flat(Trait.EPISODE) | {"evaluation.ttc_gap": settings.evaluation.ttc_gap}
+    return Failures(settings=decisive, episodes=episodes)

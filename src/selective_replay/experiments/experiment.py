@@ -29,7 +29,7 @@ def run_experiment(title: str, protocol: Protocol, runs: Path) -> Results:
         if own.digits:
             load_digits(own)  # Once, and not by every worker at the same time.
         runs.mkdir(parents=True, exist_ok=True)
-        _run(missing, len(places), protocol, runs)
+        _run(missing, len(places), protocol)
     parts: dict[str, dict[int, list[Record]]] = {}
     for job, place in places:
         record = place.record()
@@ -56,14 +56,12 @@ def run_experiment(title: str, protocol: Protocol, runs: Path) -> Results:
     return results
 
 
-def _run(
-    missing: Sequence[tuple[Job, Finished]], total: int, protocol: Protocol, runs: Path
-) -> None:
+def _run(missing: Sequence[tuple[Job, Finished]], total: int, protocol: Protocol) -> None:
     done = total - len(missing)
     with closing(ProgressBar(total, unit="run")) as bar:
         bar.show("running", done)
         jobs = [job for job, _ in missing]
-        for number, record, states in outcomes(jobs, protocol.settings.experiment, runs):
+        for number, record, states in outcomes(jobs, protocol.settings.experiment):
             job, place = missing[number]
             place.write(record, states)
             done += 1

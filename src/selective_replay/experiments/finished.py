@@ -16,21 +16,22 @@ from pydantic import BaseModel
 
 from selective_replay import SHARE
 from selective_replay.evaluation.report.results import Record
-from selective_replay.experiments.protocol import PLAIN, ExperimentSettings, Job, Values, pinned
+from selective_replay.experiments.protocol import (
+    NOT_FOR_EXPERIMENTS,
+    PLAIN,
+    ExperimentSettings,
+    Job,
+    Values,
+    pinned,
+)
 from selective_replay.memory.strategies import strategy_files
 from selective_replay.persistence.disk import Disk
 from selective_replay.persistence.storage import read_state, write_file, write_state
 from selective_replay.settings.documents import read_json, validate
-from selective_replay.settings.sections import EGO_SETTINGS
+from selective_replay.settings.traits import Trait
 from selective_replay.worlds.tasks import task_contents, task_name
 
 FORMAT = 1
-DECISIVE = (
-    *("seed", "curriculum.", "memory.", "learner.", "driver.", "reward.", "sim.timeout"),
-    *("environment.", "evaluation.", "experiment.digits", "experiment.learner"),
-    *EGO_SETTINGS,
-)
-INDIFFERENT = ("learner.save_every", "driver.max_scene_age", "evaluation.ttc_gap")
 
 
 class States(NamedTuple):
@@ -48,8 +49,14 @@ class _File(BaseModel):
 
 
 def decisive(settings: ExperimentSettings) -> Values:
-    values = settings.flat().items()
-    return {k: v for k, v in values if k.startswith(DECISIVE) and k not in INDIFFERENT}
+    """Return the values that decide a run's result."""
+    incidental = settings.names(Trait.INCIDENTAL)
+    values = {
+        name: value
+        for name, value in settings.flat().items()
+        if name not in incidental and not name.startswith(NOT_FOR_EXPERIMENTS)
+    }
+    return {"seed": settings.seed} | values | settings.flat(Trait.EPISODE)
 
 
 @cache

@@ -15,6 +15,7 @@ from selective_replay.settings.documents import ANY_CASE, ONE_OR_MANY, Integer, 
 from selective_replay.settings.loading import given_values
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import Count, Names
+from selective_replay.settings.traits import Trait
 
 FOLDER = SHARE / "config" / "experiments"
 PLAIN = FOLDER / "plain.yaml"
@@ -24,33 +25,31 @@ Values = dict[str, Any]
 
 
 class ProtocolSettings(Section):
-    methods: Annotated[tuple[Annotated[str, ANY_CASE], ...], ONE_OR_MANY] = Field(
+    methods: Annotated[tuple[Annotated[str, ANY_CASE], ...], ONE_OR_MANY, Trait.INCIDENTAL] = Field(
         default=("fifo", "distribution"), min_length=1
     )
     """`fifo`, `unlimited`, `single` (a network a task), `joint` (MNIST only) and strategies."""
-    seeds: Annotated[tuple[Annotated[Integer, Field(ge=0, lt=2**31)], ...], ONE_OR_MANY] = Field(
-        default=(0, 1, 2), min_length=1, max_length=1000
-    )
+    seeds: Annotated[
+        tuple[Annotated[Integer, Field(ge=0, lt=2**31)], ...], ONE_OR_MANY, Trait.INCIDENTAL
+    ] = Field(default=(0, 1, 2), min_length=1, max_length=1000)
     """Each method runs once with each."""
-    tuning: Names = ()
+    tuning: Annotated[Names, Trait.INCIDENTAL] = ()
     """Changes for one method, such as `coverage memory.coverage_distance=2`. Your own win."""
-    unlimited_rows: Count = 1_000_000
+    unlimited_rows: Annotated[Count, Trait.INCIDENTAL] = 1_000_000
     """The FIFO of `unlimited`, `single` and `joint`. A run that overflows it is an error."""
     digits: Annotated[Literal["", "mnist", "small"], ANY_CASE] = ""
     """Classify digits instead: `mnist`, or scikit-learn's `small` ones."""
     learner: Annotated[Literal["own", "sb3"], ANY_CASE] = "own"
     """`sb3` trains Stable-Baselines3's DQN, on Gymnasium tasks with `curriculum.transitions`."""
-    data: str = ""
+    data: Annotated[str, Trait.INCIDENTAL] = ""
     """A folder with MNIST's four gzipped files. By default, they are downloaded once."""
-    embed: bool = False
+    embed: Annotated[bool, Trait.INCIDENTAL] = False
     """Draw a t-SNE of the states that the first seed's runs keep."""
-    runs: str = ""
+    runs: Annotated[str, Trait.INCIDENTAL] = ""
     """Where finished runs are kept and shared. By default runs/finished, or inside `--out`."""
-    recall: bool = True
-    """Keep what SUMO answered beside the runs, and ask it nothing twice. Not on Ray."""
-    backend: Annotated[Literal["local", "ray"], ANY_CASE] = "local"
+    backend: Annotated[Literal["local", "ray"], ANY_CASE, Trait.INCIDENTAL] = "local"
     """`ray` uses the cluster of `RAY_ADDRESS`, or the one that was started on this machine."""
-    jobs: Integer = Field(default=0, ge=0, le=10_000)
+    jobs: Annotated[Integer, Trait.INCIDENTAL] = Field(default=0, ge=0, le=10_000)
     """Runs at a time. 0 means one for each core."""
 
 

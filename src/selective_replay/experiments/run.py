@@ -8,7 +8,6 @@ import numpy as np
 
 from selective_replay.errors import InputError
 from selective_replay.evaluation.report.results import Record, record_of
-from selective_replay.experiments.cache import cached
 from selective_replay.experiments.digits_run import run_with_digits
 from selective_replay.experiments.finished import States
 from selective_replay.experiments.protocol import ExperimentSettings, Job
@@ -18,15 +17,12 @@ from selective_replay.persistence.storage import State
 from selective_replay.run.folder import RunFolder
 from selective_replay.settings.model import Settings
 from selective_replay.training.runs import SimulatedRun
-from selective_replay.worlds.driving import DrivingWorld
-from selective_replay.worlds.task_files import Junction
-from selective_replay.worlds.tasks import load_tasks, task_name
+from selective_replay.worlds.tasks import task_name
 
 SAMPLED_STATES = 1000
 
 
-def run_job(job: Job, moments: Path | None = None) -> tuple[Record, States]:
-    """`moments` is the file in which runs share what SUMO has answered."""
+def run_job(job: Job) -> tuple[Record, States]:
     settings, own = job.settings, job.settings.experiment
     stages = [(task_name(task), length) for task, length in settings.curriculum.stages()]
     if own.digits:
@@ -38,7 +34,7 @@ def run_job(job: Job, moments: Path | None = None) -> tuple[Record, States]:
 
         memory, composition, tests = run_with_sb3(settings)
     else:
-        memory, composition, tests = _run_our_loop(settings, moments)
+        memory, composition, tests = _run_our_loop(settings)
     if memory.offered > memory.fifo.capacity == own.unlimited_rows:
         raise InputError(
             f"raise experiment.unlimited_rows: {memory.offered:,} transitions were offered"
@@ -49,20 +45,13 @@ def run_job(job: Job, moments: Path | None = None) -> tuple[Record, States]:
     return record_of(unit, stages, tests, counts), _sample(memory, composition)
 
 
-def _run_our_loop(
-    settings: ExperimentSettings, moments: Path | None
-) -> tuple[ReplayMemory, Composition, list[State]]:
+def _run_our_loop(settings: ExperimentSettings) -> tuple[ReplayMemory, Composition, list[State]]:
     """The run's own state is never saved: for unlimited memory, that would take gigabytes."""
     plain = {name: getattr(settings, name) for name in Settings.model_fields}
     plain["run"] = settings.run.model_copy(update={"save_every": 1e9, "jobs": 1})
     with tempfile.TemporaryDirectory() as folder, ExitStack() as held:
         loop = SimulatedRun(Settings(**plain), RunFolder(Path(folder)))
         held.callback(loop.discard)
-        tasks = load_tasks(settings.curriculum.tasks).values()
-        needs_scenes = settings.driver.shield or settings.sim.derive
-        cacheable = not needs_scenes and all(isinstance(task, Junction) for task in tasks)
-        if moments and cacheable and isinstance(world := loop.rollouts.world, DrivingWorld):
-            loop.rollouts.world = held.enter_context(cached(world.simulated, settings, moments))
         for _ in loop.trials():
             pass
     return loop.replay.memory, loop.replay.composition, loop.coordinator.history.tests

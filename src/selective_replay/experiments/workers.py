@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from joblib import Parallel, delayed
 
@@ -15,19 +14,17 @@ from selective_replay.workers import workers_on
 Outcome = tuple[int, Record, States]
 
 
-def outcomes(jobs: Sequence[Job], experiment: ProtocolSettings, runs: Path) -> Iterator[Outcome]:
+def outcomes(jobs: Sequence[Job], experiment: ProtocolSettings) -> Iterator[Outcome]:
     """Yield each job's number and results as it finishes. Workers need no shared disk."""
     strategies = os.pathsep.join(map(str, strategy_files().values()))
-    here = experiment.backend == "local"
-    moments = runs.absolute() / "moments.db" if here and experiment.recall else None
-    calls = (delayed(_work)(number, job, strategies, moments) for number, job in enumerate(jobs))
+    calls = (delayed(_work)(number, job, strategies) for number, job in enumerate(jobs))
     with workers_on(experiment.backend):
         workers = experiment.jobs or -1
         yield from Parallel(workers, return_as="generator_unordered", batch_size=1)(calls)
 
 
-def _work(number: int, job: Job, strategies: str, moments: Path | None) -> Outcome:
+def _work(number: int, job: Job, strategies: str) -> Outcome:
     os.environ[VARIABLE] = strategies
     from selective_replay.experiments.run import run_job  # Only a worker needs torch.
 
-    return number, *run_job(job, moments)
+    return number, *run_job(job)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from selective_replay import SHARE
 from selective_replay.agent.onnx_policy import name_of
 from selective_replay.errors import InputError
 from selective_replay.persistence.disk import Disk, is_saved, look_at
@@ -18,36 +19,11 @@ from selective_replay.run.saved_settings import is_signed, read_settings, signed
 from selective_replay.run.scores import Summary
 from selective_replay.safety.policy_store import check_pin, look_at_record
 from selective_replay.settings.model import Settings
+from selective_replay.settings.traits import Trait
 
-# What may differ when a run goes on. The rest shapes the stored state or what it means.
-MAY_CHANGE = (
-    "init_from",
-    "bag.",
-    "vehicle.",
-    "curriculum.",
-    "evaluation.",
-    "run.",
-    "sim.backend",
-    "sim.speed",
-    "sim.derive",
-    "learner.device",
-    "learner.threads",
-    "learner.save_every",
-    *(f"driver.{name}" for name in ("exploration", "max_risk", "max_scene_age", "shield")),
-    *(f"gate.{name}" for name in ("enabled", "share", "crash_weight", "tolerance", "keep")),
-)
-# What gives stored transitions their meaning. An earlier run's weights also need the same network.
-MEANING = (
-    "memory.strategy",
-    "memory.buckets",
-    "learner.discount",
-    "learner.n_step",
-    "driver.encoder",
-    "environment.shape",
-    "environment.actions",
-    "reward.",
-)
-INHERITED = (*MEANING, "learner.hidden", "gate.rows")
+BASE = "base"
+BASE_FOLDER = SHARE / BASE
+"""The trained run that comes with the package."""
 SUMMARY_FORMAT = 1
 
 
@@ -70,6 +46,11 @@ class RunFolder:
         self.collision = root / "adapter" / "collision"
         self.crossings = root / "adapter" / "crossings.jsonl"
         self.recorded_crossings = root / "player" / "crossings.jsonl"
+
+    @classmethod
+    def named(cls, name_or_folder: str) -> "RunFolder":
+        """Return the run that a user names as a policy or as `init_from`."""
+        return cls(BASE_FOLDER if name_or_folder.lower() == BASE else Path(name_or_folder))
 
     @property
     def run(self) -> str:
@@ -106,12 +87,17 @@ class RunFolder:
             )
         raise InputError(f"{self.root} is not a run's folder: {fault}")
 
-    def check_alike(self, settings: Settings, names: tuple[str, ...], verb: str) -> None:
-        before, given = self.saved_settings().flat(), settings.flat().items()
-        if needed := [
-            f"{n}={before[n]}" for n, v in given if n.startswith(names) and v != before[n]
-        ]:
+    def check_alike(self, settings: Settings, traits: Trait, verb: str) -> None:
+        saved, given = self.saved_settings().flat(traits), settings.flat(traits)
+        if needed := [f"{name}={value}" for name, value in saved.items() if value != given[name]]:
             raise InputError(f"to {verb} {self.root}, repeat its {' '.join(needed)}")
+
+    def check_writable(self) -> None:
+        if self.root.resolve().is_relative_to(BASE_FOLDER.resolve()):
+            raise InputError(
+                f"{self.root} comes with the package, and is read only: use another folder, "
+                f"with init_from={BASE} to start from it"
+            )
 
     def check_finished_merge(self) -> None:
         if self.merge.exists():
@@ -123,12 +109,12 @@ class RunFolder:
         """Refuse an `init_from` that is of no use, unless this run no longer needs it."""
         has_weights = is_saved(self.checkpoint) or self.policy.exists()
         if settings.init_from and not (is_saved(self.memory) and has_weights):
-            earlier = RunFolder(Path(settings.init_from))
+            earlier = RunFolder.named(settings.init_from)
             for file in (earlier.memory, earlier.checkpoint):
                 if not is_saved(file):
                     raise InputError(f"init_from should be a run's folder, but there is no {file}")
             earlier.check_finished_merge()
-            earlier.check_alike(settings, INHERITED, "start from")
+            earlier.check_alike(settings, Trait.MEANING | Trait.SHAPE, "start from")
 
     def policy_name(self) -> str:
         return name_of(self.policy.read_bytes()) if self.policy.is_file() else ""
@@ -150,6 +136,7 @@ class RunFolder:
 
     def lock(self, file: Path) -> Callable[[], None]:
         """Take the subfolder that holds `file`, until the process ends or calls the result."""
+        self.check_writable()
         try:
             return _lock(file.parent, fcntl.LOCK_NB)
         except BlockingIOError:
@@ -161,6 +148,7 @@ class RunFolder:
 
     def check_settings(self, settings: Settings) -> None:
         """Refuse a folder that is someone else's, or settings that would misread its state."""
+        self.check_writable()
         if not (self.holds_state() or self._is_ours()):
             files = self.settings, self.summary, self.metrics, self.report, self.policy
             check_free((*files, self.tests, self.ledger, self.gate), "a run")
@@ -180,7 +168,7 @@ class RunFolder:
             check_free([self.bag], "a run")
 
     def _check_beginning(self, saved: Settings, settings: Settings) -> None:
-        before, now = (Path(each.init_from).expanduser().resolve() for each in (saved, settings))
+        before, now = (self.named(each.init_from).root.resolve() for each in (saved, settings))
         if settings.init_from and (not saved.init_from or before != now):
             began = f"from {saved.init_from}" if saved.init_from else "without init_from"
             raise InputError(
@@ -207,9 +195,9 @@ class RunFolder:
             )
         if is_taken(self.bag) and saved.bag.storage != settings.bag.storage:
             raise InputError(f"{self.bag} is {saved.bag.storage}: repeat bag.storage to go on")
-        before = saved.flat()
+        before, changeable = saved.flat(), Settings.names(Trait.CHANGEABLE)
         for name, value in settings.flat().items():
-            if value != before[name] and not name.startswith(MAY_CHANGE):
+            if value != before[name] and name not in changeable:
                 raise InputError(
                     f"{self.root} holds a run with {name}={before[name]}, not {value}: "
                     "leave that setting out to go on, or use another folder"
@@ -224,6 +212,7 @@ class RunFolder:
 
     def adopt(self, settings: Settings, disk: Disk) -> None:
         """Record the settings as the run's. Every node does, so any of them can run alone."""
+        self.check_writable()
         release = _lock(self.root)
         try:
             self.check_settings(settings)

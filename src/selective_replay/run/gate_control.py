@@ -1,7 +1,6 @@
 """Opening a run's gate, and the `policy` commands on a run that is stopped."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from selective_replay.errors import InputError
 from selective_replay.persistence.disk import Disk
@@ -15,7 +14,7 @@ from selective_replay.settings.model import Settings
 
 def open_gate(settings: Settings, folder: RunFolder, disk: Disk) -> Gate:
     own, space = settings.gate, settings.space
-    earlier = RunFolder(Path(settings.init_from)) if settings.init_from else folder
+    earlier = RunFolder.named(settings.init_from) if settings.init_from else folder
     store = PolicyStore(folder.gate, folder.policy, disk, own.keep)
     held_out = HeldOut(
         own, space.shape, settings.seed, folder.gate.parent, disk, earlier.gate.parent

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from selective_replay.persistence.disk import Disk
@@ -25,13 +25,13 @@ class ScoreHistory:
     def scores_at(self, progress: Progress) -> dict[str, Score]:
         """Return the scores of the policy as it is now, if it was tested on these tasks."""
         last = self.tests[-1] if self.tests else {}
-        if last.get("conditions") != self._conditions:
+        if last.get("tested_with") != self._conditions:
             return {}
         tested = last["progress"]["episodes"], last["progress"]["policy_name"]
         return last["scores"] if tested == (progress.memory.episodes, progress.policy_name) else {}
 
     def changed_tasks(self) -> list[str]:
-        before = self.tests[-1].get("conditions", {}) if self.tests else {}
+        before = self.tests[-1].get("tested_with", {}) if self.tests else {}
         return [task for task, now in self._conditions.items() if before.get(task, now) != now]
 
     def forget_after(self, episodes: int) -> None:
@@ -42,7 +42,7 @@ class ScoreHistory:
     def record(self, progress: Progress, trained_on: str, scores: dict[str, Score]) -> None:
         self.forget_after(progress.memory.episodes - 1)
         test = {"progress": progress.flat(), "trained_on": trained_on, "scores": scores}
-        self.tests.append(test | {"conditions": self._conditions})
+        self.tests.append(test | {"tested_with": self._conditions})
         self._disk.save(self._folder.tests, self._write)
 
     def _write(self) -> None:
@@ -57,6 +57,16 @@ class ScoreHistory:
             before = *(test["progress"][name] for name in counts), test["trained_on"]
             for task, score in test["scores"].items():
                 yield *before, task, *map(score.get, RATES), score["episodes"]
+
+
+def scores_before(tests: Sequence[State]) -> dict[str, Score]:
+    """Return the scores of the policy that a run began with, where they compare with its last."""
+    if not tests or tests[0]["progress"]["episodes"]:
+        return {}
+    then, now = (each.get("tested_with", {}) for each in (tests[0], tests[-1]))
+    return {
+        task: own for task, own in tests[0]["scores"].items() if then.get(task) == now.get(task)
+    }
 
 
 def read_tests(path: Path) -> list[State]:

@@ -10,11 +10,9 @@ from selective_replay.errors import InputError
 from selective_replay.persistence.outputs import is_taken
 from selective_replay.persistence.storage import Damaged
 from selective_replay.settings.documents import MAX_BYTES, parse_yaml, validate
-from selective_replay.settings.loading import given_values, parameter_file, preset_for
+from selective_replay.settings.loading import parameter_file, read_config
 from selective_replay.settings.model import Settings
 
-BEFORE_THEY_WERE_SETTINGS = {"memory.buckets": True}
-"""What a run had whose file lacks them, where a preset now says otherwise."""
 _CHECKSUM = re.compile(rb"# crc32 ([0-9a-f]{8})")
 
 
@@ -37,8 +35,7 @@ def read_settings(path: Path) -> Settings:
         whole = False
     if not whole:
         raise Damaged(path, "its values do not match its checksum")
-    values = BEFORE_THEY_WERE_SETTINGS | given_values(path, ())
-    return validate(Settings, preset_for(values) | values)
+    return validate(Settings, read_config(path))
 
 
 def _head(path: Path) -> bytes:

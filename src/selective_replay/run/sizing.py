@@ -11,22 +11,24 @@ from selective_replay.settings.model import Settings
 
 SMALL_FILES = 32 * 2**20
 OBJECT_SLOTS = 4280
-"""With the `objects` encoder, a memory with these takes the bytes of 1,000 `path_time` slots."""
+"""With `encounters` or `objects`, a memory with these takes about 2.1 MB."""
 
 
 def unfinished_allowance(settings: Settings) -> tuple[int, int]:
     """Return the transitions and the bytes that unfinished episodes may take."""
-    values = 2 * int(np.prod(settings.space.shape))
-    row = 4 * values + sum(dtype.itemsize for name, dtype in DTYPES.items() if name != "result")
+    values = (1 if settings.space.closed_loop else 2) * int(np.prod(settings.space.shape))
+    row = 4 * values + sum(dtype.itemsize for dtype in DTYPES.values())
+    # Stored memories were sized without these columns, so fewer transitions are held.
+    later = sum(DTYPES[name].itemsize for name in ("result", "alternatives") if name in DTYPES)
     rows, budget = settings.memory.unfinished_rows, settings.memory.budget
-    rows = min(rows, budget // 10 // row) if budget else rows
-    # Stored memories were sized without the byte of `result`, so fewer transitions are held.
-    return rows * row // (row + 1) if budget else rows, rows * row
+    rows = min(rows, budget // 10 // (row - later)) if budget else rows
+    allowed = rows * (row - later)
+    return allowed // row if budget else rows, allowed
 
 
 def memory_options(settings: Settings) -> dict[str, Any]:
     own = settings.memory
-    episodic = OBJECT_SLOTS if settings.space.has_risk and not own.budget else None
+    episodic = OBJECT_SLOTS if settings.space.risks and not own.budget else None
     return {
         "fifo": None if own.fifo < 0 else own.fifo,
         "episodic": episodic if own.episodic < 0 else own.episodic,
@@ -40,6 +42,7 @@ def memory_options(settings: Settings) -> dict[str, Any]:
         "coverage_distance": own.coverage_distance,
         "coverage_group": own.coverage_group,
         "seed": settings.seed,
+        **({"next_observations": False} if settings.space.closed_loop else {}),
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -54,6 +54,8 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
+    retired: ClassVar[tuple[str, ...]] = ()
+    """The dotted names of settings that no longer exist. Users' files may still have them."""
 
 
 M = TypeVar("M", bound=BaseModel)
@@ -146,7 +148,7 @@ def flatten(model: type[Section], values: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in mapping.items():
             name = prefix + key.strip().lower()
             members = [each for each in known if each.startswith(f"{name}.")]
-            if name in known:
+            if name in known or name in model.retired:
                 yield name, value
             elif not members:
                 first_member = f".{next(iter(value))}" if isinstance(value, dict) and value else ""
@@ -168,6 +170,8 @@ def validate(model: type[S], values: Mapping[str, Any]) -> S:
     """Return the model of nested or dotted `values`, or raise one error for the first fault."""
     nested: dict[str, Any] = {}
     for name, value in flatten(model, values).items():
+        if name in model.retired:
+            continue
         *groups, leaf = name.split(".")
         section = nested
         for group in groups:

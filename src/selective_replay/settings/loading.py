@@ -8,7 +8,9 @@ import yaml
 
 from selective_replay import SHARE
 from selective_replay.errors import InputError
+from selective_replay.persistence.disk import Disk
 from selective_replay.settings import documents
+from selective_replay.settings.migration import is_saved_by_a_run, migrated
 from selective_replay.settings.model import Settings
 from selective_replay.settings.ros_parameters import (
     Values,
@@ -16,9 +18,9 @@ from selective_replay.settings.ros_parameters import (
     settings_among,
     values_for_nodes,
 )
-from selective_replay.settings.sections import MemorySettings
 
 REPLAY_PRESET = SHARE / "config" / "replay.yaml"
+OBJECTS_PRESET = SHARE / "config" / "objects.yaml"
 DENSE_PRESET = SHARE / "config" / "dense.yaml"
 ROBOT_PRESET = SHARE / "config" / "robot.yaml"
 PAPER_PRESET = SHARE / "config" / "paper.yaml"
@@ -35,7 +37,7 @@ def load_settings(
 ) -> Settings:
     """Return the defaults, changed by a file and then by KEY=VALUE arguments.
 
-    Before the file come the presets that the values call for, and `preset`.
+    Before the file comes `preset`, or else the preset of the place that the values name.
     """
     values = given_values(config, assignments, bags=bags)
     return documents.validate(Settings, preset_for(values, preset) | values)
@@ -47,12 +49,12 @@ def given_values(
     model: type[Settings] = Settings,
     bags: Sequence[Path] = (),
 ) -> dict[str, Any]:
-    values = _read_config(config, model) if config else {}
+    values = read_config(config, model) if config else {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals:
             raise InputError(f"'{assignment}' is not of the form KEY=VALUE, such as seed=1")
-        named = documents.flatten(model, {key.removesuffix(":"): text})
+        named = _without_retired(documents.flatten(model, {key.removesuffix(":"): text}))
         values |= {name: parse_value(name, text, model) for name in named}
     if bags:
         values["bag.paths"] = [str(path.expanduser().absolute()) for path in bags]
@@ -60,29 +62,16 @@ def given_values(
 
 
 def preset_for(values: Mapping[str, Any], place: Path | None = None) -> dict[str, Any]:
-    return method_preset(values) | place_preset(values, place)
-
-
-def place_preset(values: Mapping[str, Any], place: Path | None = None) -> dict[str, Any]:
-    """Return the values that a vehicle starts from, or learning from bags."""
+    """Return the values to start from in a place: on a vehicle, with bags, or on another robot."""
     if place == AUTOWARE_PRESET:
-        return _read_config(ONBOARD_PRESET) | _read_config(place)
+        return read_config(ONBOARD_PRESET) | read_config(place)
     if _word(values, "vehicle.mode") in ("shadow", "active"):
         place = place or ONBOARD_PRESET
     elif values.get("bag.paths"):
         place = place or REPLAY_PRESET
-    return _read_config(place) if place else {}
-
-
-def method_preset(values: Mapping[str, Any]) -> dict[str, Any]:
-    """The defaults are for the `objects` encoder. Other networks and strategies have their own."""
-    encoder = _word(values, "driver.encoder")
-    driving = _word(values, "environment.actions") in ("", "0")
-    papers = _word(values, "memory.strategy") not in ("", MemorySettings().strategy)
-    if driving and (encoder == "objects" or not (encoder or papers)):
-        return {}
-    dense = _read_config(DENSE_PRESET if driving else ROBOT_PRESET)
-    return dense | (_read_config(PAPER_PRESET) if papers else {})
+    elif _word(values, "environment.actions") not in ("", "0"):
+        place = place or ROBOT_PRESET
+    return read_config(place) if place else {}
 
 
 def _word(values: Mapping[str, Any], name: str) -> str:
@@ -129,22 +118,20 @@ def read_values(path: Path, namespace: str = "") -> Values:
 def _values(path: Path, document: Values, model: type[Settings], namespace: str = "") -> Values:
     try:
         if is_parameter_file(document):
-            return _migrated(values_for_nodes(document, model, namespace))
-        return _migrated(documents.flatten(model, document))
+            values = values_for_nodes(document, model, namespace)
+        else:
+            values = documents.flatten(model, document)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    return migrated(_without_retired(values))
 
 
-def _read_config(path: Path, model: type[Settings] = Settings) -> dict[str, Any]:
+def _without_retired(values: Values) -> Values:
+    if not is_saved_by_a_run(values):
+        for name in values.keys() & Settings.retired:
+            Disk().say(f"{name} is no longer a setting and has no effect: leave it out")
+    return {name: value for name, value in values.items() if name not in Settings.retired}
+
+
+def read_config(path: Path, model: type[Settings] = Settings) -> dict[str, Any]:
     return settings_among(_values(path, documents.read_mapping(path), model))
-
-
-def _migrated(values: dict[str, Any]) -> dict[str, Any]:
-    """Release 0.1.0 saved defaults that it ignored, or that are unsafe on a real road."""
-    saved = {"run.stall_timeout", "vehicle.go_within", "learner.max_backlog", "bag.split_size"}
-    if not saved <= values.keys() or "vehicle.deceleration" in values:
-        return values
-    defaults = {"vehicle.go_speed": "8.0", "vehicle.acceleration": "2.6"}
-    if values.get("vehicle.mode") in ("shadow", "active"):
-        defaults |= {"vehicle.margin": "0.0", "vehicle.merge_seconds": "0.25"}
-    return {name: value for name, value in values.items() if defaults.get(name) != value}

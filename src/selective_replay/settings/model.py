@@ -2,34 +2,48 @@
 
 import math
 from functools import reduce
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from selective_replay.settings.spaces import Space, driving_space, plain_space
 from selective_replay.settings import sections
 from selective_replay.settings.documents import AUTO, Integer, Section, dotted_fields
+from selective_replay.settings.spaces import Space, driving_space, plain_space
+from selective_replay.settings.traits import Trait, names_with
 
 MAX_BATCH_VALUES = 20_000_000
 
 
+def _or_nothing(run: Any) -> Any:
+    """A launch argument cannot be empty, so there is a word for it."""
+    return "" if str(run).strip().lower() == "none" else run
+
+
 class Settings(Section):
+    retired = ("vehicle.merge_seconds", "experiment.recall")
+
     seed: Integer = Field(default=0, ge=0, lt=2**31)
     """Decides the traffic, the first weights, exploration, selection and sampling."""
-    init_from: str = ""
-    """An earlier run's folder, whose weights and memory a new run starts from."""
-    curriculum: sections.CurriculumSettings = sections.CurriculumSettings()
-    memory: sections.MemorySettings = sections.MemorySettings()
-    learner: sections.LearnerSettings = sections.LearnerSettings()
+    init_from: Annotated[str, BeforeValidator(_or_nothing), Trait.CHANGEABLE] = ""
+    """The run whose weights and memory a new run starts from: a folder, `base` or `none`."""
+    curriculum: Annotated[sections.CurriculumSettings, Trait.CHANGEABLE] = (
+        sections.CurriculumSettings()
+    )
+    memory: Annotated[sections.MemorySettings, Trait.METHOD] = sections.MemorySettings()
+    learner: Annotated[sections.LearnerSettings, Trait.METHOD] = sections.LearnerSettings()
     driver: sections.DriverSettings = sections.DriverSettings()
     gate: sections.GateSettings = sections.GateSettings()
-    reward: sections.RewardSettings = sections.RewardSettings()
+    reward: Annotated[sections.RewardSettings, Trait.MEANING] = sections.RewardSettings()
     sim: sections.SimSettings = sections.SimSettings()
     environment: sections.EnvironmentSettings = sections.EnvironmentSettings()
-    evaluation: sections.EvaluationSettings = sections.EvaluationSettings()
-    bag: sections.BagSettings = sections.BagSettings()
-    vehicle: sections.VehicleSettings = sections.VehicleSettings()
-    run: sections.RunSettings = sections.RunSettings()
+    evaluation: Annotated[sections.EvaluationSettings, Trait.CHANGEABLE] = (
+        sections.EvaluationSettings()
+    )
+    bag: Annotated[sections.BagSettings, Trait.CHANGEABLE] = sections.BagSettings()
+    vehicle: Annotated[sections.VehicleSettings, Trait.CHANGEABLE] = sections.VehicleSettings()
+    run: Annotated[sections.RunSettings, Trait.CHANGEABLE, Trait.INCIDENTAL] = (
+        sections.RunSettings()
+    )
 
     @model_validator(mode="after")
     def _one_source_of_experience(self) -> "Settings":
@@ -72,9 +86,18 @@ class Settings(Section):
     def onboard(self) -> bool:
         return self.vehicle.onboard
 
-    def flat(self) -> dict[str, Any]:
-        """Return every value under its dotted name."""
-        names = dotted_fields(type(self))
+    @property
+    def tested_tasks(self) -> tuple[str, ...]:
+        return (*self.evaluation.inherited_tasks, *self.curriculum.tasks)
+
+    @classmethod
+    def names(cls, traits: Trait) -> tuple[str, ...]:
+        """Return the dotted names of the settings that have any of `traits`."""
+        return names_with(traits, cls)
+
+    def flat(self, traits: Trait | None = None) -> dict[str, Any]:
+        """Return the values under their dotted names: all, or those with any of `traits`."""
+        names = self.names(traits) if traits else dotted_fields(type(self))
         values = {name: reduce(getattr, name.split("."), self) for name in names}
         return {name: _for_ros(value) for name, value in values.items()}
 

@@ -18,6 +18,7 @@ from selective_replay.settings.documents import (
     Real,
     Section,
 )
+from selective_replay.settings.traits import Trait
 
 MAX_BATCH_SIZE = 4096
 MAX_OBSERVATION_VALUES = 100_000
@@ -26,14 +27,6 @@ FAMILIES = ("bend", "roundabout", "turning", "crosswalk")
 USUAL_LAUNCH = Launch(acceleration=2.6, speed=8.0)
 USUAL_CROSSING_LENGTH = 30.0
 USUAL_TIMEOUT = 20.0
-EGO_SETTINGS = tuple(
-    f"vehicle.{name}"
-    for name in (
-        *("length", "width", "acceleration", "go_speed", "deceleration"),
-        *("jerk", "delay", "lateral_acceleration"),
-    )
-)
-"""Those of a vehicle's settings that decide how an episode goes."""
 
 
 def _strategy(given: Any) -> str:
@@ -42,6 +35,7 @@ def _strategy(given: Any) -> str:
 
 
 Count = Annotated[Integer, Field(ge=1, le=MAX_ROWS)]
+CountOrZero = Annotated[Integer, Field(ge=0, le=MAX_ROWS)]
 Auto = Annotated[Integer, Field(ge=-1, le=MAX_ROWS)]
 Bytes = Annotated[int, BeforeValidator(lambda size: parse_bytes(str(size)))]
 Names = Annotated[tuple[str, ...], ONE_OR_MANY, OR_NONE]
@@ -54,8 +48,8 @@ class CurriculumSettings(Section):
         default=(*PAPER_TASKS, *FAMILIES), min_length=1
     )
     """Built-in names, task files or Gymnasium ids, in the order in which they are trained."""
-    episodes: Annotated[tuple[Count, ...], ONE_OR_MANY] = (40,)
-    """Training episodes: one number for all tasks, or one for each."""
+    episodes: Annotated[tuple[CountOrZero, ...], ONE_OR_MANY] = (40,)
+    """Training episodes: one number for all tasks, or one for each. A task of 0 is only tested."""
     transitions: Counts = ()
     """The same in transitions. If given, it takes the place of `curriculum.episodes`."""
 
@@ -73,11 +67,15 @@ class CurriculumSettings(Section):
         return "transitions" if self.transitions else "episodes"
 
     def stages(self) -> list[tuple[str, int]]:
+        """Return the tasks that are trained on, in order, each with its length."""
         lengths = getattr(self, self.unit)
-        return list(zip(self.tasks, lengths * (len(self.tasks) // len(lengths)), strict=True))
+        pairs = zip(self.tasks, lengths * (len(self.tasks) // len(lengths)), strict=True)
+        return [(task, length) for task, length in pairs if length]
 
     def extends(self, earlier: "CurriculumSettings") -> bool:
         """Whether this is the earlier one, or has only grown at its end."""
+        if not earlier.stages():
+            return True
         (*whole, (task, length)), stages = earlier.stages(), self.stages()
         at_last = stages[len(whole) : len(whole) + 1]
         same_start = self.unit == earlier.unit and stages[: len(whole)] == whole
@@ -85,19 +83,19 @@ class CurriculumSettings(Section):
 
 
 class MemorySettings(Section):
-    strategy: Annotated[str, BeforeValidator(_strategy)] = "stratified"
+    strategy: Annotated[str, BeforeValidator(_strategy), Trait.MEANING] = "stratified"
     """`stratified`, or the paper's `distribution`, `coverage`, `surprise` or `reward`."""
-    fifo: Auto = -1
+    fifo: Annotated[Auto, Trait.CAPACITY] = -1
     """Transitions in the FIFO. -1 means 100, or what follows from the budget."""
-    episodic: Auto = -1
-    """The long-term store's, or 0. -1 means 4,280 with `objects`, else 900, or a budget's rest."""
-    budget: Bytes = Field(default=0, ge=0)
+    episodic: Annotated[Auto, Trait.CAPACITY] = -1
+    """Capacity of the long-term store, in transitions. 0 turns it off, and -1 chooses it."""
+    budget: Annotated[Bytes, Trait.CAPACITY] = Field(default=0, ge=0)
     """Bytes for both stores and unfinished episodes, such as `64MiB`. 0 sets no budget."""
     precision: Annotated[Literal["float32", "float16", "uint8"], ANY_CASE] = "uint8"
     """How observations are stored. `float16` and `float32` take 2 and 4 times the bytes."""
     episodic_share: Real = Field(default=0.75, ge=0, le=1)
     """The part of each batch that comes from the long-term store."""
-    buckets: bool = True
+    buckets: Annotated[bool, Trait.MEANING] = True
     """For `stratified`: favour what is unusual. Otherwise each stratum is a uniform sample."""
     coverage_distance: Real = Field(default=0.0, ge=0)
     """For `coverage`: the radius of a neighbourhood. 0 lets it grow with what is kept."""
@@ -110,7 +108,7 @@ class MemorySettings(Section):
 
 
 class LearnerSettings(Section):
-    hidden: Annotated[tuple[Width, ...], ONE_OR_MANY] = Field(
+    hidden: Annotated[tuple[Width, ...], ONE_OR_MANY, Trait.SHAPE] = Field(
         default=(64, 64), min_length=1, max_length=8
     )
     """Widths of the dense layers, which judge each object. With `grid`, convolutions come first."""
@@ -120,16 +118,16 @@ class LearnerSettings(Section):
     """Adam's step size."""
     batch_size: Integer = Field(default=128, ge=1, le=MAX_BATCH_SIZE)
     """Transitions in one update."""
-    discount: Real = Field(default=0.99, ge=0, le=1)
+    discount: Annotated[Real, Trait.MEANING] = Field(default=0.99, ge=0, le=1)
     """Discount for each step, which in driving is 0.2 s."""
-    n_step: Integer = Field(default=1, ge=1, le=100)
+    n_step: Annotated[Integer, Trait.MEANING] = Field(default=1, ge=1, le=100)
     """Actions whose rewards a stored transition sums before it bootstraps."""
     updates_per_transition: Real = Field(default=0.04, ge=0, le=100)
     """The replay ratio: updates for each new transition."""
     moments_per_second: Real = Field(default=12.0, gt=0, le=50)
     """With `encounters`: the counterfactual moments that are made of each second of traffic."""
     guard: Real = Field(default=0.0, ge=0, le=100)
-    """The weight of conservative Q-learning (CQL). With bags, see config/replay.yaml."""
+    """The weight of conservative Q-learning (CQL). Older encoders need 0.1 onboard or with bags."""
     warm_up: Integer = Field(default=100, ge=0)
     """Transitions that are gathered before updates begin."""
     target_every: Count = 200
@@ -146,26 +144,38 @@ class LearnerSettings(Section):
     """Updates between new policies."""
     max_backlog: Integer = Field(default=5000, ge=300)
     """Transitions that the learner may be behind. It skips and counts the updates for any more."""
-    device: Annotated[str, ANY_CASE] = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    device: Annotated[str, ANY_CASE, Trait.CHANGEABLE, Trait.ONE_START] = Field(
+        default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$"
+    )
     """`cpu`, `cuda` or `cuda:N`."""
-    threads: Integer = Field(default=1, ge=1, le=256)
+    threads: Annotated[Integer, Trait.CHANGEABLE] = Field(default=1, ge=1, le=256)
     """Threads that torch may use."""
-    save_every: Real = Field(default=60.0, gt=0)
+    save_every: Annotated[Real, Trait.CHANGEABLE, Trait.INCIDENTAL] = Field(default=60.0, gt=0)
     """Seconds between checkpoints. There is also one after 100 updates, and at the end."""
 
 
 class DriverSettings(Section):
-    encoder: Annotated[Literal["encounters", "objects", "path_time", "grid"], ANY_CASE] = "encounters"
+    encoder: Annotated[
+        Literal["encounters", "objects", "path_time", "grid"], ANY_CASE, Trait.MEANING
+    ] = "encounters"
     """`encounters` decides at every step. `objects`, `path_time` and `grid` decide at the line."""
-    max_risk: Real = Field(default=0.02, gt=0, le=1)
+    max_risk: Annotated[Real, Trait.CHANGEABLE, Trait.SAFEGUARD, Trait.EPISODE] = Field(
+        default=0.02, gt=0, le=1
+    )
     """The predicted chance of a collision under which the policy may go, if it predicts one."""
-    exploration: Real = Field(default=0.0, ge=0, le=1)
+    exploration: Annotated[Real, Trait.CHANGEABLE, Trait.SAFEGUARD, Trait.METHOD] = Field(
+        default=0.0, ge=0, le=1
+    )
     """Epsilon of epsilon-greedy exploration. Counterfactuals need none, and tests have none."""
-    max_scene_age: Real = Field(default=0.0, ge=0)
+    max_scene_age: Annotated[Real, Trait.CHANGEABLE, Trait.SAFEGUARD, Trait.INCIDENTAL] = Field(
+        default=0.0, ge=0
+    )
     """Seconds between a scene's stamp and the clock, past which it waits. 0 does not look."""
-    shield: bool = False
+    shield: Annotated[bool, Trait.CHANGEABLE, Trait.SAFEGUARD, Trait.EPISODE] = False
     """Replace an action that would meet something, if everyone carried on, by a safer one."""
-    shield_gap: Real = Field(default=0.33, ge=0, le=60)
+    shield_gap: Annotated[Real, Trait.CHANGEABLE, Trait.SAFEGUARD, Trait.EPISODE] = Field(
+        default=0.33, ge=0, le=60
+    )
     """Seconds that the shield keeps between the vehicle and other traffic."""
 
 
@@ -183,32 +193,42 @@ class RewardSettings(Section):
 
 
 class GateSettings(Section):
-    enabled: bool = False
+    enabled: Annotated[bool, Trait.CHANGEABLE] = False
     """Put a new policy into force only if it is no worse on experience that was held out."""
-    share: Real = Field(default=0.15, gt=0, le=0.5)
+    share: Annotated[Real, Trait.CHANGEABLE] = Field(default=0.15, gt=0, le=0.5)
     """The part of the `go` transitions that is held out of training."""
-    rows: Integer = Field(default=1000, ge=20, le=100_000)
+    rows: Annotated[Integer, Trait.SHAPE] = Field(default=1000, ge=20, le=100_000)
     """Held-out transitions that the gate keeps: half of them crashes, and half safe crossings."""
-    crash_weight: Real = Field(default=10.0, gt=0, le=1000)
+    crash_weight: Annotated[Real, Trait.CHANGEABLE, Trait.METHOD] = Field(
+        default=10.0, gt=0, le=1000
+    )
     """How much worse it is to go where a crash followed than to wait where going was safe."""
-    tolerance: Real = Field(default=0.01, ge=0, le=1)
+    tolerance: Annotated[Real, Trait.CHANGEABLE] = Field(default=0.01, ge=0, le=1)
     """By how much a policy's cost, from 0 to 1, may pass that of the best so far."""
-    keep: Integer = Field(default=10, ge=2, le=100)
+    keep: Annotated[Integer, Trait.CHANGEABLE] = Field(default=10, ge=2, le=100)
     """Policies that are kept for a rollback, besides the best."""
 
 
 class SimSettings(Section):
-    backend: Annotated[Literal["libsumo", "traci", "gui"], ANY_CASE] = "libsumo"
+    backend: Annotated[
+        Literal["libsumo", "traci", "gui"],
+        ANY_CASE,
+        Trait.CHANGEABLE,
+        Trait.ONE_START,
+        Trait.INCIDENTAL,
+    ] = "libsumo"
     """`libsumo` is fastest, `traci` runs SUMO as a child process, and `gui` shows `sumo-gui`."""
-    timeout: Annotated[Annotated[Real, Field(ge=0.2, le=60)] | None, OR_AUTO] = None
+    timeout: Annotated[Annotated[Real, Field(ge=0.2, le=60)] | None, OR_AUTO, Trait.EPISODE] = None
     """Seconds in which the ego must get through. `auto` is 20, and more for a slow vehicle."""
-    approach: Real = Field(default=0.0, ge=0, le=45)
+    approach: Annotated[Real, Trait.CHANGEABLE, Trait.EPISODE] = Field(default=0.0, ge=0, le=45)
     """Metres before the stop line at which an episode starts, rolling. At 0 it starts at rest."""
-    derive: bool = True
+    derive: Annotated[bool, Trait.CHANGEABLE, Trait.METHOD] = True
     """Learn from counterfactuals: what other actions would have done in the same traffic."""
-    run_on: Real = Field(default=60.0, ge=0, le=90)
+    run_on: Annotated[Real, Trait.CHANGEABLE] = Field(default=60.0, ge=0, le=90)
     """With `encounters`: seconds for which traffic runs on after a training episode."""
-    speed: Real = Field(default=0.0, ge=0, le=1000)
+    speed: Annotated[Real, Trait.CHANGEABLE, Trait.ONE_START, Trait.INCIDENTAL] = Field(
+        default=0.0, ge=0, le=1000
+    )
     """For watching: at most this many times real time. 0 sets no limit, or 2 in `sumo-gui`."""
 
     def timeout_for(self, vehicle: "VehicleSettings") -> float:
@@ -221,13 +241,13 @@ class SimSettings(Section):
 
 
 class EnvironmentSettings(Section):
-    shape: Counts = ()
+    shape: Annotated[Counts, Trait.MEANING] = ()
     """For another robot: an observation's shape, flat or with channels first. `train` finds it."""
-    actions: Integer = Field(default=0, ge=0, le=1000)
+    actions: Annotated[Integer, Trait.MEANING] = Field(default=0, ge=0, le=1000)
     """For another robot: how many actions there are. 0 means driving. `train` finds it."""
-    low: Real = 0.0
+    low: Annotated[Real, Trait.METHOD] = 0.0
     """For another robot, with `memory.precision=uint8`: an observation's lowest value."""
-    high: Real = 255.0
+    high: Annotated[Real, Trait.METHOD] = 255.0
     """And its highest."""
 
     @model_validator(mode="after")
@@ -250,7 +270,9 @@ class EvaluationSettings(Section):
     """Also test at each multiple of this, in the curriculum's unit. 0 tests after each task."""
     interim_episodes: Integer = Field(default=20, ge=0, le=MAX_ROWS)
     """Test episodes for each task along the way. 0 turns those tests off."""
-    ttc_gap: Real = Field(default=0.5, ge=0, le=60)
+    inherited_tasks: Names = ()
+    """Further tasks to test. A run with `init_from` fills in those that the earlier run knew."""
+    ttc_gap: Annotated[Real, Trait.INCIDENTAL] = Field(default=0.5, ge=0, le=60)
     """Seconds that the `ttc` baseline keeps between itself and other traffic."""
 
 
@@ -265,21 +287,23 @@ class BagSettings(Section):
     """Bags, or folders of bags, to learn from instead of the simulator. `--bag` sets it."""
     evaluate: bool = False
     """After `--bag`, test the policy in SUMO on `curriculum.tasks`."""
-    transitions_topic: str = ""
+    transitions_topic: Annotated[str, Trait.BAG_TOPIC] = ""
     """The topic of transitions. Empty takes all of that type."""
-    odometry_topic: str = ""
+    odometry_topic: Annotated[str, Trait.BAG_TOPIC] = ""
     """The topic of `nav_msgs/Odometry`. Empty takes the only one."""
-    objects_topic: str = ""
+    objects_topic: Annotated[str, Trait.BAG_TOPIC] = ""
     """The topic of objects. Empty takes the only one, and tracked objects before predicted ones."""
-    tf_topics: Names = ("/tf", "/tf_static")
+    tf_topics: Annotated[Names, Trait.BAG_TOPIC] = ("/tf", "/tf_static")
     """The topics of transforms. Those that end in `tf_static` hold for all time."""
-    twist_frame: Annotated[Literal["auto", "object", "header", "none"], ANY_CASE] = "auto"
+    twist_frame: Annotated[
+        Literal["auto", "object", "header", "none"], ANY_CASE, Trait.BAG_DRIVE
+    ] = "auto"
     """The axes of objects' twists: `object`, `header`, `none` (use positions) or `auto`."""
-    derive: bool = True
+    derive: Annotated[bool, Trait.BAG_DRIVE] = True
     """Learn from counterfactuals: what going would have done, at each moment of a wait."""
-    backend: Annotated[Literal["local", "ray"], ANY_CASE] = "local"
+    backend: Annotated[Literal["local", "ray"], ANY_CASE, Trait.ONE_START] = "local"
     """Where `train` turns drives into transitions. `ray` is as for `experiment.backend`."""
-    jobs: Integer = Field(default=0, ge=0, le=10_000)
+    jobs: Annotated[Integer, Trait.ONE_START] = Field(default=0, ge=0, le=10_000)
     """Drives that `train` reads at a time. 0 means one for each core, unless they are short."""
 
 
@@ -296,41 +320,51 @@ class VehicleSettings(Section):
     """Onboard: the topic of objects."""
     objects_type: Annotated[Literal["autoware", "derived_object", "vision"], ANY_CASE] = "autoware"
     """Onboard: the objects' messages: `autoware`, `derived_object` or `vision`."""
-    request_topic: str = ""
+    request_topic: Annotated[str, Trait.BAG_TOPIC] = ""
     """A `std_msgs/Bool` that is true where the vehicle must give way, if it has no map."""
-    map: str = ""
+    map: Annotated[str, Trait.BAG_DRIVE] = ""
     """A Lanelet2 file. It takes the place of `request_topic` and `crossing_length`."""
     output: Annotated[Literal["twist", "velocity_limit"], ANY_CASE] = "twist"
     """In active mode: a speed on `command` (`twist`), or Autoware's `velocity_limit`."""
     timeout: Real = Field(default=60.0, ge=1, le=100)
     """Onboard: seconds of waiting after which an episode ends as a time-out, and another begins."""
-    go_speed: Annotated[Annotated[Real, Field(ge=0.5, le=40)] | None, OR_AUTO] = None
+    go_speed: Annotated[
+        Annotated[Real, Field(ge=0.5, le=40)] | None, OR_AUTO, Trait.EPISODE, Trait.BAG_DRIVE
+    ] = None
     """The speed of a `go`, in m/s. `auto` is 8, or the limit in SUMO, or what a drive shows."""
     go_within: Real = Field(default=1.0, ge=0.2, le=10)
     """In active mode: seconds after which a `go` is taken back if the vehicle still stands."""
-    acceleration: Annotated[Annotated[Real, Field(ge=0.1, le=20)] | None, OR_AUTO] = None
+    acceleration: Annotated[
+        Annotated[Real, Field(ge=0.1, le=20)] | None, OR_AUTO, Trait.EPISODE, Trait.BAG_DRIVE
+    ] = None
     """With which the vehicle sets off, in m/s². `auto` is 2.6, or what a drive shows."""
-    deceleration: Real = Field(default=3.0, ge=0.1, le=20)
+    deceleration: Annotated[Real, Trait.EPISODE, Trait.BAG_DRIVE] = Field(
+        default=3.0, ge=0.1, le=20
+    )
     """How hard the vehicle brakes when it is told to stop, in m/s²."""
-    jerk: Real = Field(default=0.0, ge=0, le=100)
+    jerk: Annotated[Real, Trait.EPISODE, Trait.BAG_DRIVE] = Field(default=0.0, ge=0, le=100)
     """How quickly its acceleration can change, in m/s³. 0 sets no limit."""
-    delay: Real = Field(default=0.0, ge=0, le=3)
+    delay: Annotated[Real, Trait.EPISODE, Trait.BAG_DRIVE] = Field(default=0.0, ge=0, le=3)
     """Seconds from a command until the vehicle begins to follow it."""
-    lateral_acceleration: Annotated[Annotated[Real, Field(ge=0.2, le=20)] | None, OR_AUTO] = None
+    lateral_acceleration: Annotated[
+        Annotated[Real, Field(ge=0.2, le=20)] | None, OR_AUTO, Trait.EPISODE, Trait.BAG_DRIVE
+    ] = None
     """It limits the speed in a curve, in m/s². `auto` is 3 with `sim.approach`, else no limit."""
-    length: Real = Field(default=5.0, gt=0, le=30)
+    length: Annotated[Real, Trait.EPISODE, Trait.BAG_DRIVE] = Field(default=5.0, gt=0, le=30)
     """Of the footprint, in metres."""
-    width: Real = Field(default=1.8, gt=0, le=10)
+    width: Annotated[Real, Trait.EPISODE, Trait.BAG_DRIVE] = Field(default=1.8, gt=0, le=10)
     """Of the footprint, in metres."""
-    centre_ahead: Real = Field(default=0.0, ge=-30, le=30)
+    centre_ahead: Annotated[Real, Trait.BAG_DRIVE] = Field(default=0.0, ge=-30, le=30)
     """Metres from the odometry's child frame, often the rear axle, to the footprint's centre."""
-    margin: Real = Field(default=0.3, ge=0, le=5)
+    margin: Annotated[Real, Trait.BAG_DRIVE] = Field(default=0.3, ge=0, le=5)
     """Metres around the footprint within which a counterfactual `go` counts as a collision."""
-    stop_speed: Real = Field(default=0.2, gt=0, le=2)
+    stop_speed: Annotated[Real, Trait.BAG_DRIVE] = Field(default=0.2, gt=0, le=2)
     """Metres a second up to which the vehicle counts as standing."""
-    creep_speed: Real = Field(default=2.0, gt=0, le=5)
+    creep_speed: Annotated[Real, Trait.BAG_DRIVE] = Field(default=2.0, gt=0, le=5)
     """Metres a second up to which it counts as waiting; at most three quarters of `go_speed`."""
-    crossing_length: Real = Field(default=USUAL_CROSSING_LENGTH, ge=5, le=100)
+    crossing_length: Annotated[Real, Trait.EPISODE, Trait.BAG_DRIVE] = Field(
+        default=USUAL_CROSSING_LENGTH, ge=5, le=100
+    )
     """Metres from where it sets off, after which the vehicle is through."""
 
     @property
@@ -358,11 +392,11 @@ class RunSettings(Section):
     """The most that the run's folder may take, such as `1GB`. 0 sets no limit."""
     report: bool = True
     """Write `report.html` when the run has finished."""
-    jobs: Integer = Field(default=0, ge=0, le=256)
+    jobs: Annotated[Integer, Trait.ONE_START] = Field(default=0, ge=0, le=256)
     """Processes that drive episodes. 0 means one for each core, up to 4, in a long run."""
     respawn: bool = False
     """Start a node again if it dies, and let it wait for a folder that it cannot use yet."""
-    localhost_only: bool = True
+    localhost_only: Annotated[bool, Trait.ONE_START] = True
     """Keep ROS discovery on this host, unless a vehicle has a DDS configuration of its own."""
     stall_timeout: Real = Field(default=120.0, ge=0)
     """Seconds that the bridge waits for the other nodes before it fails. 0 waits for ever."""

@@ -11,23 +11,14 @@ from selective_replay.crossing.actions import Verdict
 from selective_replay.persistence.disk import Disk
 from selective_replay.run.display import ProgressBar
 from selective_replay.run.folder import RunFolder
-from selective_replay.run.history import ScoreHistory
+from selective_replay.run.history import ScoreHistory, scores_before
 from selective_replay.run.progress import Progress
 from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
-from selective_replay.settings.sections import EGO_SETTINGS
+from selective_replay.settings.traits import Trait
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import load_tasks, task_contents, task_name
-
-DECISIVE_SETTINGS = (
-    "driver.max_risk",
-    "driver.shield",
-    "driver.shield_gap",
-    "vehicle.deceleration",
-    *EGO_SETTINGS,
-)
-"""Those that may change when a run goes on, and that change its scores."""
 
 
 class Trial(NamedTuple):
@@ -62,10 +53,8 @@ class TestRound(NamedTuple):
 
 
 def _conditions(task: str, settings: Settings) -> str:
-    values = settings.flat()
-    decisive = [contents := task_contents(task), *(values[name] for name in DECISIVE_SETTINGS)]
-    if "recording" in contents:
-        decisive.append(settings.vehicle.crossing_length)
+    """Return a name for all that decides the task's score, beside the policy."""
+    decisive = task_contents(task), settings.flat(Trait.EPISODE)
     return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -78,12 +67,12 @@ class Coordinator:
 
     def __init__(self, settings: Settings, folder: RunFolder, disk: Disk) -> None:
         self._settings, self._folder = settings, folder
-        self.tasks = load_tasks(settings.curriculum.tasks)
+        self.tasks = load_tasks(settings.tested_tasks)
         stages = settings.curriculum.stages()
         self._stage_names = [task_name(task) for task, _ in stages]
         self._stage_ends = list(accumulate(length for _, length in stages))
-        self.unit, self.total = settings.curriculum.unit, self._stage_ends[-1]
-        conditions = {task_name(t): _conditions(t, settings) for t in settings.curriculum.tasks}
+        self.unit, self.total = settings.curriculum.unit, max(self._stage_ends, default=0)
+        conditions = {task_name(t): _conditions(t, settings) for t in settings.tested_tasks}
         self.history = ScoreHistory(folder, disk, conditions)
         if changed := self.history.changed_tasks():
             disk.say(
@@ -114,9 +103,10 @@ class Coordinator:
         self.history.forget_after(episodes)
         each = self._tests_due(progress)
         if not each and position >= self.total:
-            self.summary = self._folder.write_summary(
-                summarise(self.history.scores_at(progress)) | progress.flat()
-            )
+            summary = summarise(self.history.scores_at(progress)) | progress.flat()
+            if self._settings.init_from and (before := scores_before(self.history.tests)):
+                summary["before"] = before
+            self.summary = self._folder.write_summary(summary)
             return None
         if self._has_results:
             self._folder.forget_results()
@@ -135,13 +125,15 @@ class Coordinator:
             name: score(verdicts[number * each : (number + 1) * each])
             for number, name in enumerate(tests.tasks)
         }
-        trained_on = self._stage_name(self._last_mark(self.position(tests.progress)) - 1)
+        position = self.position(tests.progress)
+        trained_on = self._stage_name(self._last_mark(position) - 1) if position else ""
         self.history.record(tests.progress, trained_on, scores)
 
     def _tests_due(self, progress: Progress) -> int:
         """Return how many episodes each task is to be tested on now."""
         evaluation, position = self._settings.evaluation, self.position(progress)
-        if position < self.total:
+        begins_trained = self._settings.init_from and not progress.memory.episodes
+        if position < self.total and not begins_trained:
             tested_at = self.history.tests[-1]["progress"][self.unit] if self.history.tests else -1
             return evaluation.interim_episodes if tested_at < self._last_mark(position) else 0
         done = {name: each["episodes"] for name, each in self.history.scores_at(progress).items()}
@@ -154,5 +146,7 @@ class Coordinator:
         return max(stage_end, position - position % every) if every else stage_end
 
     def _stage_name(self, position: int) -> str:
+        if not self._stage_names:
+            return ""
         stage = bisect_right(self._stage_ends, position)
         return self._stage_names[min(stage, len(self._stage_names) - 1)]

@@ -13,11 +13,13 @@ from selective_replay.memory.replay import ReplayMemory
 from selective_replay.persistence.disk import is_saved
 from selective_replay.persistence.storage import State, write_file
 from selective_replay.run import lineage
-from selective_replay.run.folder import MEANING, RunFolder
+from selective_replay.run.folder import RunFolder
+from selective_replay.run.resuming import OFFLINE_LEARNING
 from selective_replay.run.sizing import build_memory
 from selective_replay.settings.documents import read_json, validate
-from selective_replay.settings.loading import REPLAY_PRESET, given_values, load_settings
+from selective_replay.settings.loading import given_values
 from selective_replay.settings.model import Settings
+from selective_replay.settings.traits import Trait
 from selective_replay.stop import StopRequest
 
 FORMAT = 1
@@ -55,12 +57,10 @@ def merge_settings(
 ) -> Settings:
     if not folders:
         raise InputError("give the folders of the runs to merge")
-    kept = folders[0].saved_settings().flat().items()
-    shaping = ("seed", "memory.", "learner.", "gate.rows", *MEANING)
-    preset = {name: value for name, value in kept if name.startswith(shaping)}
-    # Learning from a memory alone is offline, as from bags: nothing corrects an over-valued action.
-    guard = load_settings(preset=REPLAY_PRESET).learner.guard
-    preset["learner.guard"] = preset["learner.guard"] or guard
+    first = folders[0].saved_settings()
+    preset = first.flat(Trait.MEANING | Trait.SHAPE | Trait.METHOD) | {"seed": first.seed}
+    if not first.space.closed_loop:  # Learning from a memory alone is offline, as from bags.
+        preset["learner.guard"] = first.learner.guard or OFFLINE_LEARNING["learner.guard"]
     return validate(Settings, preset | given_values(config, assignments))
 
 
@@ -109,7 +109,7 @@ def _joined(
     folders: Sequence[RunFolder], settings: Settings
 ) -> tuple[ReplayMemory, lineage.Lineage]:
     for folder in folders:
-        folder.check_alike(settings, MEANING, "merge")
+        folder.check_alike(settings, Trait.MEANING, "merge")
     memory = build_memory(settings)
     if not memory.episodic.capacity:
         raise InputError("a merge fills the long-term store, so memory.episodic must not be 0")

@@ -1,7 +1,6 @@
 """Finding a user's mistakes before any process starts or any file changes."""
 
 import os
-from pathlib import Path
 
 from selective_replay.agent.agent import check_max_risk
 from selective_replay.agent.onnx_policy import OnnxPolicy
@@ -18,7 +17,7 @@ from selective_replay.worlds.tasks import check_spans, gym_tasks, load_tasks
 
 
 def check_tasks(settings: Settings) -> None:
-    tasks = load_tasks(settings.curriculum.tasks)
+    tasks = load_tasks(settings.tested_tasks)
     check_spans(tasks, settings.sim, settings.vehicle)
     if gym_tasks(tasks) and not settings.environment.actions:
         raise InputError("the bridge serves only junctions: use `train` for Gymnasium's tasks")
@@ -29,7 +28,7 @@ def _first_version(settings: Settings, folder: RunFolder) -> int:
     record = look_at_record(folder.gate, folder.policy) if settings.gate.enabled else None
     if record and record.in_force:
         return record.versions[record.in_force]
-    for each in (folder, RunFolder(Path(settings.init_from or folder.root))):
+    for each in (folder, RunFolder.named(settings.init_from) if settings.init_from else folder):
         if each.policy.exists():
             return OnnxPolicy.read(each.policy).version
     return 0

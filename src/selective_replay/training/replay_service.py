@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from selective_replay.crossing.actions import Result
 from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.crossing.actions import Result
 from selective_replay.memory.composition import Composition
 from selective_replay.memory.episodes import EpisodeJoiner, Sources
 from selective_replay.memory.file import MemoryFile
@@ -52,7 +52,7 @@ class ReplayService:
             return
         if settings.init_from and not merged:
             # The contents stay, but episodes count from 0: they are the curriculum's position.
-            self._inherited = inherit(self.memory, RunFolder(Path(settings.init_from)))
+            self._inherited = inherit(self.memory, RunFolder.named(settings.init_from))
         self._run = begin_run(self.memory, settings, self._inherited)
 
     def receive(

@@ -2,7 +2,6 @@
 
 import time
 from contextlib import ExitStack
-from pathlib import Path
 
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.learning.learner import Learner, check_device
@@ -18,7 +17,7 @@ from selective_replay.training.replay_service import ReplayService
 
 
 def open_learner(settings: Settings, folder: RunFolder, disk: Disk) -> Learner:
-    earlier = RunFolder(Path(settings.init_from)).checkpoint if settings.init_from else None
+    earlier = RunFolder.named(settings.init_from).checkpoint if settings.init_from else None
     files = folder.checkpoint, folder.policy, earlier
     crash_cost = settings.reward.crash_cost
     learner = Learner(settings.learner, settings.space, settings.seed, *files, disk, crash_cost)

@@ -19,6 +19,7 @@ from selective_replay.datasets.rosbag2.split import Split
 from selective_replay.errors import InputError
 from selective_replay.persistence.storage import Damaged, Unavailable, check_format
 from selective_replay.settings.model import Settings
+from selective_replay.settings.traits import Trait
 
 FORMAT = 2
 SCHEMA = f"""
@@ -32,15 +33,8 @@ CREATE TABLE IF NOT EXISTS readings (bag, bytes, start, stop, report); -- All th
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
-TOPIC_SETTINGS = (
-    *(f"bag.{name}_topic" for name in ("transitions", "odometry", "objects")),
-    *("bag.tf_topics", "vehicle.request_topic"),
-)
-DRIVE_SETTINGS = (
-    *(f"vehicle.{name}" for name in ("length", "width", "centre_ahead", "crossing_length")),
-    *(f"vehicle.{name}" for name in ("acceleration", "go_speed", "stop_speed", "creep_speed")),
-    *("vehicle.margin", "vehicle.merge_seconds", "vehicle.map", "bag.twist_frame", "bag.derive"),
-)
+TOPIC_SETTINGS = Settings.names(Trait.BAG_TOPIC)
+DRIVE_SETTINGS = Settings.names(Trait.BAG_DRIVE)
 
 Report = dict[str, Any]
 
