@@ -27,7 +27,7 @@ Out = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
 Policy = Annotated[
-    str, Argument(metavar="POLICY", help="An ONNX file, or one of go, wait, random and ttc.")
+    str, Argument(metavar="POLICY", help="An ONNX file, a run, base, go, wait, random or ttc.")
 ]
 Tasks = Annotated[
     list[str] | None,

@@ -42,14 +42,27 @@ def print_ending(
     summary: Summary | None, settings: Settings, folder: RunFolder, stop: StopRequest, as_json: bool
 ) -> None:
     if summary and settings.bag.paths and settings.bag.evaluate:
-        from selective_replay.evaluation.evaluate import load_policy, score_all, scores_of
-
-        policy = load_policy(str(folder.policy), settings)
-        tests = score_all(policy, load_tasks(settings.curriculum.tasks), settings, stop)
-        summary = folder.write_summary(summary | scores_of(tests)) if tests else None
+        scores = _tested(settings, folder, stop)
+        summary = folder.write_summary(summary | scores) if scores else None
     if summary is None:
         print(f"Stopped. The same command goes on from {folder.root}.", file=sys.stderr)
     else:
         write_run_report(folder, stop)
         print_summary(summary, as_json)
         print(f"The policy is {folder.policy}", file=sys.stderr)
+
+
+def _tested(settings: Settings, folder: RunFolder, stop: StopRequest) -> Summary | None:
+    """Return the scores of a run from bags, with `before` if it has one. None if it is stopped."""
+    from selective_replay.evaluation.evaluate import load_policy, score_all, scores_of
+
+    def scores(run: RunFolder) -> Summary | None:
+        policy = load_policy(str(run.policy), settings)
+        tests = score_all(policy, load_tasks(settings.tested_tasks), settings, stop)
+        return scores_of(tests) if tests else None
+
+    after, earlier = scores(folder), RunFolder.named(settings.init_from)
+    if not (after and settings.init_from and earlier.policy.exists()):
+        return after
+    before = scores(earlier)
+    return after | {"before": before["tasks"]} if before else None

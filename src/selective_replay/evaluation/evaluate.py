@@ -104,7 +104,7 @@ def run_tests(
 ) -> Generator[Scored, None, None]:
     """The traffic is that of a run's own last test."""
     agent_for(policy, tasks, settings)  # It refuses a policy that does not suit them.
-    tests = list(product(tasks, range(settings.evaluation.episodes)))
+    tests = list(product(tasks, range(settings.evaluation.episodes_per_task)))
     orders = [
         Order(policy, settings.driver, tasks[name], traffic_seed(settings.seed, episode, test=True))
         for name, episode in tests
@@ -158,7 +158,7 @@ def score_all(
     """Run the tests with a progress bar. Return None if a stop was asked for."""
     done: list[Scored] = []
     with (
-        closing(ProgressBar(len(tasks) * settings.evaluation.episodes)) as bar,
+        closing(ProgressBar(len(tasks) * settings.evaluation.episodes_per_task)) as bar,
         closing(run_tests(policy, tasks, settings)) as tests,
     ):
         for test in tests:

@@ -12,6 +12,7 @@ from selective_replay.run.sizing import memory_options
 from selective_replay.sb3 import SelectiveReplayBuffer
 from selective_replay.seeds import traffic_seed
 from selective_replay.training.algorithm import rollout
+from selective_replay.training.evaluation_sizes import final_episodes, interim_episodes
 from selective_replay.worlds.gym_world import GymWorld, make_environment
 from selective_replay.worlds.tasks import gym_tasks, load_tasks, task_name
 
@@ -65,8 +66,8 @@ def run_with_sb3(settings: ExperimentSettings) -> tuple[ReplayMemory, Compositio
         composition.label_next(memory, name)
         every = evaluation.every or length
         for done in range(0, length, every):
-            if evaluation.interim_episodes:
-                test(evaluation.interim_episodes)
+            if interim := interim_episodes(settings):
+                test(interim)
             model.learn(min(every, length - done), count, reset_num_timesteps=False)
-    test(evaluation.episodes)
+    test(final_episodes(settings))
     return memory, composition, tests

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from selective_replay.run.scores import Summary, score_columns, shown
+from selective_replay.run.scores import CONFIDENCE, Summary, before_and_after, score_columns, shown
 
 VERDICTS_SHOWN = 10
 
@@ -67,6 +67,9 @@ def print_table(summary: Summary) -> None:
     table.add_row("mean", f"{summary['mean_success']:.1%}", style="bold")
     table.add_row("worst", f"{summary['worst_success']:.1%}")
     Console().print(table)
+    if before := summary.get("before"):
+        print(f"Before and after this run, with {CONFIDENCE:.0%} confidence intervals:")
+        print_rows(*before_and_after(before, summary["tasks"]))
 
 
 def print_rows(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:

@@ -52,11 +52,17 @@ class ScoreHistory:
 
     def _rows(self) -> Iterator[Iterable[object]]:
         counts = ("episodes", "transitions", "updates", "policy_version")
-        yield *counts, "trained_on", "task", *RATES, "trials"
+        yield *counts, "trained_on", "task", *RATES, "trials", "stood_inside"
         for test in self.tests:
             before = *(test["progress"][name] for name in counts), test["trained_on"]
             for task, score in test["scores"].items():
-                yield *before, task, *map(score.get, RATES), score["episodes"]
+                yield (
+                    *before,
+                    task,
+                    *map(score.get, RATES),
+                    score["episodes"],
+                    score.get("stood_inside"),
+                )
 
 
 def scores_before(tests: Sequence[State]) -> dict[str, Score]:

@@ -1,13 +1,15 @@
 """How well a policy did."""
 
+import math
 from collections.abc import Mapping, Sequence
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import Any
 
 from selective_replay.crossing.actions import Result, Verdict
 
 Score = dict[str, Any]
 Summary = dict[str, Any]
+CONFIDENCE = 0.95
 
 
 def score(verdicts: Sequence[Verdict]) -> Score:
@@ -53,6 +55,33 @@ def score_columns(scores: Mapping[str, Score]) -> dict[str, tuple[str, str]]:
         "mean_return": ("return", "{:.4g}"),
     }
     return {key: column for key, column in columns.items() if key in keys}
+
+
+def wilson_interval(rate: float, episodes: int) -> tuple[float, float]:
+    """Return Wilson's confidence interval, which also holds for rates at or near 0 and 1."""
+    spread = NormalDist().inv_cdf((1 + CONFIDENCE) / 2) ** 2 / episodes
+    middle, half = rate + spread / 2, math.sqrt(spread * (rate * (1 - rate) + spread / 4))
+    return max(0.0, (middle - half) / (1 + spread)), min(1.0, (middle + half) / (1 + spread))
+
+
+def before_and_after(
+    before: Mapping[str, Score], after: Mapping[str, Score]
+) -> tuple[list[str], list[list[str]]]:
+    """Return the header and the rows of a table that compares two policies on each task."""
+
+    def cell(own: Score | None, key: str) -> str:
+        if own is None:
+            return shown(None)
+        low, high = wilson_interval(own[key], own["episodes"])
+        return f"{own[key]:.1%} ({100 * low:.1f}-{100 * high:.1f})"
+
+    keys, columns = ("success", "collision"), score_columns(after)
+    header = [f"{columns[key][0]} {when}" for key in keys for when in ("before", "after")]
+    rows = [
+        [task, *(cell(scores.get(task), key) for key in keys for scores in (before, after))]
+        for task in after
+    ]
+    return ["task", *header], rows
 
 
 def shown(value: float | None, form: str = "{:.1%}") -> str:

@@ -27,6 +27,7 @@ FAMILIES = ("bend", "roundabout", "turning", "crosswalk")
 USUAL_LAUNCH = Launch(acceleration=2.6, speed=8.0)
 USUAL_CROSSING_LENGTH = 30.0
 USUAL_TIMEOUT = 20.0
+USUAL_TEST_EPISODES = 200
 
 
 def _strategy(given: Any) -> str:
@@ -264,16 +265,21 @@ class EnvironmentSettings(Section):
 
 
 class EvaluationSettings(Section):
-    episodes: Count = 200
-    """Test episodes for each task at the end of the run."""
+    episodes: Annotated[Count | None, OR_AUTO] = None
+    """Test episodes for each task at a run's end. `auto` is 200, or as few as 30 in a short run."""
     every: Integer = Field(default=0, ge=0)
     """Also test at each multiple of this, in the curriculum's unit. 0 tests after each task."""
-    interim_episodes: Integer = Field(default=20, ge=0, le=MAX_ROWS)
-    """Test episodes for each task along the way. 0 turns those tests off."""
+    interim_episodes: Annotated[CountOrZero | None, OR_AUTO] = None
+    """Test episodes for each task along the way. `auto` is 2 to 20, and 0 turns those tests off."""
     inherited_tasks: Names = ()
     """Further tasks to test. A run with `init_from` fills in those that the earlier run knew."""
     ttc_gap: Annotated[Real, Trait.INCIDENTAL] = Field(default=0.5, ge=0, le=60)
     """Seconds that the `ttc` baseline keeps between itself and other traffic."""
+
+    @property
+    def episodes_per_task(self) -> int:
+        """For a test of a policy alone, where there is no length of a run to go by."""
+        return self.episodes or USUAL_TEST_EPISODES
 
 
 class BagSettings(Section):

@@ -17,6 +17,7 @@ from selective_replay.run.scores import Summary, score, summarise
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
 from selective_replay.settings.traits import Trait
+from selective_replay.training.evaluation_sizes import final_episodes, interim_episodes
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import load_tasks, task_contents, task_name
 
@@ -92,7 +93,7 @@ class Coordinator:
     @property
     def final_tests(self) -> int:
         """The number of episodes in the last round of tests, which is the largest."""
-        return len(self.tasks) * self._settings.evaluation.episodes
+        return len(self.tasks) * final_episodes(self._settings)
 
     def next_work(self, progress: Progress) -> Trial | TestRound | None:
         """Return what to drive now that the learner has caught up, or None at the run's end.
@@ -131,13 +132,13 @@ class Coordinator:
 
     def _tests_due(self, progress: Progress) -> int:
         """Return how many episodes each task is to be tested on now."""
-        evaluation, position = self._settings.evaluation, self.position(progress)
+        position, final = self.position(progress), final_episodes(self._settings)
         begins_trained = self._settings.init_from and not progress.memory.episodes
         if position < self.total and not begins_trained:
             tested_at = self.history.tests[-1]["progress"][self.unit] if self.history.tests else -1
-            return evaluation.interim_episodes if tested_at < self._last_mark(position) else 0
+            return interim_episodes(self._settings) if tested_at < self._last_mark(position) else 0
         done = {name: each["episodes"] for name, each in self.history.scores_at(progress).items()}
-        return 0 if done == dict.fromkeys(self.tasks, evaluation.episodes) else evaluation.episodes
+        return 0 if done == dict.fromkeys(self.tasks, final) else final
 
     def _last_mark(self, position: int) -> int:
         """Return the latest position that called for a test, or -1. Transitions overshoot it."""

@@ -58,12 +58,12 @@ def _curve_rows(results: Results) -> Iterable[Iterable[object]]:
 
 
 def _final_rows(results: Results) -> Iterable[Iterable[object]]:
-    yield "method", "seed", "task", *RATES, "trials"
+    yield "method", "seed", "task", *RATES, "trials", "stood_inside"
     for method, seeds in results.methods.items():
         for seed, record in seeds.items():
             for task, score in record.final.items():
                 rates = map(score.get, RATES)
-                yield method, seed, task, *rates, score["episodes"]
+                yield method, seed, task, *rates, score["episodes"], score.get("stood_inside")
 
 
 def _write_events(results: Results, folder: Path) -> None:

@@ -7,18 +7,27 @@ import numpy as np
 from scipy.special import stdtrit
 
 from selective_replay.evaluation.report.results import FORMAT, Record, Results
-from selective_replay.run.scores import Score, Summary, summarise
+from selective_replay.run.scores import CONFIDENCE, Score, Summary, summarise
 
 REFERENCE = "single"
-CONFIDENCE = 0.95
 
 Figures = dict[str, float | None]
 
 
 def forgetting(record: Record) -> float | None:
-    """Return the tasks' mean fall in success, from the end of their training to the run's."""
-    falls = []
-    for task, end in dict(record.stages).items():
+    """Return the tasks' mean fall in success, from the end of their training to the run's.
+
+    A task that the run only tests counts from the run's start. A single task shows no forgetting.
+    """
+    ends = dict(record.stages)
+    falls = [
+        score["success"] - record.final[task]["success"]
+        for task, score in record.before.items()
+        if task in record.final and task not in ends
+    ]
+    if not falls and len(ends) < 2:
+        return None
+    for task, end in ends.items():
         later_ends = [other for _, other in record.stages if other > end]
         tests = [(at, success) for at, success in record.curves.get(task, ()) if at >= end]
         if not (tests and record.final) or (later_ends and tests[0][0] >= later_ends[0]):

@@ -9,7 +9,13 @@ from selective_replay.evaluation.report import plots
 from selective_replay.evaluation.report.crossings import crossing_tables
 from selective_replay.evaluation.report.measures import summary_of
 from selective_replay.evaluation.report.results import Results
-from selective_replay.evaluation.report.tables import Table, overall_table, risk_tables, task_table
+from selective_replay.evaluation.report.tables import (
+    Table,
+    change_tables,
+    overall_table,
+    risk_tables,
+    task_table,
+)
 
 
 def page(results: Results) -> bytes:
@@ -25,6 +31,7 @@ def page(results: Results) -> bytes:
             title=results.title,
             seeds=sorted({seed for seeds in results.methods.values() for seed in seeds}),
             overall=overall_table(summary),
+            changes=change_tables(results),
             finals=[task_table(name, each) for name, each in scored.items()],
             lines=plots.lines_of(results),
             task_colours=dict(zip(results.tasks(), cycle(plots.COLOURS))),

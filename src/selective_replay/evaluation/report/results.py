@@ -26,6 +26,8 @@ class Record(BaseModel):
     curves: dict[str, list[tuple[int, float]]]
     """For each task, its success at each test."""
     final: dict[str, Score]
+    before: dict[str, Score] = Field(default_factory=dict)
+    """With `init_from`, the scores of the policy that the run began with."""
     make_up: list[tuple[int, dict[str, int]]]
     """How many transitions of each task the memory held."""
 
@@ -64,17 +66,17 @@ class Results(BaseModel):
 
 
 def record_of(
-    unit: str, stages: Iterable[tuple[str, int]], tests: Sequence[State], counts: Iterable[State]
+    unit: str, stages: Sequence[tuple[str, int]], tests: Sequence[State], counts: Iterable[State]
 ) -> Record:
     """Return the record of a curriculum, a history's tests and the memory's composition."""
-    names, lengths = zip(*stages, strict=True)
+    ends = accumulate(length for _, length in stages)
     curves: dict[str, list[tuple[int, float]]] = {}
     for test in tests:
         for task, score in test["scores"].items():
             curves.setdefault(task, []).append((test["progress"][unit], score["success"]))
     return Record(
         unit=unit,
-        stages=list(zip(names, accumulate(lengths), strict=True)),
+        stages=[(task, end) for (task, _), end in zip(stages, ends, strict=True)],
         curves=curves,
         final=tests[-1]["scores"] if tests else {},
         make_up=[(count[unit], count["rows"]) for count in counts],

@@ -1,7 +1,6 @@
 """Reading runs' folders as results, alone or side by side."""
 
 import json
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,13 +15,11 @@ from selective_replay.persistence.disk import Disk, look_at
 from selective_replay.persistence.outputs import REPORT
 from selective_replay.persistence.storage import State, write_file
 from selective_replay.run.folder import RunFolder
-from selective_replay.run.history import read_tests
+from selective_replay.run.history import read_tests, scores_before
 from selective_replay.settings.documents import read_json
 from selective_replay.stop import StopRequest
+from selective_replay.training.evaluation_sizes import risk_episodes
 from selective_replay.worlds.tasks import task_name
-
-RISK_SHARE = 0.125
-"""The part of the last tests that is driven again at each of six settings."""
 
 
 def read_run(folder: RunFolder, policy: OnnxPolicy | None = None) -> Results:
@@ -39,10 +36,13 @@ def read_run(folder: RunFolder, policy: OnnxPolicy | None = None) -> Results:
         (owner or {}).get("census", {}).get("counts", []),
     )
     measured = tests[-1]["progress"] if tests else {}
+    if settings.init_from:
+        record.before = scores_before(tests)
     if settings.bag.paths and folder.summary.exists():
         with suppress(ValueError):
             measured = json.loads(folder.summary.read_bytes())
             record.stages, record.final = [], measured["tasks"]
+            record.before = measured.get("before", {})
     if record.final and not _is_of_the_policy(measured, folder, in_force):
         record.final = {}
     methods = {name: {settings.seed: record}}
@@ -78,10 +78,9 @@ def write_run_report(
 
     try:
         results = read_run(folder, policy)
-        if settings.space.has_risk and results.records()[0].final:
-            each = math.ceil(settings.evaluation.episodes * RISK_SHARE)
+        if settings.space.risks and results.records()[0].final:
             policy = policy or OnnxPolicy.read(folder.policy)
-            if not (risk := measure_risk(policy, settings, each, stop)):
+            if not (risk := measure_risk(policy, settings, risk_episodes(settings), stop)):
                 return
             write_file(folder.risk, risk.model_dump_json().encode())
             results.risk = risk

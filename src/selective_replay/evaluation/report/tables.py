@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from selective_replay.evaluation.report.results import Record, Results
 from selective_replay.evaluation.risk import Risk
-from selective_replay.run.scores import Summary, score_columns, shown
+from selective_replay.run.scores import Summary, before_and_after, score_columns, shown
 
 OVERALL = {
     "mean_success": ("mean success", "{:.1%}"),
@@ -52,6 +53,26 @@ def task_table(name: str, method: Summary) -> Table:
         for task, score in method["tasks"].items()
     ]
     return Table(name, [*header, "share of memory"] if shares else header, rows)
+
+
+def change_tables(results: Results) -> list[Table]:
+    """Return a table for each run that began from another: its tasks before and after."""
+    return [
+        Table(f"{name}, seed {seed}" if len(seeds) > 1 else name, *_changes(record))
+        for name, seeds in results.methods.items()
+        for seed, record in seeds.items()
+        if record.before and record.final
+    ]
+
+
+def _changes(record: Record) -> tuple[list[str], list[list[str]]]:
+    header, rows = before_and_after(record.before, record.final)
+    if not record.stages:
+        return header, rows
+    trained = [sum(end - start for start, end in record.spans(task)) for task, *_ in rows]
+    return [*header, f"training {record.unit}"], [
+        [*row, f"{length:,}"] for row, length in zip(rows, trained, strict=True)
+    ]
 
 
 def risk_tables(risk: Risk) -> list[Table]:
