@@ -3,70 +3,60 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 import numpy as np
 
-from selective_replay.crossing.actions import GO, SHORTEST_WAIT, Outcome, Verdict
+from selective_replay.agent.baselines import first_to_arrive
 from selective_replay.agent.encoders import ENCODERS
-from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.settings.spaces import Space
+from selective_replay.agent.encounters import Encoded, encode_scene
+from selective_replay.agent.onnx_policy import OnnxPolicy, Prediction
+from selective_replay.agent.paper import unasked
+from selective_replay.crossing.actions import BRAKE, CREEP, GO, Decision
+from selective_replay.crossing.motion import with_vehicle
 from selective_replay.errors import InputError
-from selective_replay.memory.transitions import Transitions
-from selective_replay.safety.shield import Shield
 from selective_replay.scene.scene import Scene
 from selective_replay.scene.tracks import Tracks
 from selective_replay.seeds import Stream, uniform
 from selective_replay.settings.sections import DriverSettings, VehicleSettings
+from selective_replay.settings.spaces import Space
 
 Percept = Scene | np.ndarray
 """What a world shows: a scene, or an observation that needs no encoder."""
-Policy = OnnxPolicy | Callable[[Any], int]
+Policy = OnnxPolicy | Callable[[Any], int | Decision]
 """A Q-network, or a rule from percepts to actions, such as a baseline."""
 
-NO_VALUES = np.empty(0, np.float32)
+ACTION_OF_MANOEUVRE = GO, GO, CREEP, BRAKE
+TOO_RISKY = "the risk of going is too high"
+BETTER_TO_WAIT = "the policy would rather wait"
 
 
-class Decision(NamedTuple):
-    action: int
-    exploratory: bool = False
-    q_values: np.ndarray = NO_VALUES
-    """Empty where no Q-network judged the scene."""
-    reason: str = ""
-    """Why the policy was not followed."""
-    shielded: bool = False
-    risk: float = math.nan
-    """The predicted chance that going now collides. NaN where the policy predicts none."""
-
-
-class Rollout(NamedTuple):
-    """One whole episode. It has one percept more than it has decisions."""
-
-    percepts: list[Any]
-    decisions: list[Decision]
-    outcomes: list[Outcome]
-    transitions: Transitions
-    verdict: Verdict
-    counterfactuals: list[Outcome | None]
-    """What going would have done in place of each wait, if that was asked for."""
+class Shield(Protocol):
+    def safest(self, scene: Scene, decision: Decision) -> Decision: ...
 
 
 def waiting(reason: str) -> Decision:
-    return Decision(SHORTEST_WAIT, reason=reason)
+    """Return the decision of a driver that cannot judge the scene."""
+    return Decision(BRAKE, reason=reason, faulty=True)
 
 
 def check_max_risk(max_risk: float, space: Space) -> None:
-    if not space.has_risk and max_risk != DriverSettings().max_risk:
+    if not space.risks and max_risk != DriverSettings().max_risk:
         raise InputError(f"driver.max_risk has no effect on {space}: leave it out")
 
 
 class Agent:
     def __init__(
-        self, space: Space, settings: DriverSettings, vehicle: VehicleSettings, seed: int = 0
+        self,
+        space: Space,
+        settings: DriverSettings,
+        vehicle: VehicleSettings,
+        seed: int = 0,
+        shield: Shield | None = None,
     ) -> None:
+        assert bool(shield) == settings.shield
         self.space, self._epsilon, self._seed = space, settings.exploration, seed
-        self._shield = Shield(vehicle, settings.shield_gap) if settings.shield else None
-        self._max_risk, self._vehicle = settings.max_risk, vehicle
+        self._max_risk, self._vehicle, self._shield = settings.max_risk, vehicle, shield
         self._policy: Policy | None = None
         self.reset()
 
@@ -85,56 +75,74 @@ class Agent:
         """Begin an episode."""
         self._tracks = Tracks()
         self._given: Scene | None = None
-        self._observation: np.ndarray | None = None
 
     def observe(self, percept: Percept) -> np.ndarray:
         if not isinstance(percept, Scene):
             return percept
-        self._follow(percept)
-        if self._observation is None:
-            scene = self._completed(percept) if self.space.has_risk else percept
-            self._observation = ENCODERS[self.space.encoder].encode(scene)
-        return self._observation
+        scene = self._follow(percept)
+        if self._encoded is None and self.space.closed_loop:
+            self._encoded = encode_scene(scene)
+        elif self._encoded is None:
+            self._encoded = Encoded(ENCODERS[self.space.encoder].encode(scene)[None], np.empty(0))
+        return self._encoded.observations[0]
 
     def decide(
         self, percept: Percept, episode: int = 0, step: int = 0, explore: bool = False
     ) -> Decision:
         """Asking twice gives the same decision. Give it every scene, for its tracks."""
-        decision = self._choose(percept, episode, step, explore)
-        if self._shield and isinstance(percept, Scene):
-            self._follow(percept)
-            if decision.action == GO and self._shield.vetoes(percept, self._tracks):
-                reason = "the shield saw a conflict"
-                return decision._replace(action=SHORTEST_WAIT, reason=reason, shielded=True)
-        return decision
+        draw = uniform(self._seed, Stream.EXPLORATION, episode, step) if explore else 1.0
+        decision = self._choose(percept, draw)
+        if not isinstance(percept, Scene):
+            return decision
+        if self._shield:
+            decision = self._shield.safest(self._follow(percept), decision)
+        asks_again = self._shield or (self.space.closed_loop and self.policy_version)
+        return decision._replace(revocable=bool(asks_again and percept.closed_loop))
 
-    def _follow(self, scene: Scene) -> None:
+    def _follow(self, scene: Scene) -> Scene:
+        """Return it with what its publisher has left out, from the tracks and the settings."""
         if scene is not self._given:
             self._tracks.add(scene.time, scene.objects)
-            self._given, self._observation = scene, None
+            tracked = self._tracks.completed(scene.objects)
+            whole = scene if tracked is scene.objects else replace(scene, objects=tracked)
+            self._given, self._scene = scene, with_vehicle(whole, self._vehicle)
+            self._encoded: Encoded | None = None
+        return self._scene
 
-    def _completed(self, scene: Scene) -> Scene:
-        """Take what a publisher has left out from the tracks and the settings."""
-        return replace(
-            scene,
-            objects=self._tracks.completed(scene.objects),
-            crossing_length=scene.crossing_length or self._vehicle.crossing_length,
-            launches=scene.launches or self._vehicle.launches,
-        )
-
-    def _choose(self, percept: Percept, episode: int, step: int, explore: bool) -> Decision:
+    def _choose(self, percept: Percept, draw: float) -> Decision:
         """Epsilon-greedy, under `max_risk`. Whatever goes wrong, the vehicle waits."""
-        if not isinstance(policy := self._policy, OnnxPolicy):
-            return Decision(policy(percept)) if policy else waiting("no policy")
+        scene = self._follow(percept) if isinstance(percept, Scene) else None
+        if (policy := self._policy) is None:
+            return waiting("no policy")
+        if not isinstance(policy, OnnxPolicy):
+            chosen = policy(scene or percept)
+            return chosen if isinstance(chosen, Decision) else Decision(chosen)
+        if scene and not self.space.closed_loop and (decision := unasked(scene)):
+            return decision
         try:
             prediction = policy.predict(self.observe(percept)[None])
         except InputError as error:
             return waiting(str(error))
         if not np.isfinite(values := prediction.q_values[0]).all():
             return waiting("the policy's values are not finite")
-        action = int(prediction.best_actions(self._max_risk)[0])
-        risk = math.nan if prediction.risk is None else float(prediction.risk[0])
-        draw = uniform(self._seed, Stream.EXPLORATION, episode, step) if explore else 1.0
+        final = not (scene and scene.closed_loop)
+        action = int(prediction.best_actions(self._max_risk, final)[0])
         if exploratory := draw < self._epsilon:
             action = int(draw / self._epsilon * len(values))
-        return Decision(action, exploratory, values, risk=risk)
+        if self.space.closed_loop:
+            action = BRAKE if final and action != GO else ACTION_OF_MANOEUVRE[action]
+        risk = math.nan if prediction.risk is None else float(prediction.risk[0])
+        decision = Decision(action, exploratory, values, risk=risk)
+        if scene is None or action == GO or exploratory:
+            return decision
+        reason = TOO_RISKY if risk >= self._max_risk else BETTER_TO_WAIT
+        return decision._replace(reason=reason, cause=self._cause(scene, prediction))
+
+    def _cause(self, scene: Scene, prediction: Prediction) -> int | None:
+        """Return the object that the policy finds riskiest, or else the first to reach the path."""
+        if prediction.object_risks is None:
+            return first_to_arrive(scene)
+        assert self._encoded
+        shown = self._encoded.shown[0]
+        row = shown[np.where(shown < 0, -np.inf, prediction.object_risks[0]).argmax()]
+        return None if row < 0 else int(np.append(scene.objects.id, scene.hidden.id)[row])

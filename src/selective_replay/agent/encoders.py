@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from selective_replay.agent.object_features import CELLS, FEATURES, LIMIT, ROWS, object_features
+from selective_replay.agent import encounters
+from selective_replay.agent.object_features import CELLS, FEATURES, ROWS, object_features
 from selective_replay.scene.scene import Scene
+from selective_replay.settings.spaces import driving_space
 
 PATH_DISTANCES = np.arange(0, 32, 2, dtype=np.float64)
 CORRIDOR = 1.6
@@ -46,7 +48,7 @@ FIRST_BIN = -0.5
 SHAPE_POINTS = slice(5, None, 5)
 PICTURE_SIZE = len(PATH_DISTANCES) * TIME_BINS
 
-GRID_SHAPE = (4, 18, 26)
+GRID_SHAPE = driving_space("grid").shape
 CELL_AHEAD = 2.0
 CELL_ACROSS = 8.0
 SPEED_SCALE = 20.0
@@ -87,23 +89,21 @@ Encode = Callable[[Scene], NDArray[np.float32]]
 
 class Encoder(NamedTuple):
     encode: Encode
-    shape: tuple[int, ...]
-    bounds: tuple[float, float]
     settings: dict[str, float]
     """The numbers that define the encoding. A policy file records them."""
 
 
 ENCODERS = {
+    "encounters": Encoder(
+        lambda scene: encounters.encode_scene(scene).observations[0],
+        {"rows": encounters.ROWS, "features": encounters.WIDTH, "cells": encounters.GOING_CELLS},
+    ),
     "objects": Encoder(
         object_features,
-        (ROWS, FEATURES),
-        (-LIMIT, LIMIT),
         {"rows": ROWS, "features": FEATURES, "cells": CELLS},
     ),
     "path_time": Encoder(
         path_time,
-        (PICTURE_SIZE + 2 * len(PATH_DISTANCES[SHAPE_POINTS]),),
-        (-1.0, 1.0),
         {
             "points": len(PATH_DISTANCES),
             "spacing": float(PATH_DISTANCES[1]),
@@ -115,8 +115,6 @@ ENCODERS = {
     ),
     "grid": Encoder(
         grid,
-        GRID_SHAPE,
-        (-1.0, 2.0),
         {"cell_ahead": CELL_AHEAD, "cell_across": CELL_ACROSS, "speed_scale": SPEED_SCALE},
     ),
 }

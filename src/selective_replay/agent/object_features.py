@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from selective_replay.safety.shield import Cells
-from selective_replay.scene.footprints import ego_along_path
+from selective_replay.scene.footprints import Boxes, ego_along_path
 from selective_replay.scene.launch import Launch, arrival_times
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.scene import Ego, Scene
@@ -26,6 +25,12 @@ STRAIGHT, TIGHTEST = 1e-6, 0.2
 """Curvatures, in radians a metre. The formulas divide by one."""
 GAPS = 10
 """The first features are gaps. In a row without an object, they are as wide as can be."""
+
+
+class Cells(NamedTuple):
+    boxes: Boxes
+    enters: np.ndarray
+    leaves: np.ndarray
 
 
 @lru_cache(maxsize=1)  # It stays the same while the ego waits.

@@ -18,6 +18,7 @@ from selective_replay.settings.spaces import (
     driving_space,
     plain_space,
 )
+from selective_replay.crossing.manoeuvres import Manoeuvre
 from selective_replay.errors import InputError
 from selective_replay.persistence.disk import Disk
 from selective_replay.persistence.storage import check_format, write_file
@@ -26,7 +27,9 @@ from selective_replay.settings.sections import EnvironmentSettings
 FORMAT = 1
 INPUT = "observation"
 OUTPUT = "q_values"
-RISK = "risk"
+RISK, RISKS, OBJECT_RISKS = "risk", "risks", "object_risks"
+WORTH_A_TRY = 0.3
+"""The risk of going to the end under which the vehicle goes on for as long as it can still stop."""
 
 
 def policy_metadata(space: Space, version: int) -> dict[str, str]:
@@ -47,14 +50,26 @@ def _encoding(space: Space) -> dict[str, object]:
 class Prediction(NamedTuple):
     q_values: np.ndarray
     risk: np.ndarray | None = None
-    """The chance that going now collides. Only the `objects` encoder's policies have it."""
+    """The chance that going now, and on to the end, collides. Not all policies predict it."""
+    risks: np.ndarray | None = None
+    """The same for each manoeuvre, from a policy that decides at every step."""
+    object_risks: np.ndarray | None = None
+    """The part of `risk` that is due to each row of the observation."""
 
-    def best_actions(self, max_risk: float) -> np.ndarray:
-        """Return the greedy actions, of which `go` is one only under `max_risk`."""
+    def best_actions(self, max_risk: float, final: bool = False) -> np.ndarray:
+        """Return the greedy actions under `max_risk`. With `final`, a `go` cannot be taken back."""
         best = self.q_values.argmax(axis=1)
         if self.risk is None:
             return best
-        return np.where(self.risk < max_risk, best, 1 + self.q_values[:, 1:].argmax(axis=1))
+        if self.risks is None:
+            return np.where(self.risk < max_risk, best, 1 + self.q_values[:, 1:].argmax(axis=1))
+        safe = self.risks < max_risk
+        # Where no manoeuvre is safe, the least risk is all that counts.
+        best = np.where(safe[:, Manoeuvre.BRAKE] | final, Manoeuvre.BRAKE, self.risks.argmin(axis=1))
+        if not final:
+            best[safe[:, Manoeuvre.ADVANCE] & (self.risk < WORTH_A_TRY)] = Manoeuvre.ADVANCE
+        best[safe[:, Manoeuvre.GO]] = Manoeuvre.GO
+        return best
 
 
 class OnnxPolicy:
@@ -84,16 +99,21 @@ class OnnxPolicy:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
 
     def predict(self, observations: np.ndarray) -> Prediction:
-        outputs = [OUTPUT, RISK] if self.space.has_risk else [OUTPUT]
+        space, count = self.space, len(observations)
+        outputs = {OUTPUT: ((count, len(space.actions)), "one value for each action")}
+        if space.risks:
+            outputs[RISK] = (count,), "one risk for each observation"
+        if space.closed_loop:
+            outputs[RISKS] = (count, space.risks), "one risk for each manoeuvre"
+            outputs[OBJECT_RISKS] = (count, space.shape[0]), "one risk for each object"
         try:
-            values, *risk = self._session.run(outputs, {INPUT: observations})
+            found = self._session.run(list(outputs), {INPUT: observations})
         except Exception:
             raise InputError(f"{self._origin} does not run on its encoder's observations") from None
-        if np.shape(values) != (len(observations), len(self.space.actions)):
-            raise InputError(f"{self._origin} does not give one value for each action")
-        if risk and np.shape(risk[0]) != (len(observations),):
-            raise InputError(f"{self._origin} does not give one risk for each observation")
-        return Prediction(values, *risk)
+        for values, (shape, meaning) in zip(found, outputs.values(), strict=True):
+            if np.shape(values) != shape:
+                raise InputError(f"{self._origin} does not give {meaning}")
+        return Prediction(*found)
 
     def q_values(self, observations: np.ndarray) -> np.ndarray:
         return self.predict(observations).q_values

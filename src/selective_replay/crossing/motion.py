@@ -2,9 +2,11 @@
 
 import math
 from collections import deque
+from dataclasses import replace
 from typing import NamedTuple
 
 from selective_replay.scene.launch import Braking, Launch
+from selective_replay.scene.scene import Scene
 from selective_replay.settings.sections import VehicleSettings
 
 CREEP_SPEED = 1.0
@@ -52,6 +54,23 @@ class Limits(NamedTuple):
             later += (acceleration - self.jerk * ramp / 2) * ramp
         metres += (later**2 - speed**2) / (2 * deceleration)
         return Braking(deceleration, max(0.0, metres / speed))
+
+
+def with_vehicle(scene: Scene, vehicle: VehicleSettings) -> Scene:
+    """Return the scene with what it leaves to the settings filled in."""
+    if scene.crossing_length and scene.launches and scene.braking and scene.route:
+        return scene
+    limits = Limits.of(vehicle, vehicle.launch())
+    lag = limits.launch().delay
+    scene = replace(
+        scene,
+        crossing_length=scene.crossing_length or vehicle.crossing_length,
+        launches=scene.launches or tuple(e._replace(delay=max(e.delay, lag)) for e in vehicle.launches),
+        braking=scene.braking or limits.braking(max(0.0, scene.ego.speed)),
+    )
+    # A planner's path is that of the odometry's frame, and a simulator's that of the centre.
+    pivot = vehicle.centre_ahead if vehicle.onboard else 0.0
+    return scene if scene.route else replace(scene, route=scene.route_from_path(pivot))
 
 
 class Drivetrain:

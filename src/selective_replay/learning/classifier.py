@@ -7,7 +7,7 @@ import torch
 from torch.nn.functional import cross_entropy, huber_loss
 
 from selective_replay.learning.dqn import move_average
-from selective_replay.learning.networks import dense_network, forward
+from selective_replay.learning.networks import dense_network
 from selective_replay.memory.fields import Batch
 from selective_replay.settings.sections import LearnerSettings
 
@@ -16,14 +16,14 @@ class Classifier:
     def __init__(self, width: int, classes: int, settings: LearnerSettings, seed: int) -> None:
         torch.set_num_threads(settings.threads)
         torch.manual_seed(seed)
-        self._network = dense_network((width,), classes, settings.hidden, settings.dropout)
+        self._network = dense_network(width, classes, settings.hidden, settings.dropout)
         self._judge = copy.deepcopy(self._network) if settings.average else self._network
         self._settings, self._updates = settings, 0
 
     def update(self, batch: Batch) -> None:
         """Take one step on transitions whose actions are their labels."""
         settings, weights = self._settings, list(self._network.parameters())
-        scores = forward(self._network, torch.from_numpy(batch.observation), training=True)
+        scores = self._network.train()(torch.from_numpy(batch.observation))
         loss = cross_entropy(scores, labels := torch.from_numpy(batch.action))
         if settings.consistency:
             # Only where the average is right, or it would hold back each new class.
@@ -47,4 +47,4 @@ class Classifier:
 
     def _scores(self, images: np.ndarray) -> torch.Tensor:
         with torch.no_grad():
-            return forward(self._judge, torch.from_numpy(images))
+            return self._judge.eval()(torch.from_numpy(images))

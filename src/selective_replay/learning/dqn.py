@@ -18,6 +18,7 @@ from selective_replay.memory.fields import Batch
 from selective_replay.persistence.storage import State
 from selective_replay.seeds import Stream, uniform
 from selective_replay.settings.sections import LearnerSettings
+from selective_replay.settings.spaces import Space
 
 BETA_1, BETA_2 = 0.9, 0.999
 YOUNG_SPAN = 8
@@ -25,9 +26,10 @@ YOUNG_SPAN = 8
 
 
 class DoubleDqn:
-    def __init__(self, network: Network, settings: LearnerSettings, seed: int) -> None:
+    def __init__(self, network: Network, space: Space, settings: LearnerSettings, seed: int) -> None:
+        self._space = space
         self._online, self._settings, self._seed = network, settings, seed
-        self._target = copy.deepcopy(network).requires_grad_(False)
+        self._target = copy.deepcopy(network).requires_grad_(False).eval()
         self._loss: Callable[..., tuple[Tensor, Tensor]] = (
             risk_loss if isinstance(network, ObjectNetwork) else dqn_loss
         )
@@ -52,8 +54,7 @@ class DoubleDqn:
         settings, own = self._settings, self._tensors
         # Dropout then depends on the update's number alone, so a resumed run repeats it.
         self._generator.manual_seed(int(2**48 * uniform(self._seed, Stream.DROPOUT, self.updates)))
-        columns = {name: column for name, column in vars(batch).items() if name in Tensors._fields}
-        tensors = Tensors(**{n: torch.from_numpy(c).to(self._device) for n, c in columns.items()})
+        tensors = Tensors.of(batch, self._space, self._device)
         loss, errors = self._loss(self._online, self._target, tensors, settings)
         gradients = list(torch.autograd.grad(loss, self._parameters))
         # The function, since the class `Adam` loads torch's compiler: 2 s and 80 MB.
@@ -63,7 +64,8 @@ class DoubleDqn:
             beta1=BETA_1,
             beta2=BETA_2,
             eps=1e-8,
-            weight_decay=0.0,
+            weight_decay=settings.weight_decay,
+            decoupled_weight_decay=True,
             amsgrad=False,
             maximize=False,
             fused=True,

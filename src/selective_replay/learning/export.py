@@ -1,96 +1,139 @@
 """Writing a network as ONNX.
 
-The graph is built from the layers directly: `torch.onnx.export` takes seconds, and a run exports
-hundreds of policies.
+`torch.onnx.export` takes seconds, and a run exports hundreds of policies. So the network is traced
+once with `torch.fx`, and each of the few operations that we use is given its ONNX form here.
 """
 
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import onnx
+import torch
 from onnx import helper, numpy_helper
-from torch import nn
+from torch import Tensor, fx, nn
 
-from selective_replay.agent.onnx_policy import INPUT, OUTPUT, RISK
+from selective_replay.agent.onnx_policy import INPUT, OBJECT_RISKS, OUTPUT, RISK, RISKS
 from selective_replay.learning.networks import Network, ObjectNetwork
+from selective_replay.settings.spaces import Space
 
 # Old enough for onnxruntime 1.16, which vehicles' computers still ship.
 IR_VERSION = 7
 OPSET = 13
+PLAIN: dict[Any, str] = {
+    "sigmoid": "Sigmoid",
+    nn.functional.softplus: "Softplus",
+    operator.sub: "Sub",
+    operator.matmul: "MatMul",
+}
+REDUCTIONS: dict[Any, str] = {"amax": "ReduceMax", "logsumexp": "ReduceLogSumExp"}
 
 
-class _Graph:
-    def __init__(self) -> None:
-        self.nodes: list[onnx.NodeProto] = []
-        self.weights: list[onnx.TensorProto] = []
+class _Policy(nn.Module):
+    """A network with the outputs that a policy file has."""
 
-    def add(self, operator: str, *inputs: str, name: str = "", **attributes: Any) -> str:
-        name = name or f"layer_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
-        return name
+    def __init__(self, network: Network, space: Space) -> None:
+        super().__init__()
+        self.network, self._closed_loop = network, space.closed_loop
 
-    def constant(self, values: Any) -> str:
-        """A node, so that the initializers are the parameters alone."""
-        return self.add("Constant", value=numpy_helper.from_array(np.asarray(values)))
+    def forward(self, observation: Tensor) -> dict[str, Tensor]:
+        if not isinstance(network := self.network, ObjectNetwork):
+            return {OUTPUT: network(observation)}
+        judgement = network.judge(observation)
+        risks = judgement.log_odds.sigmoid()
+        outputs = {OUTPUT: network.q_values(risks, judgement), RISK: risks[:, 0]}
+        if self._closed_loop:
+            outputs |= {RISKS: risks, OBJECT_RISKS: judgement.each_log_odds.sigmoid()[:, :, 0]}
+        return outputs
 
-    def layer(self, layer: nn.Module, before: str, name: str = "") -> str:
-        name = name or f"layer_{len(self.nodes)}"
-        own = [
-            numpy_helper.from_array(parameter.numpy(force=True), f"{name}.{kind}")
-            for kind, parameter in layer.named_parameters()
-        ]
-        self.weights += own
-        self.nodes.append(_node(layer, [before, *(tensor.name for tensor in own)], name))
-        return name
 
-    def layers(self, layers: Iterable[nn.Module], value: str) -> str:
-        for layer in layers:
-            if not isinstance(layer, nn.Dropout):
-                value = self.layer(layer, value)
-        return value
+class Exporter:
+    """Writes a network as it is at each call, and as it is without dropout."""
 
-    def reshaped(self, value: str, *shape: int, name: str = "") -> str:
-        return self.add("Reshape", value, self.constant(np.array(shape, np.int64)), name=name)
+    def __init__(self, network: Network, space: Space) -> None:
+        self._policy, self._space = _Policy(network, space), space
+        self._nodes: list[onnx.NodeProto] = []
+        for node in fx.Tracer().trace(self._policy).nodes:
+            self._translate(node)
 
-    def over_objects(self, network: ObjectNetwork, rows: int, features: int) -> None:
-        add, width = self.add, network.values.in_features
-        each = self.layers(network.body, self.reshaped(INPUT, -1, features))
-        odds = self.reshaped(self.layer(network.risk, each), -1, rows)
-        risk = add("Sigmoid", add("ReduceLogSumExp", odds, axes=[1]))
-        self.reshaped(risk, -1, name=RISK)
-        pooled = add("ReduceMax", self.reshaped(each, -1, rows, width), axes=[1], keepdims=0)
-        values, columns = self.layer(network.values, pooled), np.arange(len(network.costs))
-        safe, waiting = (
-            add("Gather", values, self.constant(part), axis=1) for part in np.split(columns, [1])
+    def model(self, metadata: Mapping[str, str]) -> bytes:
+        """Return a self-contained model, for any batch size."""
+        space, parameters = self._space, self._policy.named_parameters()
+        shapes = {OUTPUT: [len(space.actions)], RISK: [], RISKS: [space.risks], OBJECT_RISKS: space.shape[:1]}
+        graph = helper.make_graph(
+            self._nodes,
+            "q_network",
+            [_batch_of(INPUT, space.shape)],
+            [_batch_of(name, shapes[name]) for name in self._outputs],
+            [numpy_helper.from_array(each.numpy(force=True), name) for name, each in parameters],
         )
-        parts = add("Concat", risk, add("Softplus", waiting), axis=1)
-        costs = add("MatMul", parts, self.constant(network.costs.numpy(force=True)))
-        add("Sub", safe, costs, name=OUTPUT)
+        model = helper.make_model(
+            graph,
+            producer_name="selective_replay",
+            ir_version=IR_VERSION,
+            opset_imports=[helper.make_opsetid("", OPSET)],
+        )
+        helper.set_model_props(model, dict(metadata))
+        return model.SerializeToString()
 
+    def _add(self, kind: str, *inputs: Any, name: str = "", **attributes: Any) -> str:
+        name = name or f"step_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, list(map(str, inputs)), [name], **attributes))
+        return name
 
-def export_onnx(
-    network: Network, observation_shape: tuple[int, ...], metadata: Mapping[str, str]
-) -> bytes:
-    """Return a self-contained model that equals the network in eval mode, for any batch size."""
-    parts = _Graph()
-    if isinstance(network, ObjectNetwork):
-        parts.over_objects(network, *observation_shape)
-    else:
-        *body, last = network
-        parts.layer(last, parts.layers(body, INPUT), OUTPUT)
-    outputs = [_batch_of(OUTPUT, tuple(parts.weights[-1].dims))]
-    outputs += [_batch_of(RISK, ())] * isinstance(network, ObjectNetwork)
-    inputs = [_batch_of(INPUT, observation_shape)]
-    graph = helper.make_graph(parts.nodes, "q_network", inputs, outputs, parts.weights)
-    model = helper.make_model(
-        graph,
-        producer_name="selective_replay",
-        ir_version=IR_VERSION,
-        opset_imports=[helper.make_opsetid("", OPSET)],
-    )
-    helper.set_model_props(model, dict(metadata))
-    return model.SerializeToString()
+    def _constant(self, values: Any, name: str = "") -> str:
+        """A node, so that the initializers are the parameters alone."""
+        return self._add("Constant", name=name, value=numpy_helper.from_array(np.asarray(values)))
+
+    def _translate(self, node: fx.Node) -> None:
+        arguments: Any = node.args
+        if node.op == "output":
+            self._outputs = [self._add("Identity", value, name=n) for n, value in arguments[0].items()]
+        elif node.op == "get_attr":
+            self._constant(self._policy.get_buffer(str(node.target)).numpy(force=True), node.name)
+        elif node.op == "call_module":
+            self._layer(str(node.target), arguments[0], node.name)
+        elif node.target in PLAIN:
+            self._add(PLAIN[node.target], *arguments, name=node.name)
+        elif node.target in REDUCTIONS:
+            value, axis = arguments
+            self._add(REDUCTIONS[node.target], value, name=node.name, axes=[axis], keepdims=0)
+        elif node.target is torch.cat:
+            self._add("Concat", *arguments[0], name=node.name, axis=arguments[1])
+        elif node.target is operator.getitem:
+            self._indexed(*arguments, node.name)
+        elif node.op != "placeholder":
+            raise TypeError(f"no ONNX form is known for {node.target}")
+
+    def _indexed(self, value: fx.Node, index: tuple[Any, ...], name: str) -> None:
+        """Only the last of the indexed axes may be cut."""
+        axis, last = len(index) - 1, index[-1]
+        if isinstance(last, slice):
+            bounds = last.start or 0, last.stop or 2**31, axis
+            self._add("Slice", value, *(self._constant([each]) for each in bounds), name=name)
+        else:
+            self._add("Gather", value, self._constant(last), name=name, axis=axis)
+
+    def _layer(self, path: str, value: fx.Node, name: str) -> None:
+        weight, bias = f"{path}.weight", f"{path}.bias"
+        match layer := self._policy.get_submodule(path):
+            case nn.Linear() if self._space.network == "objects":  # Gemm takes only matrices.
+                product = self._add("MatMul", value, self._add("Transpose", weight))
+                self._add("Add", product, bias, name=name)
+            case nn.Linear():
+                self._add("Gemm", value, weight, bias, name=name, transB=1)
+            case nn.Conv2d():
+                pads = [*layer.padding, *layer.padding]
+                self._add("Conv", value, weight, bias, name=name, strides=layer.stride, pads=pads)
+            case nn.ReLU():
+                self._add("Relu", value, name=name)
+            case nn.Flatten():
+                self._add("Flatten", value, name=name)
+            case nn.Dropout():
+                self._add("Identity", value, name=name)
+            case _:
+                raise TypeError(f"no ONNX form is known for {layer}")
 
 
 def weights_in(model: bytes) -> list[np.ndarray]:
@@ -98,19 +141,5 @@ def weights_in(model: bytes) -> list[np.ndarray]:
     return list(map(numpy_helper.to_array, onnx.load_from_string(model).graph.initializer))
 
 
-def _batch_of(name: str, shape: tuple[int, ...]) -> onnx.ValueInfoProto:
+def _batch_of(name: str, shape: Any) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *shape])
-
-
-def _node(layer: nn.Module, inputs: list[str], output: str) -> onnx.NodeProto:
-    match layer:
-        case nn.Linear():
-            return helper.make_node("Gemm", inputs, [output], transB=1)
-        case nn.Conv2d():
-            pads = [*layer.padding, *layer.padding]
-            return helper.make_node("Conv", inputs, [output], strides=layer.stride, pads=pads)
-        case nn.ReLU():
-            return helper.make_node("Relu", inputs, [output])
-        case nn.Flatten():
-            return helper.make_node("Flatten", inputs, [output])
-    raise TypeError(f"no ONNX form is known for {layer}")

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from selective_replay.agent.onnx_policy import OnnxPolicy, name_of, policy_metadata, replace_policy
-from selective_replay.settings.spaces import Space
+from selective_replay.settings.spaces import MAX_POLICY_BYTES, Space
 from selective_replay.errors import InputError
 from selective_replay.learning.checkpoint import FORMAT, read_checkpoint
 from selective_replay.learning.dqn import DoubleDqn
-from selective_replay.learning.export import export_onnx, weights_in
+from selective_replay.learning.export import Exporter, weights_in
 from selective_replay.learning.networks import q_network
 from selective_replay.learning.replay_ratio import UNKNOWN, Counts, ReplayRatio
 from selective_replay.memory.fields import Batch
@@ -44,11 +44,12 @@ class Learner:
         self._checkpoint, self._policy_file = checkpoint, policy_file
         self.space = space
         torch.set_num_threads(settings.threads)
+        self._size = checked_size(space, settings)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            layers = settings.hidden, settings.dropout
-            network = q_network(space.shape, len(space.actions), *layers, crash_cost)
-        self._dqn = DoubleDqn(network.to(check_device(settings)), settings, seed)
+            network = q_network(space, settings.hidden, settings.dropout, crash_cost)
+        self._dqn = DoubleDqn(network.to(check_device(settings)), space, settings, seed)
+        self._exporter = Exporter(self._dqn.policy_network, space)
         self.replay_ratio = ReplayRatio(settings)
         self.batch_size = settings.batch_size
         self.td_error = 0.0
@@ -75,7 +76,7 @@ class Learner:
         except InputError:
             return False
         weights = weights_in(policy.model)
-        fits = sum(each.size for each in weights) == self.space.weights(self._settings.hidden)
+        fits = sum(each.size for each in weights) == self._size
         if not fits or policy.version <= self.policy_version:
             return False
         updates = (policy.version - 1) * self._settings.export_every
@@ -157,7 +158,7 @@ class Learner:
     def export(self) -> None:
         self.policy_version += 1
         metadata = policy_metadata(self.space, self.policy_version)
-        self.policy = export_onnx(self._dqn.policy_network, self.space.shape, metadata)
+        self.policy = self._exporter.model(metadata)
 
 
 def check_device(settings: LearnerSettings) -> torch.device:
@@ -165,3 +166,16 @@ def check_device(settings: LearnerSettings) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"learner.device={name}, but torch sees no such GPU: use cpu")
     return device
+
+
+def checked_size(space: Space, settings: LearnerSettings) -> int:
+    """Return how many parameters the network has, without making them."""
+    with torch.device("meta"):
+        network = q_network(space, settings.hidden, settings.dropout)
+    size = sum(each.numel() for each in network.parameters())
+    if 4 * size > MAX_POLICY_BYTES - 2**16:
+        raise InputError(
+            f"learner.hidden={list(settings.hidden)} makes a policy of {size / 2**18:,.0f} MiB, "
+            f"and the limit is {MAX_POLICY_BYTES >> 20} MiB: use fewer or narrower layers"
+        )
+    return size

@@ -8,51 +8,50 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from selective_replay.settings.sections import RewardSettings
+from selective_replay.settings.spaces import Space
 
 FIRST_WAITING_COST = -3.0
 """Before the softplus: about 0.05."""
 
 
 class Judgement(NamedTuple):
+    each_log_odds: Tensor
+    """That each action collides with each object."""
     log_odds: Tensor
-    """That going now collides."""
+    """That each action collides at all. Of the paper's actions, only going can."""
     safe: Tensor
     """The value of going, if it does not collide."""
     waiting: Tensor
-    """What each wait costs beyond the next shorter one."""
+    """What each further action costs in time, beyond the one before it."""
 
 
 class ObjectNetwork(nn.Module):
     """One MLP judges each object, and pooling makes their order irrelevant.
 
     The objects' odds of a collision add up. The Q-values have the form that the task gives them:
-    no wait beats a safe crossing, and no wait beats a shorter one, which can be repeated.
+    an action is worth a safe crossing, less the time that it loses, less its risk of a crash.
     """
 
     costs: Tensor
 
     def __init__(
-        self,
-        features: int,
-        num_actions: int,
-        hidden: Sequence[int],
-        dropout: float,
-        crash_cost: float,
+        self, space: Space, hidden: Sequence[int], dropout: float, crash_cost: float
     ) -> None:
         super().__init__()
-        self.body = nn.Sequential(*list(dense_network((features,), 1, hidden, dropout))[:-1])
-        self.risk, self.values = nn.Linear(hidden[-1], 1), nn.Linear(hidden[-1], num_actions)
+        actions = len(space.actions)
+        self.body = _hidden_layers(space.shape[1], hidden, dropout)
+        self.risk, self.values = nn.Linear(hidden[-1], space.risks), nn.Linear(hidden[-1], actions)
         nn.init.constant_(self.values.bias[1:], FIRST_WAITING_COST)
-        waits = torch.ones(num_actions - 1, num_actions - 1).triu()
-        self.register_buffer("costs", torch.block_diag(torch.tensor([[crash_cost]]), waits))
+        waits = torch.ones(actions, actions).triu()[1:]
+        self.register_buffer("costs", torch.cat((crash_cost * torch.eye(space.risks, actions), waits)))
 
-    def judge(self, rows: Tensor, training: bool = False) -> Judgement:
-        each = forward(self.body, rows, training)
-        values = self.values(each.amax(1))
-        return Judgement(self.risk(each).logsumexp(1), values[:, :1], softplus(values[:, 1:]))
+    def judge(self, rows: Tensor) -> Judgement:
+        each = self.body(rows)
+        odds, values = self.risk(each), self.values(each.amax(1))
+        return Judgement(odds, odds.logsumexp(1), values[:, :1], softplus(values[:, 1:]))
 
-    def q_values(self, risk: Tensor, judgement: Judgement) -> Tensor:
-        return judgement.safe - torch.cat((risk, judgement.waiting), 1) @ self.costs
+    def q_values(self, risks: Tensor, judgement: Judgement) -> Tensor:
+        return judgement.safe - torch.cat((risks, judgement.waiting), 1) @ self.costs
 
     def forward(self, rows: Tensor) -> Tensor:
         judgement = self.judge(rows)
@@ -63,39 +62,33 @@ Network = nn.Sequential | ObjectNetwork
 
 
 def q_network(
-    observation_shape: tuple[int, ...],
-    num_actions: int,
+    space: Space,
     hidden: Sequence[int],
     dropout: float,
     crash_cost: float = RewardSettings().crash_cost,
 ) -> Network:
-    if len(observation_shape) == 2:
-        return ObjectNetwork(observation_shape[1], num_actions, hidden, dropout, crash_cost)
-    return dense_network(observation_shape, num_actions, hidden, dropout)
+    if space.network == "objects":
+        return ObjectNetwork(space, hidden, dropout, crash_cost)
+    first = nn.Sequential()
+    if space.network == "convolutional":
+        first.append(nn.Conv2d(space.shape[0], 16, kernel_size=4, stride=2, padding=1))
+        first.append(nn.ReLU())
+        first.append(nn.Conv2d(16, 32, kernel_size=3, stride=2, padding=1))
+        first.append(nn.ReLU())
+        first.append(nn.Flatten())
+    width = first(torch.zeros(1, *space.shape)).shape[1]
+    return first + dense_network(width, len(space.actions), hidden, dropout)
 
 
-def dense_network(
-    observation_shape: tuple[int, ...], num_actions: int, hidden: Sequence[int], dropout: float
-) -> nn.Sequential:
-    network = nn.Sequential()
-    if len(observation_shape) == 3:
-        network.append(nn.Conv2d(observation_shape[0], 16, kernel_size=4, stride=2, padding=1))
-        network.append(nn.ReLU())
-        network.append(nn.Conv2d(16, 32, kernel_size=3, stride=2, padding=1))
-        network.append(nn.ReLU())
-        network.append(nn.Flatten())
-    width = network(torch.zeros(1, *observation_shape)).shape[1]
+def dense_network(inputs: int, outputs: int, hidden: Sequence[int], dropout: float) -> nn.Sequential:
+    return _hidden_layers(inputs, hidden, dropout).append(nn.Linear(hidden[-1], outputs))
+
+
+def _hidden_layers(width: int, hidden: Sequence[int], dropout: float) -> nn.Sequential:
+    layers = nn.Sequential()
     for size in hidden:
-        network.extend((nn.Linear(width, size), nn.ReLU(), nn.Dropout(dropout)))
+        layers.extend((nn.Linear(width, size), nn.ReLU(inplace=True)))
+        if dropout:
+            layers.append(nn.Dropout(dropout))
         width = size
-    return network.append(nn.Linear(width, num_actions))
-
-
-def forward(network: nn.Sequential, values: Tensor, training: bool = False) -> Tensor:
-    """Like calling it, but `train`, `eval` and torch's own dropout add half to an update's time."""
-    for layer in network:
-        if not isinstance(layer, nn.Dropout):
-            values = layer.forward(values)
-        elif training:
-            values = values * torch.rand_like(values).ge_(layer.p).div_(1 - layer.p)
-    return values
+    return layers

@@ -28,6 +28,8 @@ class Transitions(NamedTuple):
     """Counterfactual: the action was not carried out, and its outcome was computed afterwards."""
     result: np.ndarray
     """How the action ended, as the agent's `Result`. A risk is learned from it."""
+    alternatives: np.ndarray
+    """What each action would have done from the same observation, as bits. 0 says nothing."""
 
     @classmethod
     def one(
@@ -42,6 +44,7 @@ class Transitions(NamedTuple):
         truncated: bool = False,
         derived: bool = False,
         result: int = 0,
+        alternatives: int = 0,
         episode: int = 0,
         step: int = 0,
     ) -> "Transitions":
@@ -66,9 +69,18 @@ class Transitions(NamedTuple):
         ends[-1:] = True
         return ends
 
-    def check(self, observation_shape: tuple[int, ...], num_actions: int) -> None:
+    def check(
+        self, observation_shape: tuple[int, ...], num_actions: int, next_observations: bool = True
+    ) -> None:
+        """Without `next_observations`, that column has no values and every transition is terminal."""
+        if not (next_observations or self.terminated.all()):
+            raise InputError("a transition without a next observation must be terminated")
+        shapes = {
+            "observation": observation_shape,
+            "next_observation": observation_shape if next_observations else (0,),
+        }
         for name, column in zip(self._fields, self, strict=True):
-            shape = (self.size, *(observation_shape if name.endswith("observation") else ()))
+            shape = (self.size, *shapes.get(name, ()))
             if column.shape != shape:
                 raise InputError(f"{name} has shape {column.shape}, but should have {shape}")
             if column.dtype.kind == "f" and not all_finite(column):
@@ -83,7 +95,7 @@ class Transitions(NamedTuple):
 DTYPES = dict(
     zip(
         Transitions._fields,
-        map(np.dtype, ("u8", "u4", "f4", "i4", "f4", "f4", "f4", "?", "?", "?", "u1")),
+        map(np.dtype, ("u8", "u4", "f4", "i4", "f4", "f4", "f4", "?", "?", "?", "u1", "u1")),
         strict=True,
     )
 )

@@ -1,207 +1,218 @@
-"""The shield: would going hit something if everyone carried on? It is geometry, and learns nothing.
+"""The shield: which action is safest if everyone carries on? It is geometry, and learns nothing.
 
-The ego's crossing is cut into cells along its path, each with the time in which the ego may be
-there. An object conflicts if one of its predicted motions sweeps through a cell in that time.
+It lets the driver's action pass if that keeps its room from every object. Otherwise it weighs
+going on, creeping and braking alike, and braking includes the time for which the ego then stands.
 """
 
-import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import cached_property
 
 import numpy as np
 
-from selective_replay.scene.footprints import Boxes, ego_along_path, ego_box, penetration
-from selective_replay.scene.launch import Launch, arrival_times
+from selective_replay.crossing.actions import BRAKE, CREEP, GO, Decision
+from selective_replay.crossing.collision import (
+    LOOK_AHEAD,
+    could_have_braked,
+    is_from_behind,
+    is_in_lane,
+)
+from selective_replay.crossing.machine import STANDING_SPEED
+from selective_replay.crossing.manoeuvres import STAND_SECONDS, Egos, Manoeuvre, planned
+from selective_replay.crossing.motion import with_vehicle
+from selective_replay.safety.conflicts import (
+    NO_ROOM,
+    Cells,
+    Conflict,
+    Room,
+    cut,
+    first_conflict,
+    swept,
+)
+from selective_replay.scene.footprints import ego_box, penetration
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.prediction import (
     Predictor,
     Slices,
+    along_lanes,
     constant_rates,
     constant_velocity,
     given_paths,
 )
-from selective_replay.scene.scene import MAX_CROSSING_LENGTH, Scene
-from selective_replay.scene.tracks import Tracks
-from selective_replay.settings.sections import VehicleSettings
+from selective_replay.scene.scene import BEYOND_THE_EXIT, Scene
+from selective_replay.settings.sections import DriverSettings, VehicleSettings
 
-MARGIN = 0.25
-"""Metres kept from every object. The gap in time adds room along its way, and none beside it."""
-VULNERABLE_MARGIN = 0.75
-VULNERABLE_GAP = 0.5
-"""Seconds that people, riders and animals get on top of the gap."""
-CELL_METRES = 0.5
-REACTION_SECONDS = 0.2
 OBSTACLE_SPEED = 3.0
 """What is slower than this is an obstacle, and not cross traffic."""
 UNDER_WAY = 0.4
 """The share of its room that a crossing must keep. With all of it, noise would end many."""
-SLICES_AT_ONCE = 128
-
-
-class Room(NamedTuple):
-    share: float
-    """Of the margins, and of the gap that vulnerable road users get on top."""
-    gap: float
-
-
-NO_ROOM = Room(0.0, 0.0)
-
-
-class Cells(NamedTuple):
-    boxes: Boxes
-    enters: np.ndarray
-    leaves: np.ndarray
+OVER_THE_LINE = 0.3
+"""Metres beyond the stop line up to which a stand is out of everyone's way."""
+FOLLOWING_DISTANCE = 2.0
+LONGEST_STAND = 8.0
+URGENT_SECONDS = 5.0
+"""A driver that wants to stand is overruled only if it would be hit this soon."""
+MANOEUVRES = {GO: Manoeuvre.GO, CREEP: Manoeuvre.CREEP, BRAKE: Manoeuvre.BRAKE}
+REASONS = {
+    GO: "the shield saw that going on is safer",
+    CREEP: "the shield saw that creeping is safer",
+    BRAKE: "the shield saw a conflict",
+}
 
 
 class Shield:
     def __init__(self, vehicle: VehicleSettings, gap: float) -> None:
         self._vehicle, self._gap = vehicle, gap
-        # A planner's path is that of the odometry's frame, and SUMO's that of the centre.
-        self._pivot = vehicle.centre_ahead if vehicle.onboard else 0.0
 
-    def vetoes(self, scene: Scene, tracks: Tracks) -> bool:
-        """Whether setting off now might meet an object. `tracks` end with this scene's."""
-        going, room = self._going(scene), Room(1.0, self._gap)
-        # The cheaper motion settles most vetoes, and needs no tracks.
-        return (
-            _meets(going, scene.objects, constant_velocity, room)
-            or _meets(going, tracks.completed(scene.objects), constant_rates, room)
-            or (any(scene.objects.paths) and _meets(going, scene.objects, given_paths, room))
-            or self._is_exit_blocked(scene, scene.objects, room)
-        )
+    def safest(self, scene: Scene, decision: Decision) -> Decision:
+        """Return the decision to carry out. The objects must have the rates of their tracks."""
+        wanted = decision.action if decision.action in (GO, CREEP) else BRAKE
+        waits = scene.ego.speed < STANDING_SPEED and -OVER_THE_LINE < scene.stop_line < 1
+        if not scene.objects.size or (wanted == BRAKE and (waits or not scene.closed_loop)):
+            return decision
+        outlook = _Outlook(with_vehicle(scene, self._vehicle), self._gap)
+        if wanted == BRAKE and outlook.can_wait:
+            return outlook.short_of_obstacles(decision)
+        if not (danger := outlook.danger(wanted)):
+            return decision
+        action = BRAKE if outlook.can_wait else outlook.least_dangerous(wanted)
+        if action == wanted:
+            return decision
+        cause = int(outlook.objects.id[danger.owner])
+        decision = decision._replace(action=action, reason=REASONS[action], shielded=True, cause=cause)
+        return outlook.short_of_obstacles(decision) if outlook.can_wait else decision
 
-    def should_stop(self, scene: Scene) -> bool:
-        """For a crossing under way: whether there is a danger against which braking helps."""
-        # Braking comes too late for what already overlaps, which is seldom real. And a crossing
-        # cannot be given up for each new object whose velocity is a message or two away.
-        objects = scene.objects.only(penetration(ego_box(scene.ego), scene.objects) <= 0)
-        objects = objects._replace(velocity_known=np.ones(objects.size, bool))
-        going, room = self._going(scene), Room(UNDER_WAY, UNDER_WAY * self._gap)
-        near = conflicts(going, objects, room)
-        if not (near.any() or self._is_exit_blocked(scene, objects, room)):
-            return False
-        braking = self._braking(scene, going.leaves[-1])
-        if not (conflicts(braking, objects, room).any() or self._strands(scene, braking, objects)):
-            return True
-        ahead = scene.in_ego_frame(objects.position).real > scene.ego.length / 2
-        sideways = np.abs((objects.velocity / scene.ego.heading).imag)
-        # Neither keeps its room. Braking may still turn a hit into a near miss, or a slower hit.
-        spared = conflicts(going, objects, NO_ROOM) & ~conflicts(braking, objects, NO_ROOM)
-        return bool((spared | (near & ahead & (sideways < OBSTACLE_SPEED))).any())
 
-    def _plan(self, scene: Scene) -> tuple[float, tuple[Launch, ...], float]:
-        length = scene.crossing_length or self._vehicle.crossing_length
-        return length, scene.launches or self._vehicle.launches, max(0.0, scene.ego.speed)
+def shield_for(driver: DriverSettings, vehicle: VehicleSettings) -> Shield | None:
+    return Shield(vehicle, driver.shield_gap) if driver.shield else None
 
-    def _going(self, scene: Scene) -> Cells:
-        length, launches, speed = self._plan(scene)
-        earliest, latest = arrival_times(launches, distances := _cut(length), speed)
-        return Cells(self._swept(scene, distances), earliest[:-1], latest[1:])
 
-    def _is_exit_blocked(self, scene: Scene, objects: Objects, room: Room) -> bool:
+class _Outlook:
+    """What each action would meet in one scene. Nothing is worked out before it is needed."""
+
+    def __init__(self, scene: Scene, gap: float) -> None:
+        assert scene.route
+        assert scene.braking
+        ego, objects, self._scene = scene.ego, scene.objects, scene
+        self._speed, self._size = max(0.0, ego.speed), complex(ego.length, ego.width)
+        spare = scene.stop_line - scene.braking.distance(self._speed)
+        self.can_wait = spare > -OVER_THE_LINE or not scene.closed_loop
+        """Whether the ego can still stop at the line."""
+        self._room = Room(1.0, gap)
+        if scene.going and spare < 1:
+            self._room = Room(UNDER_WAY, UNDER_WAY * gap)
+            # Braking comes too late for what already overlaps, which is seldom real. And a
+            # crossing cannot be given up for each new object whose velocity is a message away.
+            objects = objects.only(penetration(ego_box(ego), objects) <= 0)
+            objects = objects._replace(velocity_known=np.ones(objects.size, bool))
+        self.objects, self._route = objects, scene.route.after(scene.stop_line)
+        self._start, self._length = -scene.stop_line, scene.crossing_length - scene.stop_line
+        starts = np.full(len(scene.launches), self._start)
+        self._egos = Egos.of(starts, self._speed, np.transpose(scene.launches), scene.braking)
+        self._paths = planned(self._route, self._length, self._egos)
+        self._horizon = float(self._paths.ends[:, Manoeuvre.GO].max())
+        self._predictions: dict[Predictor, Slices] = {}
+        self._conflicts: dict[tuple[int, Room], Conflict | None] = {}
+
+    def danger(self, action: int) -> Conflict | None:
+        """Return why the driver's action cannot pass as it is."""
+        if action != BRAKE:
+            return self._conflict(action, self._room)
+        hit = self._conflict(BRAKE, NO_ROOM)
+        return hit if hit and hit.seconds < URGENT_SECONDS else None
+
+    def least_dangerous(self, wanted: int) -> int:
+        """Prefer an action that keeps its room, then one that misses, and then the latest hit."""
+        for action in (BRAKE, GO, CREEP):
+            if not self._conflict(action, self._room):
+                return action
+        hits = {action: self._conflict(action, NO_ROOM) for action in (wanted, BRAKE, GO, CREEP)}
+        if (near := self._conflict(GO, self._room)) and self._is_obstacle(near.owner):
+            hits = {BRAKE: hits[BRAKE]} | hits  # Braking at least makes for a slower hit.
+        return max(hits, key=lambda action: hit.seconds if (hit := hits[action]) else np.inf)
+
+    def short_of_obstacles(self, decision: Decision) -> Decision:
+        """Keep a brake from rolling up to the line through whoever is before it, as in a queue."""
+        if self._scene.stop_line < 1 or not self._scene.closed_loop:
+            return decision
+        cells = self._cells(Manoeuvre.BRAKE, 0.0)
+        if not (conflict := first_conflict(cells, self.objects, self._futures(GO), self._room)):
+            return decision
+        metres = max(0.01, conflict.distance - self._start - FOLLOWING_DISTANCE)
+        cause = int(self.objects.id[conflict.owner])
+        return decision._replace(stop_within=metres, reason=REASONS[BRAKE], cause=cause)
+
+    def _conflict(self, action: int, room: Room) -> Conflict | None:
+        if (action, room) not in self._conflicts:
+            cells = self._cells(MANOEUVRES[action], 0.0 if action == GO else self._stand)
+            found = first_conflict(cells, self.objects, self._futures(action), room)
+            self._conflicts[action, room] = found or (self._at_exit(room) if action == GO else None)
+        return self._conflicts[action, room]
+
+    @cached_property
+    def _stand(self) -> float:
+        """A stand must be safe until the ego could have left again."""
+        left = np.array(self._length - self._paths.distances[0, Manoeuvre.BRAKE, -1]).clip(min=0)
+        restart = max(float(launch.times(left)) for launch in self._scene.launches)
+        return min(max(restart, STAND_SECONDS), LONGEST_STAND)
+
+    def _cells(self, manoeuvre: Manoeuvre, stand: float) -> Cells:
+        paths = self._paths
+        distances = cut(self._start, paths.distances[:, manoeuvre, -1].max())
+        rows = len(Manoeuvre) * np.arange(len(paths.ends))[:, None] + manoeuvre
+        times = paths.times_at(rows, np.broadcast_to(distances, (len(rows), len(distances))))
+        enters, leaves = times.min(axis=0)[:-1], times.max(axis=0)[1:]
+        enters[0] = 0
+        leaves[-2:] += stand  # Brakes that bite sooner leave it standing a little further back.
+        return Cells(swept(self._route, self._size, distances), distances[:-1], enters, leaves)
+
+    def _at_exit(self, room: Room) -> Conflict | None:
         """The crossing ends at speed, so whoever takes over needs the room to stop."""
-        obstacles = objects.only(np.abs(objects.velocity) < OBSTACLE_SPEED)
-        if not obstacles.size:
-            return False
-        length, launches, start = self._plan(scene)
-        speed = max(
-            start,
-            *(min(e.speed, math.sqrt(start**2 + 2 * e.acceleration * length)) for e in launches),
-        )
-        braking = min(MAX_CROSSING_LENGTH, speed**2 / (2 * self._vehicle.deceleration))
-        distances = np.append(0, length + _cut(braking))
-        earliest, latest = arrival_times(launches, distances, start)
-        cells = Cells(
-            self._swept(scene, distances).only(slice(1, None)), earliest[1:-1], latest[2:]
-        )
-        return _meets(cells, obstacles, constant_velocity, room)
+        slow = np.abs(self.objects.velocity) < OBSTACLE_SPEED
+        if not slow.any():
+            return None
+        going = self._paths.only(np.s_[:, Manoeuvre.GO])
+        metres, seconds = (each[:, -1] - each[:, -2] for each in going[:2])
+        speeds = np.maximum(metres / np.maximum(seconds, 1e-9), 0.1)
+        braking = min(BEYOND_THE_EXIT, speeds.max() ** 2 / (2 * self._egos.deceleration[0]))
+        distances = cut(self._length, self._length + braking)
+        times = going.ends[:, None] + (distances - self._length) / speeds[:, None]
+        boxes = swept(self._route, self._size, distances)
+        cells = Cells(boxes, distances[:-1], times.min(axis=0)[:-1], times.max(axis=0)[1:])
+        future = constant_velocity(self.objects, cells.leaves[-1] + room.longest_gap)
+        return first_conflict(cells, self.objects, [future.only(slow & ~self._followers)], room)
 
-    def _braking(self, scene: Scene, horizon: float) -> Cells:
-        speed, deceleration = max(scene.ego.speed, 0.1), self._vehicle.deceleration
-        distances = _cut(stopping_distance(speed, deceleration))
-        # Played backwards, a stop is a launch.
-        back = Launch(deceleration, speed).times(distances[-1] - distances)
-        times = back[0] - back
-        # Brakes that bite sooner leave it in another's way for longer.
-        leaves = np.append(times[1:-1], max(horizon, times[-1])) + REACTION_SECONDS
-        return Cells(self._swept(scene, distances), times[:-1], leaves)
+    def _futures(self, action: int) -> Iterator[Slices]:
+        """Yield the cheapest prediction first, since it settles most conflicts."""
+        ignored = self._followers if action == GO else self._braking_followers
+        stand = self._paths.ends.max() + LONGEST_STAND
+        for predict in (constant_velocity, self._on_lanes, constant_rates, given_paths):
+            if predict not in self._predictions:
+                # Beyond the crossing's own time, an acceleration or a turn rate says little.
+                horizon = self._horizon if predict is constant_rates else stand
+                self._predictions[predict] = predict(self.objects, horizon + self._room.longest_gap)
+            future = self._predictions[predict]
+            yield future.only(~ignored[future.owner]) if ignored.any() else future
 
-    def _strands(self, scene: Scene, braking: Cells, objects: Objects) -> bool:
-        """Whether something comes to where the vehicle would stop, before it could leave again."""
-        length, launches, _ = self._plan(scene)
-        _, restart = arrival_times(launches, np.array([length]), 0.0)
-        standing = Cells(
-            braking.boxes.only(slice(-1, None)), braking.enters[-1:], braking.leaves[-1:] + restart
-        )
-        # So far ahead, an acceleration or a turn rate says little.
-        return any(
-            _meets(standing, objects, predict, NO_ROOM)
-            for predict in (constant_velocity, given_paths)
-        )
+    def _on_lanes(self, objects: Objects, horizon: float) -> Slices:
+        return along_lanes(objects, horizon, self._scene.lanes)
 
-    def _swept(self, scene: Scene, distances: np.ndarray) -> Boxes:
-        """Return boxes that cover the ego on its way from each distance to the next."""
-        ego = ego_along_path(scene, distances, self._pivot)
-        turn = np.angle(ego.heading[1:] * ego.heading[:-1].conj())
-        heading = ego.heading[:-1] * np.exp(0.5j * turn)
-        shift = np.diff(ego.centre)
-        slide = shift * heading.conj() / 2
-        half = ego.half + np.abs(slide.real) + 1j * np.abs(slide.imag)
-        return Boxes(ego.centre[:-1] + shift / 2, heading, half, np.abs(turn * ego.half) / 2)
+    @cached_property
+    def _followers(self) -> np.ndarray:
+        """Those behind the ego in its lane. To keep their distance is up to them."""
+        ego = ego_box(self._scene.ego)
+        return is_from_behind(ego, self.objects) & is_in_lane(ego, self.objects)
 
+    @cached_property
+    def _braking_followers(self) -> np.ndarray:
+        """Those of them who could stop behind the ego if it stood."""
+        objects, ego = self.objects, self._scene.ego
+        speed = np.maximum(np.abs(objects.velocity), 0.1)
+        gap = np.abs(objects.position - ego.position) - (objects.length + ego.length) / 2
+        warning = (gap + self._egos.stopping_distance[0]) / speed
+        standing = np.zeros((objects.size, len(LOOK_AHEAD)))
+        return self._followers & could_have_braked(speed, warning, standing)
 
-def stopping_distance(speed: float, deceleration: float) -> float:
-    return speed * REACTION_SECONDS + speed**2 / (2 * deceleration)
-
-
-def conflicts(cells: Cells, objects: Objects, room: Room) -> np.ndarray:
-    """Return which objects conflict with the cells under any of their motions."""
-    found = np.zeros(objects.size, bool)
-    for predict in (constant_velocity, constant_rates, given_paths):
-        for owners in _hits(cells, objects, predict, room):
-            found[owners] = True
-    return found
-
-
-def _meets(cells: Cells, objects: Objects, predict: Predictor, room: Room) -> bool:
-    return next(_hits(cells, objects, predict, room), None) is not None
-
-
-def _hits(cells: Cells, objects: Objects, predict: Predictor, room: Room) -> Iterator[np.ndarray]:
-    """Yield the objects that come within their margin of a cell, within their gap of its time."""
-    vulnerable, centres = objects.vulnerable, cells.boxes.centre
-    margins = room.share * np.where(vulnerable, VULNERABLE_MARGIN, MARGIN)
-    gaps = room.gap + room.share * VULNERABLE_GAP * vulnerable
-    future = predict(objects, cells.leaves.max() + gaps.max(initial=0))
-    # Bounding circles sort out most slices, and then most pairs of a slice and a cell.
-    reach = objects.reach + margins + (np.abs(cells.boxes.half) + cells.boxes.radius).max()
-    hub, seconds = centres[len(centres) // 2], future.ends - future.begins
-    outer = reach[future.owner] + future.slack + np.abs(centres - hub).max()
-    near = np.flatnonzero(_passes(future, 0, seconds, hub, outer))
-    for first in range(0, len(near), SLICES_AT_ONCE):
-        part = future.only(near[first : first + SLICES_AT_ONCE, None])
-        begins = np.maximum(part.begins, cells.enters - gaps[part.owner]) - part.begins
-        ends = np.minimum(part.ends, cells.leaves + gaps[part.owner]) - part.begins
-        close = _passes(part, begins, ends, centres, reach[part.owner] + part.slack)
-        row, cell = np.nonzero(close & (begins <= ends))
-        if not len(row):
-            continue
-        part, begins, ends = part.only((row, 0)), begins[row, cell], ends[row, cell]
-        middle = part.start + part.velocity * (begins + ends) / 2
-        placed = objects.only(part.owner).with_position(middle)._replace(yaw=part.yaw)
-        margin = margins[part.owner] + part.slack + part.growth * ends
-        depth = penetration(cells.boxes.only(cell), placed, margin, part.velocity * (ends - begins))
-        if (depth > 0).any():
-            yield part.owner[depth > 0]
-
-
-def _passes(slices: Slices, begins: Any, ends: Any, points: Any, radius: Any) -> np.ndarray:
-    """Whether each slice may come within a radius of a point, between two times from its start."""
-    apart = slices.start + slices.velocity * ((begins + ends) / 2) - points
-    radius = radius + np.abs(slices.velocity) * ((ends - begins) / 2) + slices.growth * ends
-    return apart.real**2 + apart.imag**2 < radius**2
-
-
-def _cut(length: float) -> np.ndarray:
-    count = math.ceil(length / CELL_METRES)
-    return np.arange(count + 1) * (length / count)
+    def _is_obstacle(self, owner: int) -> bool:
+        ego, objects = self._scene.ego, self.objects
+        ahead = self._scene.in_ego_frame(objects.position[owner]).real > ego.length / 2
+        return bool(ahead and abs((objects.velocity[owner] / ego.heading).imag) < OBSTACLE_SPEED)

@@ -1,17 +1,21 @@
 """Where objects will be if they carry on: timed footprints, by two models and given paths."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from selective_replay.scene.lanes import Lane
 from selective_replay.scene.objects import Label, Objects
+from selective_replay.scene.route import lengths_along
 
 SLICE_SECONDS = 0.25
 MAX_SLICES = 240
 LEAST_TURN_RATE = 1e-6
 """The closed form divides by the turn rate. This one bends a path by a millimetre in 100 m."""
+LANE_SLICE_SECONDS = 0.4
+ALONG_A_LANE = np.cos(np.radians(25))
 TOP_SPEEDS = np.full(len(Label), 25.0)
 """By class: how fast an object is taken to come, from any direction, if its velocity is unknown."""
 TOP_SPEEDS[[Label.BICYCLE, Label.PEDESTRIAN]] = 12.0, 5.0
@@ -35,6 +39,8 @@ class Slices(NamedTuple):
     def only(self, which: Any) -> "Slices":
         return Slices(*(column[which] for column in self))
 
+
+NO_SLICES = Slices(np.empty(0, np.intp), *np.empty((len(Slices._fields) - 1, 0)))
 
 Predictor = Callable[[Objects, float], Slices]
 """From objects, and the seconds to look ahead."""
@@ -85,7 +91,7 @@ def given_paths(objects: Objects, horizon: float) -> Slices:
     """The paths that came with the objects, as far as those reach."""
     found = [(row, path) for row, own in enumerate(objects.paths) for path in own or ()]
     if not found:
-        return Slices(np.empty(0, np.intp), *np.empty((len(Slices._fields) - 1, 0)))
+        return NO_SLICES
     rows, paths = zip(*found, strict=True)
     time, position, yaw = map(np.concatenate, zip(*paths, strict=True))
     number = np.repeat(np.arange(len(paths)), [len(path.time) for path in paths])
@@ -98,6 +104,39 @@ def given_paths(objects: Objects, horizon: float) -> Slices:
     start = position[first] + velocity * (begins - time[first])
     motion = start, velocity, yaw[first] + turn / 2
     return Slices(owner, begins, time[first + 1], *motion, slack, np.zeros_like(slack))
+
+
+def along_lanes(objects: Objects, horizon: float, lanes: Sequence[Lane]) -> Slices:
+    """Each vehicle that drives in a lane follows it, at its speed and any gain up to the limit."""
+    speed, parts = np.abs(objects.velocity), []
+    moving = np.flatnonzero((speed > 0.5) & (objects.label != Label.PEDESTRIAN))
+    if not (len(moving) and lanes):
+        return NO_SLICES
+    position, speed = objects.position[moving, None], speed[moving]
+    gain = np.maximum(_rates(objects)[0][moving], 0)
+    count = min(MAX_SLICES, math.ceil(horizon / LANE_SLICE_SECONDS))
+    times = np.arange(count + 1) * (step := horizon / count)
+    for line, width, limit, _ in (lane for lane in lanes if not lane.is_crosswalk):
+        legs = line[1:] - line[:-1] + 1e-9
+        share = ((position - line[:-1]) / legs).real.clip(0, 1)
+        apart = np.abs(line[:-1] + share * legs - position)
+        each, leg = np.arange(len(moving)), apart.argmin(axis=1)
+        aligned = (objects.velocity[moving] / legs[leg]).real * np.abs(legs[leg]) > ALONG_A_LANE * speed
+        if not len(own := np.flatnonzero(aligned & (apart[each, leg] < width / 2))):
+            continue
+        along, leg = lengths_along(line), leg[own]
+        start, rate = (along[leg] + share[own, leg] * np.abs(legs[leg]))[:, None], gain[own, None]
+        gaining = np.minimum(times, np.maximum(limit - speed[own, None], 0) / (rate + 1e-6))
+        metres = start + speed[own, None] * times + rate * gaining * (times - gaining / 2)
+        places = np.interp(metres, along, line)
+        row, first = np.nonzero(metres[:, 1:] < along[-1])
+        velocity = (places[row, first + 1] - places[row, first]) / step
+        parts.append((moving[own[row]], times[first], places[row, first], velocity))
+    if not parts:
+        return NO_SLICES
+    owner, begins, start, velocity = map(np.concatenate, zip(*parts, strict=True))
+    zeros = np.zeros(len(owner))
+    return Slices(owner, begins, begins + step, start, velocity, np.angle(velocity), zeros, zeros)
 
 
 def moved_on(objects: Objects, seconds: float | np.ndarray) -> Objects:

@@ -90,18 +90,7 @@ class Tracks:
             return objects
         if not np.isnan(objects.acceleration + objects.turn_rate).any():
             return objects
-        ages, positions, velocities = self._aligned(VELOCITY_SECONDS)
-        now = velocities[-1]
-        # A sample that cannot be the same object's, as after a swap of ids, is left out.
-        missed = np.abs(positions - positions[-1] - (velocities + now) / 2 * ages)
-        own = (missed < SLACK) & (np.abs(velocities - now) < SLACK - MAX_ACCELERATION * ages)
-        speeds = np.abs(velocities)
-        turns = np.angle(velocities * now.conj())
-        turning = own & (np.minimum(speeds, speeds[-1]) > TURNING_SPEED)
-        trends = _trend(ages, np.hstack((speeds, turns)), np.hstack((own, turning)))
-        stated = np.array((objects.acceleration, objects.turn_rate))
-        acceleration, turn_rate = np.where(np.isnan(stated), trends.reshape(2, -1), stated)
-        return objects._replace(acceleration=acceleration, turn_rate=turn_rate)
+        return with_rates(objects, *self._aligned(VELOCITY_SECONDS))
 
     def _aligned(self, seconds: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return ages, positions and velocities, by sample and by newest object. NaN if unseen."""
@@ -118,6 +107,23 @@ class Tracks:
             table[:, row[found], column[found]] = values[:, found]
             table[:, -1] = newest.position, newest.velocity  # Even if ids are given twice.
         return np.array(times)[:, None] - newest.time, table[0], table[1]
+
+
+def with_rates(
+    objects: Objects, ages: np.ndarray, positions: np.ndarray, velocities: np.ndarray
+) -> Objects:
+    """Fill in unknown rates from tables by sample and object, whose last rows are the objects."""
+    now = velocities[-1]
+    # A sample that cannot be the same object's, as after a swap of ids, is left out.
+    missed = np.abs(positions - positions[-1] - (velocities + now) / 2 * ages)
+    own = (missed < SLACK) & (np.abs(velocities - now) < SLACK - MAX_ACCELERATION * ages)
+    speeds = np.abs(velocities)
+    turns = np.angle(velocities * now.conj())
+    turning = own & (np.minimum(speeds, speeds[-1]) > TURNING_SPEED)
+    trends = _trend(ages, np.hstack((speeds, turns)), np.hstack((own, turning)))
+    stated = np.array((objects.acceleration, objects.turn_rate))
+    acceleration, turn_rate = np.where(np.isnan(stated), trends.reshape(2, -1), stated)
+    return objects._replace(acceleration=acceleration, turn_rate=turn_rate)
 
 
 def _trend(ages: np.ndarray, values: np.ndarray, used: np.ndarray) -> np.ndarray:

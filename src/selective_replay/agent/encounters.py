@@ -1,0 +1,264 @@
+"""The `encounters` encoder: how each object that matters would meet each of the ego's manoeuvres.
+
+It encodes many moments at once for learning, and one for driving, with the same code.
+Stored policies and memories depend on these numbers: a change needs a new encoder name.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from selective_replay.crossing.manoeuvres import Egos, Manoeuvre, Trajectories, planned
+from selective_replay.scene.objects import Label, Objects
+from selective_replay.scene.route import Route
+from selective_replay.scene.scene import Scene
+from selective_replay.settings.spaces import driving_space
+
+ROWS, WIDTH = driving_space("encounters").shape
+LIMIT = driving_space("encounters").bounds[1]
+GOING_CELLS, STOPPING_CELLS = 18, 4
+SLOW = 2.0
+"""Added to a speed that turns metres into seconds, since what stands may set off."""
+STRAIGHT, TIGHTEST = 1e-4, 0.2
+"""Curvatures, in radians a metre. The formulas divide by one."""
+ROWS_AT_ONCE = 512
+
+
+class Feature(NamedTuple):
+    """A column holds the value divided by `scale`, through asinh if it is `compressed`."""
+
+    name: str
+    unit: str
+    scale: float = 1.0
+    compressed: bool = False
+
+
+MODELS = ("straight", "arc")
+"""An object keeps its velocity, or else its turn rate and its acceleration."""
+GAPS = (
+    *(
+        Feature(f"{manoeuvre.name.lower()}_{name}_{model}", unit, scale, compressed=True)
+        for name, unit, scale in (
+            ("clearance", "m", 1.0),  # Between the footprints, at the least.
+            ("lead", "s", 0.5),  # By which the ego passes first.
+            ("lag", "s", 0.5),  # By which it passes second.
+        )
+        for manoeuvre in Manoeuvre
+        for model in MODELS
+    ),
+    *(Feature(f"go_time_margin_{model}", "s", 0.5, compressed=True) for model in MODELS),
+    *(Feature(f"go_lateral_clearance_{model}", "m", compressed=True) for model in MODELS),
+    Feature("time_to_spare", "s", compressed=True),  # If it made straight for the route.
+    Feature("distance_to_route", "m", 5.0, compressed=True),
+)
+"""In a row without an object, these are as wide as can be."""
+OBJECT = (
+    Feature("ahead", "m", 10.0, compressed=True),
+    Feature("aside", "m", 10.0, compressed=True),
+    Feature("time_of_closest_approach", "s", 3.0),
+    Feature("cosine_at_closest_approach", ""),
+    Feature("cosine_of_bearing_to_route", ""),
+    Feature("cosine_of_course", ""),
+    Feature("sine_of_course", ""),
+    Feature("speed", "m/s", 10.0),
+    Feature("acceleration", "m/s2", 2.0),
+    Feature("turn_rate", "rad/s", 0.5),
+    Feature("length", "m", 5.0),
+    Feature("width", "m", 2.0),
+    Feature("velocity_unknown", ""),
+    Feature("vulnerable", ""),
+    Feature("pedestrian", ""),
+    Feature("hidden", ""),
+    Feature("exit_aside", "m", 20.0),
+    Feature("sine_of_exit_heading", ""),
+)
+EGO = (
+    Feature("time_to_a_third_of_the_way", "s", 3.0),
+    Feature("time_to_the_exit", "s", 5.0),
+    Feature("ego_speed", "m/s", 5.0),
+    Feature("ego_past_the_line", "m", 3.0, compressed=True),
+    Feature("stand_past_the_line", "m", 2.0, compressed=True),
+    Feature("advance_past_the_line", "m", 2.0, compressed=True),
+    Feature("distance_to_the_exit", "m", 15.0),
+    Feature("ego_top_speed", "m/s", 10.0),
+)
+FEATURES = (*GAPS, *OBJECT, *EGO)
+HIDDEN = [each.name for each in FEATURES].index("hidden")
+_SCALES = np.array([[each.scale] for each in FEATURES], np.float32)
+_COMPRESSED = np.array([each.compressed for each in FEATURES])
+
+_COUNTS = np.array([GOING_CELLS, *[STOPPING_CELLS] * (len(Manoeuvre) - 1)])
+_FIRST_CELLS = _COUNTS.cumsum() - _COUNTS
+_MANOEUVRE = np.repeat(np.arange(len(Manoeuvre)), _COUNTS)
+_STEP = 1 / (_COUNTS[_MANOEUVRE] - 1)
+_SHARES = (np.arange(_COUNTS.sum()) - _FIRST_CELLS[_MANOEUVRE]) * _STEP
+_GOING = slice(GOING_CELLS)
+
+
+class Encoded(NamedTuple):
+    observations: np.ndarray
+    shown: np.ndarray
+    """For each moment and row, which of the objects it is, or -1."""
+
+
+class _Cells(NamedTuple):
+    """The ego at even steps of each manoeuvre, in its own frame. The axes are cell and moment."""
+
+    x: np.ndarray
+    y: np.ndarray
+    cos: np.ndarray
+    sin: np.ndarray
+    half_length: np.ndarray
+    enters: np.ndarray
+    leaves: np.ndarray
+
+
+def encode_scene(scene: Scene) -> Encoded:
+    """`shown` counts the scene's objects, and then those that are hidden."""
+    assert scene.route
+    assert scene.braking
+    ego, launches = scene.ego, scene.launches
+    # Of several launches, the one that leaves the ego longest in the way.
+    launch = launches[0] if len(launches) == 1 else max(launches, key=lambda each: each.times(np.array(scene.crossing_length)))
+    egos = Egos.of(-scene.stop_line, max(0.0, ego.speed), launch, scene.braking)
+    route, length = scene.route.after(scene.stop_line), scene.crossing_length - scene.stop_line
+    objects = Objects.joined([scene.objects, scene.hidden]) if scene.hidden.size else scene.objects
+    hidden, owner = np.arange(objects.size) >= scene.objects.size, np.zeros(objects.size, np.intp)
+    size, paths = complex(ego.length, ego.width), planned(route, length, egos)
+    return encode(route, size, egos, paths, objects, owner, hidden)
+
+
+def encode(
+    route: Route,
+    size: complex,
+    egos: Egos,
+    paths: Trajectories,
+    objects: Objects,
+    owner: np.ndarray,
+    hidden: np.ndarray,
+) -> Encoded:
+    """`owner` gives each object's moment. Each is mirrored to the ego's left, so that one side of
+    the road teaches the other."""
+    cells, origin, yaw = _cells(route, size, paths)
+    place = (objects.position - origin[owner]) * np.exp(-1j * yaw)[owner]
+    course, speed = objects.course - yaw[owner], np.hypot(objects.vx, objects.vy)
+    rates = np.array((objects.acceleration, objects.turn_rate))
+    rates[np.isnan(rates)] = 0
+    own = np.array(
+        (
+            *(place.real, place.imag, np.cos(course), np.sin(course), speed, *rates),
+            *(objects.length, objects.width, ~objects.velocity_known, objects.vulnerable),
+            *(objects.label == Label.PEDESTRIAN, hidden),
+        ),
+        np.float32,
+    )
+    kept = np.flatnonzero(_may_matter(cells, own, owner))
+    columns = np.empty((len(GAPS) + len(OBJECT), len(kept)), np.float32)
+    table = np.array(cells, np.float32)
+    for first in range(0, len(kept), ROWS_AT_ONCE):
+        part = kept[first : first + ROWS_AT_ONCE]
+        columns[:, first : first + len(part)] = _describe(
+            _Cells(*table.take(owner[part], axis=2)), size.imag / 2, own[:, part]
+        )
+
+    urgency = columns[: len(Manoeuvre) * len(MODELS)].min(axis=0) / (speed[kept] + SLOW)
+    order = np.lexsort((urgency, owner[kept]))
+    moment = owner[kept[order]]
+    row = np.arange(len(order)) - np.searchsorted(moment, moment)
+    order, moment, row = order[row < ROWS], moment[row < ROWS], row[row < ROWS]
+
+    stands = paths.distances[:, :, -1]
+    ego_columns = (
+        *(cells.leaves[GOING_CELLS // 3], paths.ends[:, Manoeuvre.GO], egos.speed, egos.distance),
+        *(egos.distance + egos.stopping_distance, stands[:, Manoeuvre.ADVANCE]),
+        *(stands[:, Manoeuvre.GO] - egos.distance, egos.top_speed),
+    )
+    observations = np.zeros((len(origin), ROWS, WIDTH), np.float32)
+    observations[:, :, : len(GAPS)] = LIMIT
+    observations[moment, row, : len(columns)] = _scaled(columns[:, order], slice(len(columns))).T
+    ego_part = slice(len(columns), None)
+    observations[:, :, ego_part] = _scaled(np.array(ego_columns), ego_part).T[:, None]
+    shown = np.full((len(origin), ROWS), -1)
+    shown[moment, row] = kept[order]
+    return Encoded(observations, shown)
+
+
+def _scaled(columns: np.ndarray, which: slice) -> np.ndarray:
+    columns = columns / _SCALES[which]
+    return np.where(_COMPRESSED[which, None], np.arcsinh(columns), columns).clip(-LIMIT, LIMIT)
+
+
+def _cells(route: Route, size: complex, paths: Trajectories) -> tuple[_Cells, np.ndarray, np.ndarray]:
+    """Also return where each moment's ego is, and its yaw."""
+    start = paths.distances[:, 0, 0]
+    metres = paths.distances[:, _MANOEUVRE, -1] - start[:, None]
+    centre, yaw = route.poses(start[:, None] + metres * _SHARES)
+    origin, own_yaw = centre[:, 0], yaw[:, 0]
+    centre, yaw = (centre - centre[:, :1]) * np.exp(-1j * yaw[:, :1]), yaw - yaw[:, :1]
+    rows = len(Manoeuvre) * np.arange(len(start))[:, None] + _MANOEUVRE
+    edges = _SHARES + np.array((-0.5, 0.5))[:, None, None] * _STEP
+    enters, leaves = paths.times_at(rows, start[:, None] + metres * edges)
+    enters[:, _FIRST_CELLS] = 0
+    leaves[:, _FIRST_CELLS + _COUNTS - 1] = paths.ends
+    # Cells that are far apart are lengthened, so that nothing fits between them.
+    half_length = (size.real + np.maximum(metres * _STEP - size.real / 2, 0)) / 2
+    fields = centre.real, centre.imag, np.cos(yaw), np.sin(yaw), half_length, enters, leaves
+    return _Cells(*(field.T for field in fields)), origin, own_yaw
+
+
+def _may_matter(cells: _Cells, own: np.ndarray, owner: np.ndarray) -> np.ndarray:
+    """Leave out what cannot come near the route before the ego is through."""
+    x, y, cos, sin, speed, _, turn_rate, length, _, unknown, *_ = own
+    middle, last = GOING_CELLS // 2, GOING_CELLS - 1
+    radius = np.hypot(cells.x[middle], cells.y[middle]) + 6
+    dx, dy = cells.x[middle, owner] - x, cells.y[middle, owner] - y
+    closing = speed * ((dx * cos + dy * sin > 0) | (np.abs(turn_rate) > 0.05)) + 25 * unknown
+    seconds = np.maximum(cells.leaves[last], cells.leaves[GOING_CELLS + STOPPING_CELLS - 1]) + 1
+    return np.hypot(dx, dy) - radius[owner] - length / 2 < (closing + SLOW) * seconds[owner]
+
+
+def _describe(cells: _Cells, half_width: float, own: np.ndarray) -> np.ndarray:
+    """Return the columns of `GAPS` and `OBJECT`, in their units, for objects and their cells."""
+    x, y, cos, sin, speed, acceleration, turn_rate, length, width, *flags = own
+    dx, dy = cells.x - x, cells.y - y
+    ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
+    parallel, across = cells.cos * cos + cells.sin * sin, cells.sin * cos - cells.cos * sin
+    distance = np.sqrt(ahead * ahead + left * left)
+
+    # From here on the axes are cell, model and object. Along an arc, it is as along a line.
+    gain, curvature = np.zeros((2, 2, len(x)), np.float32)
+    gain[1] = acceleration
+    curvature[1] = (turn_rate / np.maximum(speed, 1)).clip(-TIGHTEST, TIGHTEST)
+    curvature[np.abs(curvature) < STRAIGHT] = STRAIGHT
+    spoke_x, spoke_y = 1 - curvature * left[:, None], curvature * ahead[:, None]
+    radius = np.sqrt(spoke_x * spoke_x + spoke_y * spoke_y) + np.float32(1e-6)
+    along = np.arctan2(spoke_y, spoke_x) / curvature
+    aside = np.abs(2 * left[:, None] - curvature * (distance * distance)[:, None]) / (1 + radius)
+    cosine = (parallel[:, None] * spoke_x + across[:, None] * spoke_y) / radius
+    sine = np.abs(across[:, None] * spoke_x - parallel[:, None] * spoke_y) / radius
+    half_length, facing = cells.half_length[:, None], np.abs(cosine)
+    reach = facing * half_length + sine * half_width + length / 2
+    beside = aside - (sine * half_length + facing * half_width + width / 2)
+
+    stops = np.where(gain < 0, speed / np.maximum(-gain, 1e-6), np.float32(1e3))
+    early, late = np.minimum(cells.enters[:, None], stops), np.minimum(cells.leaves[:, None], stops)
+    short = along - reach - (speed + gain / 2 * late) * late
+    past = (speed + gain / 2 * early) * early - along - reach
+    apart, pace = np.maximum(short, past), speed + np.float32(SLOW)
+    clearance, wide = np.maximum(beside, apart), 2 * np.maximum(beside - 0.5, 0)
+    gaps = np.array((clearance, short / pace + wide, past / pace + wide))
+    gaps = np.minimum.reduceat(gaps, _FIRST_CELLS, axis=1).reshape(-1, len(x))
+    time_margin = np.maximum(apart[_GOING] / pace, wide[_GOING] - 0.5).min(axis=0)
+    spare = ((distance[_GOING] - length / 2) / pace - cells.leaves[_GOING]).min(axis=0)
+
+    each, last = np.arange(len(x)), GOING_CELLS - 1
+    closest, nearest = clearance[_GOING, 1].argmin(axis=0), distance[_GOING].argmin(axis=0)
+    to_route, side = distance[nearest, each], np.copysign(np.float32(1), y)
+    return np.vstack(
+        (
+            *(gaps, time_margin, beside[_GOING].min(axis=0), spare, to_route, x, side * y),
+            *(cells.leaves[closest, each], cosine[closest, 1, each]),
+            *(ahead[nearest, each] / (to_route + 1e-3), cos, side * sin, speed, acceleration),
+            *(side * turn_rate, length, width, *flags, side * cells.y[last], side * cells.sin[last]),
+        )
+    )
