@@ -64,3 +64,8 @@ def baseline(name: str, seed: int, ttc_gap: float) -> Decide:
         "ttc": partial(time_to_collision, gap=ttc_gap),
     }
     return policies[name]
+
+
+def draws_at_random(policy: object) -> bool:
+    """Such a baseline draws from one stream, so its episodes must be driven in turn."""
+    return getattr(policy, "func", None) is _at_random

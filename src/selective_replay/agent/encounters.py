@@ -119,7 +119,11 @@ def encode_scene(scene: Scene) -> Encoded:
     assert scene.braking
     ego, launches = scene.ego, scene.launches
     # Of several launches, the one that leaves the ego longest in the way.
-    launch = launches[0] if len(launches) == 1 else max(launches, key=lambda each: each.times(np.array(scene.crossing_length)))
+    launch = (
+        launches[0]
+        if len(launches) == 1
+        else max(launches, key=lambda each: each.times(np.array(scene.crossing_length)))
+    )
     egos = Egos.of(-scene.stop_line, max(0.0, ego.speed), launch, scene.braking)
     route, length = scene.route.after(scene.stop_line), scene.crossing_length - scene.stop_line
     objects = Objects.joined([scene.objects, scene.hidden]) if scene.hidden.size else scene.objects
@@ -188,7 +192,9 @@ def _scaled(columns: np.ndarray, which: slice) -> np.ndarray:
     return np.where(_COMPRESSED[which, None], np.arcsinh(columns), columns).clip(-LIMIT, LIMIT)
 
 
-def _cells(route: Route, size: complex, paths: Trajectories) -> tuple[_Cells, np.ndarray, np.ndarray]:
+def _cells(
+    route: Route, size: complex, paths: Trajectories
+) -> tuple[_Cells, np.ndarray, np.ndarray]:
     """Also return where each moment's ego is, and its yaw."""
     start = paths.distances[:, 0, 0]
     metres = paths.distances[:, _MANOEUVRE, -1] - start[:, None]
@@ -259,6 +265,13 @@ def _describe(cells: _Cells, half_width: float, own: np.ndarray) -> np.ndarray:
             *(gaps, time_margin, beside[_GOING].min(axis=0), spare, to_route, x, side * y),
             *(cells.leaves[closest, each], cosine[closest, 1, each]),
             *(ahead[nearest, each] / (to_route + 1e-3), cos, side * sin, speed, acceleration),
-            *(side * turn_rate, length, width, *flags, side * cells.y[last], side * cells.sin[last]),
+            *(
+                side * turn_rate,
+                length,
+                width,
+                *flags,
+                side * cells.y[last],
+                side * cells.sin[last],
+            ),
         )
     )

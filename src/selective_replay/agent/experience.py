@@ -1,28 +1,20 @@
 """From a clip to transitions: the one place where driving becomes experience."""
 
 import zlib
-from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
-from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.encounters import encode
 from selective_replay.agent.paper import paper_transitions
 from selective_replay.crossing import moments
 from selective_replay.crossing.actions import (
-    GO,
     STEP_SECONDS,
-    WAIT_STEPS,
-    Outcome,
     Result,
-    transition_of,
 )
-from selective_replay.crossing.clip import Clip, Step
+from selective_replay.crossing.clip import Clip
 from selective_replay.crossing.clutter import clutter_for
-from selective_replay.crossing.counterfactuals import MAX_AGE, Counterfactuals, packed
+from selective_replay.crossing.counterfactuals import Counterfactuals, packed
 from selective_replay.crossing.manoeuvres import Egos, Manoeuvre, planned
 from selective_replay.memory.transitions import DTYPES, Transitions
 from selective_replay.scene.objects import Objects
@@ -56,7 +48,9 @@ def transitions_of(clip: Clip, settings: Settings, episode: int = 0) -> Transiti
     # The last row stands for the episode itself, which the memory counts by it.
     steps = np.arange(found.size, dtype=DTYPES["step"])
     return found._replace(
-        episode=np.full(found.size, episode, DTYPES["episode"]), step=steps, derived=steps < steps[-1]
+        episode=np.full(found.size, episode, DTYPES["episode"]),
+        step=steps,
+        derived=steps < steps[-1],
     )
 
 
@@ -72,7 +66,11 @@ def _drawn(clip: Clip, settings: Settings, rng: np.random.Generator) -> Iterator
     seconds = times[usable[-1]] - times[usable[0]] + STEP_SECONDS
     count = min(MOST_MOMENTS, max(2, round(seconds * settings.learner.moments_per_second)))
     rolling, route = max(1, round(ROLLING * count)), moments.rolling_route(clip, rng)
-    yield clip.route, moments.from_rest(clip, count - rolling, rng), rng.choice(usable, count - rolling)
+    yield (
+        clip.route,
+        moments.from_rest(clip, count - rolling, rng),
+        rng.choice(usable, count - rolling),
+    )
     yield route, moments.rolling(clip, route, rolling, rng), rng.choice(usable, rolling)
 
 
@@ -140,7 +138,9 @@ def _objects_in(clip: Clip, views: np.ndarray) -> tuple[Objects, np.ndarray, np.
     """Return the objects of these views, whose place in `views` each has, and which are hidden."""
     used, which = np.unique(views, return_inverse=True)
     own = [clip.seen[view] for view in used]
-    table = Objects.joined([part for v in own for part in (v.objects, v.hidden) if part.size] or [own[0].objects])
+    table = Objects.joined(
+        [part for v in own for part in (v.objects, v.hidden) if part.size] or [own[0].objects]
+    )
     visible, sizes = np.array([(v.objects.size, v.objects.size + v.hidden.size) for v in own]).T
     owner = np.repeat(np.arange(len(views)), sizes[which])
     place = np.arange(len(owner)) - (sizes[which].cumsum() - sizes[which])[owner]

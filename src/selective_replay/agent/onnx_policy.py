@@ -11,6 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selective_replay.agent.encoders import ENCODERS
+from selective_replay.crossing.manoeuvres import Manoeuvre
+from selective_replay.errors import InputError
+from selective_replay.persistence.disk import Disk
+from selective_replay.persistence.storage import check_format, write_file
+from selective_replay.settings.sections import EnvironmentSettings
 from selective_replay.settings.spaces import (
     MAX_POLICY_BYTES,
     NO_ENCODER,
@@ -18,11 +23,6 @@ from selective_replay.settings.spaces import (
     driving_space,
     plain_space,
 )
-from selective_replay.crossing.manoeuvres import Manoeuvre
-from selective_replay.errors import InputError
-from selective_replay.persistence.disk import Disk
-from selective_replay.persistence.storage import check_format, write_file
-from selective_replay.settings.sections import EnvironmentSettings
 
 FORMAT = 1
 INPUT = "observation"
@@ -65,7 +65,9 @@ class Prediction(NamedTuple):
             return np.where(self.risk < max_risk, best, 1 + self.q_values[:, 1:].argmax(axis=1))
         safe = self.risks < max_risk
         # Where no manoeuvre is safe, the least risk is all that counts.
-        best = np.where(safe[:, Manoeuvre.BRAKE] | final, Manoeuvre.BRAKE, self.risks.argmin(axis=1))
+        best = np.where(
+            safe[:, Manoeuvre.BRAKE] | final, Manoeuvre.BRAKE, self.risks.argmin(axis=1)
+        )
         if not final:
             best[safe[:, Manoeuvre.ADVANCE] & (self.risk < WORTH_A_TRY)] = Manoeuvre.ADVANCE
         best[safe[:, Manoeuvre.GO]] = Manoeuvre.GO

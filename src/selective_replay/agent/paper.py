@@ -4,12 +4,11 @@ Such a policy knows only the stop line. So it is asked only while the vehicle wa
 transitions are made of those moments alone.
 """
 
-from bisect import bisect_right
 from collections.abc import Iterator
 
 import numpy as np
 
-from selective_replay.agent.encoders import ENCODERS, PATH_DISTANCES
+from selective_replay.agent.encoders import ENCODERS
 from selective_replay.crossing.actions import (
     BRAKE,
     GO,
@@ -24,8 +23,7 @@ from selective_replay.crossing.clip import Clip
 from selective_replay.crossing.counterfactuals import MAX_AGE, Counterfactuals
 from selective_replay.crossing.machine import AT_THE_LINE, STANDING_SPEED
 from selective_replay.memory.transitions import Transitions
-from selective_replay.scene.prediction import moved_on
-from selective_replay.scene.scene import Ego, Scene
+from selective_replay.scene.scene import Scene
 from selective_replay.settings.model import Settings
 
 PAST_THE_LINE = 4.0
@@ -61,7 +59,17 @@ def paper_transitions(
 def _decided(clip: Clip, settings: Settings, episode: int, derive: bool) -> Iterator[Transitions]:
     """One real episode: the waits at the line, and the `go` with which the vehicle left it."""
     steps, asked, latest = clip.steps, [], None
-    left = max((n for n, step in enumerate(steps) if step.distance < PAST_THE_LINE and _is_held(step.decision)), default=-1) + 1
+    left = (
+        max(
+            (
+                n
+                for n, step in enumerate(steps)
+                if step.distance < PAST_THE_LINE and _is_held(step.decision)
+            ),
+            default=-1,
+        )
+        + 1
+    )
     for number, step in enumerate(steps[: min(left + 1, len(steps) - 1)]):
         at_the_line = step.speed < 2 * STANDING_SPEED and step.distance > -AT_THE_LINE
         # On a vehicle, a decision is also in force at the steps that follow it.
@@ -85,9 +93,13 @@ def _decided(clip: Clip, settings: Settings, episode: int, derive: bool) -> Iter
         result = clip.result if last else Result.ONGOING
         if after is not None or result.terminated:
             after = before if after is None else after
-            yield transition_of(before, Outcome(action, duration, result), after, settings.reward, **place)
+            yield transition_of(
+                before, Outcome(action, duration, result), after, settings.reward, **place
+            )
         if going and action != GO and (outcome := going[number]):
-            derived.append(transition_of(before, outcome, before, settings.reward, derived=True, **place))
+            derived.append(
+                transition_of(before, outcome, before, settings.reward, derived=True, **place)
+            )
     yield from derived
 
 
@@ -105,7 +117,9 @@ def _by_a_person(clip: Clip, settings: Settings, _: int, derive: bool) -> Iterat
     if not len(slow):
         return
     went = times[slow[-1]]
-    moments = went - STEP_SECONDS * np.arange(int((went - times[slow[0]]) / STEP_SECONDS + 1e-3), -1, -1)
+    moments = went - STEP_SECONDS * np.arange(
+        int((went - times[slow[0]]) / STEP_SECONDS + 1e-3), -1, -1
+    )
     future = Counterfactuals(clip)
     going = future.going(moments)
     if clip.result is Result.SUCCESS and not future.contradicted:

@@ -22,25 +22,29 @@ def evaluate(
     log: Annotated[
         Path | None, Option(metavar="FILE", help="Write a CSV with a line for each episode.")
     ] = None,
+    trace: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a CSV with a line for each step.")
+    ] = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
     """Score a policy on simulated traffic that no run trains on, or on a recording."""
     from selective_replay.cli.output import print_summary
     from selective_replay.evaluation import evaluate as scoring
-    from selective_replay.persistence.outputs import FAILURES, LOG
+    from selective_replay.persistence.outputs import FAILURES, LOG, TRACE
     from selective_replay.settings.loading import load_settings
     from selective_replay.worlds.tasks import load_tasks
 
     options = {"evaluation.episodes": episodes, "seed": seed}
     given = [f"{name}={value}" for name, value in options.items() if value is not None]
     settings = load_settings(config, [*(assignments or ()), *given])
-    if failures:
-        FAILURES.check(failures)
-    if log:
-        LOG.check(log)
-    if log and failures and log.resolve() == failures.resolve():
-        raise InputError("--log and --failures need a file each")
+    outputs = [
+        (kind, file) for kind, file in ((FAILURES, failures), (LOG, log), (TRACE, trace)) if file
+    ]
+    for kind, file in outputs:
+        kind.check(file)
+    if len({file.resolve() for _, file in outputs}) < len(outputs):
+        raise InputError("--log, --trace and --failures need a file each")
     names = task or settings.curriculum.tasks
     loaded = scoring.load_policy(policy, settings)
     if tests := scoring.score_all(loaded, load_tasks(names), settings):
@@ -49,6 +53,8 @@ def evaluate(
             scoring.failures_of(tests, names, settings).write(failures)
         if log:
             LOG.write(log, scoring.log_of(tests))
+        if trace:
+            TRACE.write(trace, scoring.trace_of(tests))
 
 
 def report(

@@ -61,7 +61,7 @@ def watch(
     if out:
         ANIMATION.check(out)
     loaded = load_policy(policy, settings)
-    world = DrivingWorld.of(settings.sim, settings.vehicle)
+    world = DrivingWorld(settings.sim, settings.vehicle)
     with suppress(FatalTraCIError), closing(world):  # TraCI fails when the user closes the window.
         film = Film(world)
         show = film.show if out else Window(world).show

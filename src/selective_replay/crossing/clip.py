@@ -1,7 +1,7 @@
 """One pass of a junction, as it is learned from, reported and replayed."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,6 +27,16 @@ class Step(NamedTuple):
     """The one in force. None where nobody was asked, as in a recorded drive."""
     scene: Scene | None = None
     """What the driver was shown, where that was kept."""
+
+
+class Trace(NamedTuple):
+    """The ego's own part of an episode, which is small enough to keep for every test."""
+
+    steps: Sequence[Step]
+    went: float | None
+    """When the `go` began with which the ego left the line."""
+    names: Mapping[int, str]
+    """What the task's own files call the objects that were a cause."""
 
 
 @dataclass(frozen=True, eq=False)

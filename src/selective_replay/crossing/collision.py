@@ -149,7 +149,9 @@ def _candidates(poses: Boxes, objects: Objects, margin: float) -> tuple[np.ndarr
     reach = objects.reach + abs(poses.half) + margin + stride * CELL / 2
     coarse = np.arange(stride // 2, len(poses.centre) + stride // 2, stride)
     coarse = coarse.clip(max=len(poses.centre) - 1)
-    row, block = np.nonzero(np.abs(objects.position[:, None] - poses.centre[coarse]) < reach[:, None])
+    row, block = np.nonzero(
+        np.abs(objects.position[:, None] - poses.centre[coarse]) < reach[:, None]
+    )
     cell = (stride * block[:, None] + np.arange(stride)).clip(max=len(poses.centre) - 1)
     back = np.exp(-1j * objects.yaw)[row, None]
     apart = (poses.centre[cell] - objects.position[row, None]) * back

@@ -59,7 +59,9 @@ class Counterfactuals:
         self._blind = np.append(0, ages > MAX_AGE).cumsum()
         self._steps = np.array([step[:3] for step in clip.steps]).T
         first = min(-BEFORE_THE_LINE, self._steps[1].min())
-        within = (clip.route.distance >= first) & (clip.route.distance < clip.length + BEYOND_THE_END)
+        within = (clip.route.distance >= first) & (
+            clip.route.distance < clip.length + BEYOND_THE_END
+        )
         route = Route(*(column[within] for column in clip.route))
         traffic = self._near(views, route, 0 if clip.truth else GUESS_SECONDS)
         self._occupancy = Occupancy(route, clip.size, traffic, self._ticks, clip.margin)
@@ -121,7 +123,10 @@ class Counterfactuals:
     def _near(self, views: Sequence[TrackedObjects], route: Route, guess: float) -> Traffic:
         times = np.repeat([view.time - self._begin for view in views], [v.detected for v in views])
         objects = Objects.joined(
-            [v.objects if v.detected == v.objects.size else v.objects.only(slice(v.detected)) for v in views]
+            [
+                v.objects if v.detected == v.objects.size else v.objects.only(slice(v.detected))
+                for v in views
+            ]
         )
         order = np.lexsort((times, objects.id))
         times, objects, guess = times[order], objects.only(order), max(guess, TICK)

@@ -101,8 +101,16 @@ def planned(route: Route, length: float, egos: Egos, stop_within: float = np.inf
     metres, fastest, delay = np.array(
         (
             (np.maximum(length - start, 0.01), top, launch_delay),
-            (np.maximum(advance, to_the_line), np.where(advance < to_the_line, top, later), launch_delay),
-            (stop + creeping * CREEP_SECONDS, creeping, np.where(speed > creeping, braking_delay, launch_delay)),
+            (
+                np.maximum(advance, to_the_line),
+                np.where(advance < to_the_line, top, later),
+                launch_delay,
+            ),
+            (
+                stop + creeping * CREEP_SECONDS,
+                creeping,
+                np.where(speed > creeping, braking_delay, launch_delay),
+            ),
             (np.maximum(stop, to_the_line), top, braking_delay),
         )
     ).transpose(1, 2, 0)[..., None]

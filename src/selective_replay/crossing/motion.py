@@ -65,7 +65,8 @@ def with_vehicle(scene: Scene, vehicle: VehicleSettings) -> Scene:
     scene = replace(
         scene,
         crossing_length=scene.crossing_length or vehicle.crossing_length,
-        launches=scene.launches or tuple(e._replace(delay=max(e.delay, lag)) for e in vehicle.launches),
+        launches=scene.launches
+        or tuple(e._replace(delay=max(e.delay, lag)) for e in vehicle.launches),
         braking=scene.braking or limits.braking(max(0.0, scene.ego.speed)),
     )
     # A planner's path is that of the odometry's frame, and a simulator's that of the centre.

@@ -1,5 +1,6 @@
 """Scoring a policy on traffic that no run trains on."""
 
+import math
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from itertools import groupby, product
@@ -11,14 +12,22 @@ from pydantic import BaseModel, Field
 from selective_replay.agent.agent import Agent, Policy
 from selective_replay.agent.baselines import BASELINES, baseline
 from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.crossing.actions import GO, LONGEST_WAIT, WAIT_STEPS, Result, Verdict
+from selective_replay.crossing.actions import (
+    GO,
+    LONGEST_WAIT,
+    WAIT_STEPS,
+    Result,
+    Verdict,
+    action_name,
+)
+from selective_replay.crossing.clip import Trace
 from selective_replay.errors import InputError, unknown
 from selective_replay.persistence.outputs import FAILURES
 from selective_replay.run.display import ProgressBar
 from selective_replay.run.folder import BASE, RunFolder
 from selective_replay.run.history import as_csv
 from selective_replay.run.scores import Summary, score, summarise
-from selective_replay.scene.scene import Scene
+from selective_replay.safety.shield import shield_for
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.documents import read_json
 from selective_replay.settings.loading import load_settings
@@ -27,12 +36,13 @@ from selective_replay.settings.spaces import NO_ENCODER, driving_space
 from selective_replay.settings.traits import Trait
 from selective_replay.stop import StopRequest
 from selective_replay.training.algorithm import rollout
-from selective_replay.training.rollouts import Order, Rollouts, workers_for
+from selective_replay.training.rollouts import Tests
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import gym_tasks, task_name, task_place
 from selective_replay.worlds.world import World, open_world
 
 FAILURES_FORMAT = 1
+TRACE_COLUMNS = "task", "episode", "time", "distance", "speed", "action", "risk", "cause"
 
 
 class Scored(NamedTuple):
@@ -43,6 +53,7 @@ class Scored(NamedTuple):
     start: float
     went: float | None
     verdict: Verdict
+    trace: Trace | None = None
 
 
 class Episode(BaseModel):
@@ -94,7 +105,8 @@ def agent_for(policy: Policy, tasks: Mapping[str, AnyTask], settings: Settings) 
             space = world.space
     elif space.encoder == NO_ENCODER:
         raise InputError(f"the policy is for {space}: name its environment with --task")
-    agent = Agent(space, settings.driver, settings.vehicle)
+    driver, vehicle = settings.driver, settings.vehicle
+    agent = Agent(space, driver, vehicle, shield=shield_for(driver, vehicle))
     agent.swap(policy)
     return agent
 
@@ -105,23 +117,16 @@ def run_tests(
     """The traffic is that of a run's own last test."""
     agent_for(policy, tasks, settings)  # It refuses a policy that does not suit them.
     tests = list(product(tasks, range(settings.evaluation.episodes_per_task)))
-    orders = [
-        Order(policy, settings.driver, tasks[name], traffic_seed(settings.seed, episode, test=True))
-        for name, episode in tests
-    ]
-    # The `random` baseline draws from one stream, episode after episode.
-    workers = workers_for(settings, tasks, len(tests)) if isinstance(policy, OnnxPolicy) else 1
-    with (
-        open_world(tasks, settings.sim, settings.vehicle) as world,
-        Rollouts(world, settings, workers, percepts=True) as rollouts,
-    ):
-        for (name, episode), driven in zip(tests, rollouts.each(orders), strict=True):
+    episodes = [(tasks[name], traffic_seed(settings.seed, n, test=True)) for name, n in tests]
+    with Tests(settings, tasks, len(tests)) as driving:
+        for (name, episode), driven in zip(tests, driving.each(policy, episodes), strict=True):
             start, went = 0.0, None
-            first, last = driven.percepts[0], driven.percepts[-2]
-            if isinstance(first, Scene) and isinstance(last, Scene):
-                start = first.time
-                went = round(last.time, 3) if driven.outcomes[-1].action == GO else None
-            yield Scored(name, episode, start, went, driven.verdict)
+            if trace := driven.trace:
+                start, went = (
+                    trace.steps[0].time,
+                    None if trace.went is None else round(trace.went, 3),
+                )
+            yield Scored(name, episode, start, went, driven.verdict, trace)
 
 
 def baseline_success(task: AnyTask, name: str, episodes: int = 100) -> float:
@@ -177,6 +182,22 @@ def scores_of(tests: Iterable[Scored]) -> Summary:
 def log_of(tests: Iterable[Scored]) -> bytes:
     lines = [(*test[:4], test.verdict.result.name.lower()) for test in tests]
     return as_csv([("task", "episode", "start", "went", "result"), *lines])
+
+
+def trace_of(tests: Iterable[Scored]) -> bytes:
+    """Return a row for each step of each episode, with the action that was carried out from it."""
+    rows: list[Iterable[object]] = [TRACE_COLUMNS]
+    for task, episode, *_, trace in tests:
+        if trace is None:
+            raise InputError("--trace is for junctions, and not for Gymnasium's tasks")
+        for time, distance, speed, decision, _ in trace.steps:
+            assert decision
+            risk = "" if math.isnan(decision.risk) else f"{decision.risk:.3g}"
+            unhindered = decision.action == GO or decision.cause is None
+            cause = "" if unhindered else trace.names[decision.cause or 0]
+            motion = round(time, 3), round(distance, 2) + 0.0, round(speed, 2)
+            rows.append((task, episode, *motion, action_name(decision.action), risk, cause))
+    return as_csv(rows)
 
 
 def failures_of(

@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 from pydantic import BaseModel
 
-from selective_replay.crossing.actions import GO, Result, Verdict
-from selective_replay.agent.agent import Policy, Rollout
+from selective_replay.agent.agent import Policy
 from selective_replay.agent.onnx_policy import OnnxPolicy, name_of
+from selective_replay.crossing.actions import Result, Verdict
 from selective_replay.evaluation.evaluate import load_policy
 from selective_replay.run.display import ProgressBar
 from selective_replay.run.scores import score
@@ -17,9 +17,9 @@ from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import SimSettings
 from selective_replay.stop import StopRequest
-from selective_replay.training.rollouts import Order, Rollouts, workers_for
+from selective_replay.training.algorithm import Rollout
+from selective_replay.training.rollouts import Tests
 from selective_replay.worlds.tasks import load_tasks
-from selective_replay.worlds.world import open_world
 
 FORMAT = 1
 MAX_RISKS = (0.005, 0.02, 0.1)
@@ -62,19 +62,16 @@ def measure_risk(
     drivers: list[tuple[Policy, str, float]] = [(policy, "max_risk", risk) for risk in MAX_RISKS]
     drivers += [(rule, "shield_gap", gap) for gap in SHIELD_GAPS]
     points, moments = list[Point](), list[tuple[float, bool]]()
-    plain = settings.model_copy(update={"sim": SimSettings(timeout=settings.sim.timeout)})
+    plain = settings.model_copy(
+        update={"sim": SimSettings(timeout=settings.sim.timeout, approach=settings.sim.approach)}
+    )
     episodes = len(drivers) * len(trials)
-    with (
-        open_world(tasks, plain.sim, plain.vehicle) as world,
-        Rollouts(world, plain, workers_for(plain, tasks, episodes), percepts=False) as rollouts,
-        closing(ProgressBar(episodes)) as bar,
-    ):
+    with Tests(plain, tasks, episodes) as tests, closing(ProgressBar(episodes)) as bar:
         for driver, name, value in drivers:
             own = settings.driver.model_copy(update={name: value, "shield": driver is rule})
             # The first setting is the strictest. It waits longest, and so shows the most moments.
             verdicts, calibrates = list[Verdict](), not points
-            orders = [Order(driver, own, *trial, derive=calibrates) for trial in trials]
-            for episode in rollouts.each(orders):
+            for episode in tests.each(driver, trials, own, hindsight=calibrates):
                 if stop and stop.made:
                     return None
                 bar.show("measuring the risk", len(points) * len(trials) + len(verdicts))
@@ -92,9 +89,8 @@ def measure_risk(
 
 def _moments(episode: Rollout) -> Iterator[tuple[float, bool]]:
     """Yield each decision's risk, and whether going collided or would have."""
-    went = [each for each in episode.outcomes if each.action == GO]
-    for decision, going in zip(episode.decisions, [*episode.counterfactuals, *went], strict=True):
-        if going:
+    for decision, going in zip(episode.decisions, episode.going, strict=True):
+        if going and not np.isnan(decision.risk):
             yield decision.risk, going.result is Result.COLLISION
 
 

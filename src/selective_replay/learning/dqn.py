@@ -26,7 +26,9 @@ YOUNG_SPAN = 8
 
 
 class DoubleDqn:
-    def __init__(self, network: Network, space: Space, settings: LearnerSettings, seed: int) -> None:
+    def __init__(
+        self, network: Network, space: Space, settings: LearnerSettings, seed: int
+    ) -> None:
         self._space = space
         self._online, self._settings, self._seed = network, settings, seed
         self._target = copy.deepcopy(network).requires_grad_(False).eval()

@@ -60,7 +60,12 @@ class Exporter:
     def model(self, metadata: Mapping[str, str]) -> bytes:
         """Return a self-contained model, for any batch size."""
         space, parameters = self._space, self._policy.named_parameters()
-        shapes = {OUTPUT: [len(space.actions)], RISK: [], RISKS: [space.risks], OBJECT_RISKS: space.shape[:1]}
+        shapes = {
+            OUTPUT: [len(space.actions)],
+            RISK: [],
+            RISKS: [space.risks],
+            OBJECT_RISKS: space.shape[:1],
+        }
         graph = helper.make_graph(
             self._nodes,
             "q_network",
@@ -89,7 +94,9 @@ class Exporter:
     def _translate(self, node: fx.Node) -> None:
         arguments: Any = node.args
         if node.op == "output":
-            self._outputs = [self._add("Identity", value, name=n) for n, value in arguments[0].items()]
+            self._outputs = [
+                self._add("Identity", value, name=n) for n, value in arguments[0].items()
+            ]
         elif node.op == "get_attr":
             self._constant(self._policy.get_buffer(str(node.target)).numpy(force=True), node.name)
         elif node.op == "call_module":

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from selective_replay.agent.onnx_policy import OnnxPolicy, name_of, policy_metadata, replace_policy
-from selective_replay.settings.spaces import MAX_POLICY_BYTES, Space
 from selective_replay.errors import InputError
 from selective_replay.learning.checkpoint import FORMAT, read_checkpoint
 from selective_replay.learning.dqn import DoubleDqn
@@ -20,6 +19,7 @@ from selective_replay.memory.fields import Batch
 from selective_replay.persistence.disk import Disk, look_at
 from selective_replay.persistence.storage import Copy, State, copy_before, write_state
 from selective_replay.settings.sections import LearnerSettings, RewardSettings
+from selective_replay.settings.spaces import MAX_POLICY_BYTES, Space
 
 UNSAVED_UPDATES = 100
 """About as many as the usual backlog lets a restarted learner make again."""

@@ -69,7 +69,9 @@ def risk_loss(
     # The outcome stands in for the risk here, or Huber's loss would make light of rare crashes.
     taken = online.q_values(batch.collided, judgement).gather(1, batch.action[:, None]).squeeze(1)
     weights = batch.weight[:, None] * batch.known
-    surprise = binary_cross_entropy_with_logits(judgement.log_odds, batch.collided, weights, reduction="sum")
+    surprise = binary_cross_entropy_with_logits(
+        judgement.log_odds, batch.collided, weights, reduction="sum"
+    )
     loss = (batch.weight @ huber_loss(taken, wanted, reduction="none") + surprise) / len(taken)
     if settings.consistency:
         steady = target.judge(batch.observation).log_odds.sigmoid()

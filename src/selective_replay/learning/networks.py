@@ -43,7 +43,9 @@ class ObjectNetwork(nn.Module):
         self.risk, self.values = nn.Linear(hidden[-1], space.risks), nn.Linear(hidden[-1], actions)
         nn.init.constant_(self.values.bias[1:], FIRST_WAITING_COST)
         waits = torch.ones(actions, actions).triu()[1:]
-        self.register_buffer("costs", torch.cat((crash_cost * torch.eye(space.risks, actions), waits)))
+        self.register_buffer(
+            "costs", torch.cat((crash_cost * torch.eye(space.risks, actions), waits))
+        )
 
     def judge(self, rows: Tensor) -> Judgement:
         each = self.body(rows)
@@ -80,7 +82,9 @@ def q_network(
     return first + dense_network(width, len(space.actions), hidden, dropout)
 
 
-def dense_network(inputs: int, outputs: int, hidden: Sequence[int], dropout: float) -> nn.Sequential:
+def dense_network(
+    inputs: int, outputs: int, hidden: Sequence[int], dropout: float
+) -> nn.Sequential:
     return _hidden_layers(inputs, hidden, dropout).append(nn.Linear(hidden[-1], outputs))
 
 

@@ -45,8 +45,9 @@ class OutputKind(NamedTuple):
 REPORT = OutputKind(
     "report", rb'"generator" content="selective_replay"|max-width: 76rem; margin: 0 auto;'
 )
-FAILURES = OutputKind("list of failures", rb'\A{\s*"format": \d+,\s*"settings": {\s*"sim.timeout"')
+FAILURES = OutputKind("list of failures", rb'\A{\s*"format": \d+,\s*"settings": {\s*"[a-z]+\.')
 LOG = OutputKind("log of episodes", rb"\Atask,episode,start,went,result\n")
+TRACE = OutputKind("trace of steps", rb"\Atask,episode,time,distance,speed,action,risk,cause\n")
 ANIMATION = OutputKind("animation", rb"(?s)\AGIF89a.*selective_replay")
 RESULTS = OutputKind("experiment's result", rb'\A{"format":\d+,"title":')
 NEW = OutputKind("", rb"(?!)")

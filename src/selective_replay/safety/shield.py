@@ -78,7 +78,9 @@ class Shield:
         if action == wanted:
             return decision
         cause = int(outlook.objects.id[danger.owner])
-        decision = decision._replace(action=action, reason=REASONS[action], shielded=True, cause=cause)
+        decision = decision._replace(
+            action=action, reason=REASONS[action], shielded=True, cause=cause
+        )
         return outlook.short_of_obstacles(decision) if outlook.can_wait else decision
 
 

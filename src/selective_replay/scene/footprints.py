@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from selective_replay.scene.lanes import Lane
 from selective_replay.scene.objects import Objects
-from selective_replay.scene.scene import Ego, Scene, lengths_along
-
-TANGENT_REACH = 0.5
-"""A path's direction is taken between points this far to either side, as planners' paths jitter."""
+from selective_replay.scene.route import TANGENT_REACH, lengths_along
+from selective_replay.scene.scene import Ego, Scene
 
 
 class Boxes(NamedTuple):
@@ -64,6 +63,14 @@ def penetration(ego: Boxes, objects: Objects, margin: Any = 0.0, sweep: Any = 0j
         slide = np.broadcast_to(sweep, depth.shape)[rows]
         depth[rows] = _polygon_depth(ego.only(rows), corners, radius[rows], slide)
     return depth
+
+
+def is_in(lane: Lane, ego: Boxes) -> bool:
+    """Whether any part of the ego is in a lane."""
+    legs = np.diff(lane.line)
+    half = (np.abs(legs) + 1j * lane.width) / 2
+    parts = Boxes(lane.line[:-1] + legs / 2, np.exp(1j * np.angle(legs)), half)
+    return bool((_depth(ego, parts, 0j) > 0).any())
 
 
 def _polygon_depth(

@@ -121,7 +121,9 @@ def along_lanes(objects: Objects, horizon: float, lanes: Sequence[Lane]) -> Slic
         share = ((position - line[:-1]) / legs).real.clip(0, 1)
         apart = np.abs(line[:-1] + share * legs - position)
         each, leg = np.arange(len(moving)), apart.argmin(axis=1)
-        aligned = (objects.velocity[moving] / legs[leg]).real * np.abs(legs[leg]) > ALONG_A_LANE * speed
+        aligned = (objects.velocity[moving] / legs[leg]).real * np.abs(
+            legs[leg]
+        ) > ALONG_A_LANE * speed
         if not len(own := np.flatnonzero(aligned & (apart[each, leg] < width / 2))):
             continue
         along, leg = lengths_along(line), leg[own]

@@ -97,7 +97,9 @@ class ReplayService:
                 if not transitions.size:
                     continue
             rows = n_step_rows(transitions, self._learner.discount, self._learner.n_step)
-            if self._settings.space.has_risk:
+            if self._settings.space.closed_loop:
+                rows["alternatives"] = transitions.alternatives
+            elif self._settings.space.risks:
                 rows["collided"] = transitions.result == Result.COLLISION
             if "returns" in self.memory.needs:
                 rows["returns"] = full_returns(transitions, self._learner.discount)
@@ -113,6 +115,8 @@ class ReplayService:
         now = self.policy.q_values(transitions.observation)[
             np.arange(transitions.size), transitions.action
         ]
+        if self._settings.space.closed_loop:
+            return transitions.reward - now
         later = self.policy.q_values(transitions.next_observation).max(axis=1)
         with np.errstate(all="ignore"):
             errors = (

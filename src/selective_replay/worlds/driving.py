@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
-from selective_replay.crossing.actions import Outcome, Verdict
+from selective_replay.crossing.actions import Decision, Outcome, Verdict
+from selective_replay.crossing.clip import Clip, Trace
+from selective_replay.crossing.machine import Command
 from selective_replay.scene.scene import Scene
 from selective_replay.settings.sections import SimSettings, VehicleSettings
 from selective_replay.worlds.recorded.world import RecordedWorld
@@ -13,19 +15,13 @@ GUI_SPEED = 2
 
 
 class DrivingWorld:
-    def __init__(
-        self, backend: str, timeout: float, speed: float = 0, vehicle: VehicleSettings | None = None
-    ) -> None:
-        self.simulated = SumoWorld(backend, timeout, speed, vehicle)
-        self.recorded = RecordedWorld(timeout, speed, vehicle or VehicleSettings())
-        self.current: SumoWorld | RecordedWorld = self.simulated
-        self.on_step: Callable[[Scene], None] | None = None
-        """For watching: it is given the scene after each 0.2 s step, within an action too."""
-
-    @classmethod
-    def of(cls, sim: SimSettings, vehicle: VehicleSettings) -> "DrivingWorld":
+    def __init__(self, sim: SimSettings, vehicle: VehicleSettings) -> None:
         speed = sim.speed or (GUI_SPEED if sim.backend == "gui" else 0)
-        return cls(sim.backend, sim.timeout, speed, vehicle)
+        self.simulated = SumoWorld(sim, vehicle, speed)
+        self.recorded = RecordedWorld(sim, vehicle, speed)
+        self.current: SumoWorld | RecordedWorld = self.simulated
+        self.on_step: Callable[[Scene, Command], None] | None = None
+        """For watching: it is given each step's scene, and the command that is carried out next."""
 
     def reset(self, task: DrivingTask, seed: int) -> Scene:
         if isinstance(task, RecordedTask):
@@ -34,15 +30,18 @@ class DrivingWorld:
         self.current = self.simulated
         return self.simulated.reset(task, seed)
 
-    def step(self, action: int) -> tuple[Outcome, Scene]:
+    def step(self, action: int | Decision) -> tuple[Outcome, Scene]:
         self.current.on_step = self.on_step
         return self.current.step(action)
 
     def verdict(self) -> Verdict:
         return self.current.verdict()
 
-    def counterfactuals(self) -> list[Outcome | None]:
-        return self.current.counterfactuals()
+    def trace(self) -> Trace:
+        return self.current.trace()
+
+    def clip(self, run_on: float = 0.0) -> Clip:
+        return self.current.clip(run_on)
 
     def close(self) -> None:
         self.simulated.close()

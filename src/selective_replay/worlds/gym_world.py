@@ -1,15 +1,15 @@
 """Episodes in Gymnasium environments that have discrete actions."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete, flatdim
 
-from selective_replay.crossing.actions import Outcome, Result, Verdict
-from selective_replay.settings.spaces import Space, plain_space
+from selective_replay.crossing.actions import Decision, Outcome, Result, Verdict
 from selective_replay.errors import InputError
+from selective_replay.settings.spaces import Space, plain_space
 from selective_replay.worlds.task_files import GymTask
 
 MAX_STEPS = 10_000
@@ -49,7 +49,8 @@ class GymWorld:
         self._steps, self._total = 0, 0.0
         return np.asarray(self._envs[self._name].reset(seed=seed)[0], np.float32)
 
-    def step(self, action: int) -> tuple[Outcome, np.ndarray]:
+    def step(self, action: int | Decision) -> tuple[Outcome, np.ndarray]:
+        action = action.action if isinstance(action, Decision) else action
         env = self._envs[self._name]
         first_action = int(getattr(env.action_space, "start", 0))
         seen, reward, self._terminated, truncated, self._info = env.step(first_action + action)
@@ -62,13 +63,16 @@ class GymWorld:
         ending = self.verdict().result if self._terminated else result
         return Outcome(action, duration, ending, float(reward)), np.asarray(seen, np.float32)
 
-    def counterfactuals(self) -> list[Outcome | None]:
-        return []
-
     def verdict(self) -> Verdict:
         failure = Result.COLLISION if self._terminated else Result.TIMEOUT
         succeeded = self._succeeded(self._name, self._total, self._info)
         return Verdict(Result.SUCCESS if succeeded else failure, self._steps, self._total)
+
+    def trace(self) -> None:
+        return None
+
+    def clip(self, run_on: float = 0.0) -> NoReturn:
+        raise InputError("only junctions have clips")
 
     def close(self) -> None:
         for env in self._envs.values():

@@ -6,10 +6,12 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from selective_replay.crossing.actions import ACTIONS, Result, check_action, reward_of
 from selective_replay.agent.encoders import ENCODERS
+from selective_replay.crossing.actions import ACTIONS, LONGEST_WAIT, Result, check_action, reward_of
 from selective_replay.errors import unknown
-from selective_replay.settings.sections import RewardSettings
+from selective_replay.settings.documents import validate
+from selective_replay.settings.sections import RewardSettings, SimSettings, VehicleSettings
+from selective_replay.settings.spaces import DRIVING_SPACES
 from selective_replay.worlds.driving import DrivingWorld
 from selective_replay.worlds.tasks import load_junction
 
@@ -36,13 +38,16 @@ class IntersectionEnv(gymnasium.Env[Observation, Any]):
         backend: str = "libsumo",
         timeout: float = 20.0,
     ) -> None:
-        if encoder not in ENCODERS:
-            raise unknown("encoder", encoder, ENCODERS)
+        spaces = {name: each for name, each in DRIVING_SPACES.items() if not each.closed_loop}
+        if encoder not in spaces:
+            raise unknown("encoder", encoder, spaces)
         self._task = load_junction(str(task))
-        self._encode, shape, (low, high), _ = ENCODERS[encoder]
+        self._encode, space = ENCODERS[encoder].encode, spaces[encoder]
         self._rewards = RewardSettings()
-        self._world = DrivingWorld(backend, timeout)
-        self.observation_space = gymnasium.spaces.Box(low, high, shape, np.float32)
+        self._world = DrivingWorld(
+            validate(SimSettings, {"backend": backend, "timeout": timeout}), VehicleSettings()
+        )
+        self.observation_space = gymnasium.spaces.Box(*space.bounds, space.shape, np.float32)
         self.action_space = gymnasium.spaces.Discrete(len(ACTIONS))
 
     def reset(
@@ -54,7 +59,7 @@ class IntersectionEnv(gymnasium.Env[Observation, Any]):
         return self._encode(self._world.reset(self._task, traffic)), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        check_action(action)
+        check_action(action, LONGEST_WAIT)
         outcome, scene = self._world.step(int(action))
         info: dict[str, Any] = {"steps": outcome.steps}
         if outcome.result is not Result.ONGOING:

@@ -89,7 +89,7 @@ def check_spans(tasks: Mapping[str, AnyTask], sim: SimSettings, vehicle: Vehicle
     for name, task in tasks.items():
         if isinstance(task, RecordedTask):
             try:
-                RecordedTraffic.of(task).latest_start(sim.timeout, vehicle)
+                RecordedTraffic.of(task).latest_start(sim.timeout_for(vehicle), vehicle)
             except InputError as error:
                 raise InputError(f"task {name}: {error}") from None
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any, Protocol
 
-from selective_replay.crossing.actions import Outcome, Verdict
 from selective_replay.agent.agent import Percept
+from selective_replay.crossing.actions import Decision, Outcome, Verdict
+from selective_replay.crossing.clip import Clip, Trace
 from selective_replay.settings.sections import SimSettings, VehicleSettings
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import check_spans, gym_tasks
@@ -16,13 +17,16 @@ class World(Protocol):
 
     def reset(self, task: Any, seed: int) -> Percept: ...
 
-    def step(self, action: int) -> tuple[Outcome, Percept]: ...
+    def step(self, action: int | Decision) -> tuple[Outcome, Percept]: ...
 
     def verdict(self) -> Verdict:
         """Return how the episode that has just ended counts in a score."""
 
-    def counterfactuals(self) -> list[Outcome | None]:
-        """Return, for each of its waits, what going would have done, where that is known."""
+    def trace(self) -> Trace | None:
+        """Return what a driving ego did at each of its steps."""
+
+    def clip(self, run_on: float = 0.0) -> Clip:
+        """Return a driving episode, and so many seconds of the traffic after it."""
 
 
 @contextmanager
@@ -39,5 +43,5 @@ def open_world(
         from selective_replay.worlds.driving import DrivingWorld
 
         check_spans(tasks, sim, vehicle)
-        with closing(DrivingWorld.of(sim, vehicle)) as driving_world:
+        with closing(DrivingWorld(sim, vehicle)) as driving_world:
             yield driving_world

@@ -8,8 +8,8 @@ from typing import Any
 
 from rosgraph_msgs.msg import Clock
 
-from selective_replay.crossing.actions import Result
 from selective_replay.agent.recorder import OutcomeReport
+from selective_replay.crossing.actions import Result
 from selective_replay.evaluation.report.runs import write_run_report
 from selective_replay.messages import STEP_NANOSECONDS
 from selective_replay.ros import conversions, topics
@@ -35,7 +35,7 @@ class SumoBridgeNode(ManagedNode):
         check_tasks(self.settings)
         self.claim(self.folder.tests)
         self._coordinator = Coordinator(self.settings, self.folder, self.disk)
-        world = DrivingWorld.of(self.settings.sim, self.settings.vehicle)
+        world = DrivingWorld(self.settings.sim, self.settings.vehicle)
         self._world = self.while_configured.enter_context(closing(world))
         self._progress: Progress | None = None
         self._trial: Trial | None = None

@@ -1,33 +1,35 @@
-"""One vehicle at a stop line, in recorded traffic that does not react to it."""
-
-import math
+"""One vehicle in recorded traffic, which does not react to it."""
 
 import numpy as np
 
-from selective_replay.crossing.actions import STEP_SECONDS, Result
-from selective_replay.scene.footprints import Boxes, ego_along_path, penetration
+from selective_replay.crossing.actions import STEP_SECONDS
+from selective_replay.crossing.collision import (
+    LOOK_AHEAD,
+    could_have_braked,
+    is_from_behind,
+    is_in_lane,
+)
+from selective_replay.scene.footprints import Boxes, penetration
 from selective_replay.scene.objects import Objects
-from selective_replay.scene.scene import Ego, Scene
-from selective_replay.settings.sections import VehicleSettings
-from selective_replay.worlds.recorded.traffic import SAME_WAY, RecordedTraffic, heading_of
+from selective_replay.scene.route import Route, even_steps, lengths_along
+from selective_replay.scene.scene import BEYOND_THE_EXIT, Ego, Scene
+from selective_replay.settings.sections import SimSettings, VehicleSettings
+from selective_replay.worlds.recorded.traffic import RecordedTraffic, heading_of
 from selective_replay.worlds.sight import STEPS_BEFORE
-from selective_replay.worlds.stop_line import StopLineWorld
+from selective_replay.worlds.simulated import BEFORE_THE_LINE, SimulatedWorld, Site
 from selective_replay.worlds.task_files import RecordedTask
 
-TICKS_IN_STEP = 10
-TICK = STEP_SECONDS / TICKS_IN_STEP
-MERGED_AFTER = 20.0
-"""Metres after which a hit from behind is no collision: a real follower would have braked."""
+TICKS = np.linspace(-STEP_SECONDS, 0, 11)[1:]
+"""The times within a step, up to its end, at which footprints are compared."""
 ONWARD = 40.0
 """Metres by which the path goes straight on, for encoders that look further than it reaches."""
 
 
-class RecordedWorld(StopLineWorld):
+class RecordedWorld(SimulatedWorld):
     """A scene has the recording's time, but its origin is the path's start, as UTM's is far off."""
 
-    def __init__(self, timeout: float, speed: float, vehicle: VehicleSettings) -> None:
-        super().__init__(timeout, speed, vehicle)
-        self._timeout, self._launch = timeout, vehicle.launch()
+    def __init__(self, sim: SimSettings, vehicle: VehicleSettings, speed: float = 0) -> None:
+        super().__init__(sim, vehicle, speed)
         self._known: dict[RecordedTask, RecordedTraffic] = {}
 
     def reset(self, task: RecordedTask, seed: int) -> Scene:
@@ -35,57 +37,102 @@ class RecordedWorld(StopLineWorld):
             self._known[task] = RecordedTraffic.of(task)
         self.traffic = traffic = self._known[task]
         latest = traffic.latest_start(self._timeout, self._vehicle)
-        self._start = round(np.random.default_rng(seed).uniform(traffic.begin, latest), 3)
-        self._begin(task.perception, seed)
-        line = traffic.line - traffic.line[0]
-        line = np.append(line, line[-1] - ONWARD * heading_of(line[::-1]))
-        self._path = np.array((line.real, line.imag))
-        self._through_after = traffic.through_after(self._vehicle)
-        size = self._vehicle.length, self._vehicle.width
-        self._pose = Ego(0.0, 0.0, float(np.angle(heading_of(line))), 0.0, *size)
+        start = round(np.random.default_rng(seed).uniform(traffic.begin, latest), 3)
+        line, through = traffic.line - traffic.line[0], traffic.through_after(self._vehicle)
+        self._line = line = np.append(line, line[-1] - ONWARD * heading_of(line[::-1]))
+        distances = 1 + even_steps(-BEFORE_THE_LINE, through + BEYOND_THE_EXIT)
+        route = Route.along(np.append(-heading_of(line), line), distances, 0).after(1)
+        launch = self._vehicle.launch()
+        self._begin(
+            Site(route, through, launch, task.perception, self._sim.approach, start=start), seed
+        )
+        self._excused: list[int] = []
         for step in range(-STEPS_BEFORE, 1):
-            self._sight.look(self._objects_in(np.array([step * STEP_SECONDS]))[1], 0j)
-        return self.scene()
+            ahead = np.array([step * STEP_SECONDS])
+            self._sight.look(self._objects_in(ahead)[1], self._ego().position)
+        return self._arrive()
+
+    def _name_of(self, cause: int) -> str:
+        names = self.traffic.recording.names
+        return names[cause] if cause < len(names) else str(cause)
+
+    def _move(self, speed: float) -> float:
+        before = self.steps[-1]
+        return before.distance + (before.speed + speed) / 2 * STEP_SECONDS
 
     def _objects(self) -> Objects:
         return self._objects_in(np.zeros(1))[1]
 
     def _ego(self) -> Ego:
-        return self._pose
+        now, vehicle = self.steps[-1], self._vehicle
+        centre, yaw = self.site.route.poses(now.distance)
+        return Ego(centre.real, centre.imag, float(yaw), now.speed, vehicle.length, vehicle.width)
 
-    def _scene(self, objects: Objects) -> Scene:
-        launches = (self._launch,)
-        return Scene(self._pose, self._path, objects, self._now, self._through_after, launches)
+    def _path(self, ego: Ego, distance: float) -> np.ndarray:
+        line = np.append(ego.position, self._line[lengths_along(self._line) > distance + 1e-3])
+        return np.array((line.real, line.imag))
 
-    @property
-    def _now(self) -> float:
-        return self._start + self._steps * STEP_SECONDS
+    def _has_traffic(self) -> bool:
+        """After a recording's end, the road would seem clear."""
+        return self.steps[-1].time < self.traffic.end
+
+    def _run_on(self, steps: int) -> list[Objects]:
+        now, newest = self.steps[-1].time, self._sight.truth[-1].time
+        ahead = newest - now + STEP_SECONDS * np.arange(1, steps + 1)
+        if not len(ahead := ahead[now + ahead <= self.traffic.end]):
+            return []
+        tick, objects = self._objects_in(ahead)
+        ends = np.searchsorted(tick, np.arange(len(ahead) + 1))
+        return [objects.only(slice(*ends[number : number + 2])) for number in range(len(ahead))]
+
+    def _is_in_a_lane(self, ego: Boxes) -> bool:
+        """A recording's lanes are wherever anyone has moved."""
+        samples, ego = (
+            self.traffic.recording.samples,
+            ego._replace(centre=ego.centre + self.traffic.line[0]),
+        )
+        near = (np.abs(samples.position - ego.centre) < 10) & self.traffic.shown[samples.id]
+        return bool(
+            (penetration(ego, samples.only(near & (np.abs(samples.velocity) > 1))) > 0).any()
+        )
 
     def _objects_in(self, ahead: np.ndarray) -> tuple[np.ndarray, Objects]:
         traffic = self.traffic
-        tick, objects = traffic.recording.at(self._now + ahead, traffic.shown)
+        tick, objects = traffic.recording.at(self.steps[-1].time + ahead, traffic.shown)
         return tick, objects.with_position(objects.position - traffic.line[0])
 
-    def _cross(self) -> Result:
-        seconds = float(self._launch.times(np.array(self._through_after)))
-        ahead = np.arange(math.ceil(seconds / STEP_SECONDS) * TICKS_IN_STEP + 1) * TICK
-        distances = self._launch.distances(ahead)
-        ego = ego_along_path(self.scene(), distances, pivot=0)
-        hit = self._first_hit(ego, ahead[ahead <= seconds], distances)
-        last = len(ahead) - 1 if hit is None else max(hit, 1)
-        for tick in range(TICKS_IN_STEP, last + TICKS_IN_STEP, TICKS_IN_STEP):
-            centre, yaw = ego.centre[tick], float(np.angle(ego.heading[tick]))
-            speed = self._launch.speed_after(ahead[tick])
-            self._pose = self._pose._replace(x=centre.real, y=centre.imag, yaw=yaw, speed=speed)
-            self._advance()
-        return Result.SUCCESS if hit is None else Result.COLLISION
+    def _footprints(self, distances: np.ndarray) -> Boxes:
+        centre, yaw = self.site.route.poses(distances)
+        return Boxes(
+            centre, np.exp(1j * yaw), complex(self._vehicle.length, self._vehicle.width) / 2
+        )
 
-    def _first_hit(self, ego: Boxes, ahead: np.ndarray, distances: np.ndarray) -> int | None:
-        tick, others = self._objects_in(ahead)
-        hits = np.flatnonzero(penetration(ego.only(tick), others) > 0)
-        firsts = hits[np.unique(others.id[hits], return_index=True)[1]]
-        tick, others = tick[firsts], others.only(firsts)
-        behind = ((others.position - ego.centre[tick]) / ego.heading[tick]).real < -ego.half.real
-        same_way = np.abs(np.angle(np.exp(1j * others.yaw) / ego.heading[tick])) < SAME_WAY
-        counted = tick[~(behind & same_way & (distances[tick] > MERGED_AFTER))]
-        return int(counted.min()) if len(counted) else None
+    def _has_collided(self) -> bool:
+        before, now = self.steps[-2:]
+        gain = (now.speed - before.speed) / STEP_SECONDS
+        distances = now.distance + (now.speed + gain * TICKS / 2) * TICKS
+        tick, others = self._objects_in(TICKS)
+        ego = self._footprints(distances).only(tick)
+        counts = (distances[tick] <= self.site.through) & ~np.isin(others.id, self._excused)
+        hits = np.flatnonzero((penetration(ego, others) > 0) & counts)
+        for first in hits[np.unique(others.id[hits], return_index=True)[1]]:
+            if not self._is_excused(
+                ego.only([first]), others.only([first]), now.time + TICKS[tick[first]]
+            ):
+                return True
+            self._excused.append(others.id[first])
+        return False
+
+    def _is_excused(self, ego: Boxes, follower: Objects, time: float) -> bool:
+        """Apply the collision rule to a hit, after which the ego would have kept its speed."""
+        if not is_from_behind(ego, follower)[0]:
+            return False
+        times, distances = np.array([step[:2] for step in self.steps]).T
+        track = self.traffic.recording.track(int(follower.id[0]))[1]
+        track = track.with_position(track.position - self.traffic.line[0])
+        own = self._footprints(distances)
+        nearest = np.abs(own.centre[:, None] - track.position).argmin(axis=1)
+        if not len(joined := times[is_in_lane(own, track.only(nearest))]):
+            return False
+        gained = self.steps[-1].speed * LOOK_AHEAD[None]
+        return bool(could_have_braked(np.abs(follower.velocity), time - joined[:1], gained)[0])

@@ -1,54 +1,58 @@
-"""One vehicle at a stop line, in SUMO's traffic."""
+"""One vehicle in SUMO's traffic."""
 
 import math
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from selective_replay.crossing.actions import STEP_SECONDS, Outcome, Result
-from selective_replay.scene.footprints import ego_box, penetration
-from selective_replay.scene.launch import Launch
+from selective_replay.crossing.actions import STEP_SECONDS, Decision, Outcome, Result
+from selective_replay.scene.footprints import Boxes, ego_box, is_in, penetration
+from selective_replay.scene.lanes import Lane
 from selective_replay.scene.objects import Label, Objects
-from selective_replay.scene.scene import Ego, Scene
-from selective_replay.settings.sections import USUAL_LAUNCH, VehicleSettings
+from selective_replay.scene.route import Route, even_steps, lengths_along
+from selective_replay.scene.scene import BEYOND_THE_EXIT, Ego, Scene
+from selective_replay.settings.sections import USUAL_LAUNCH, SimSettings, VehicleSettings
 from selective_replay.worlds.sight import STEPS_BEFORE
-from selective_replay.worlds.stop_line import StopLineWorld
+from selective_replay.worlds.simulated import BEFORE_THE_LINE, SimulatedWorld, Site
 from selective_replay.worlds.sumo.backends import open_backend
 from selective_replay.worlds.sumo.families import Road, ego_of, road_of
+from selective_replay.worlds.sumo.lanes import approach_of, lanes_of
 from selective_replay.worlds.sumo.scenario import Scenario, scenario_in
 from selective_replay.worlds.sumo.traffic import EGO, LABELS, SIZES
 from selective_replay.worlds.task_files import Family, Junction, SumoTask
 
-# Keeps the limits on acceleration and braking, but none of SUMO's care for other cars.
-RECKLESS_SPEED_MODE = 0b100110
+# The ego has just the speed that it is given, with none of SUMO's care for other cars.
+RECKLESS_SPEED_MODE = 0b100000
 # The ego is through when its tail is this far beyond the junction, and its nose at least 15 m.
 CLEARANCE, NOSE_CLEARANCE = 10.0, 15.0
-MAX_CROSSING_STEPS = 150
+SHORT_OF_THE_END = 0.01
+"""The ego waits so far before the end of its lane, which is the stop line."""
 
 
-class SumoWorld(StopLineWorld):
-    def __init__(
-        self,
-        backend: str = "libsumo",
-        timeout: float = 20.0,
-        speed: float = 0,
-        vehicle: VehicleSettings | None = None,
-    ) -> None:
-        super().__init__(timeout, speed, vehicle or VehicleSettings())
-        self._backend = open_backend(backend)
+class _Layout(NamedTuple):
+    scenario: Scenario
+    line: np.ndarray
+    """The centre line of the ego's lanes."""
+    along: np.ndarray
+    """For each of its points, the ego's distance when its centre is there."""
+    route: Route
+    through: float
+    lanes: tuple[Lane, ...]
+
+
+class SumoWorld(SimulatedWorld):
+    def __init__(self, sim: SimSettings, vehicle: VehicleSettings, speed: float = 0) -> None:
+        super().__init__(sim, vehicle, speed)
+        self._backend = open_backend(sim.backend)
         self._folder = tempfile.TemporaryDirectory(prefix="selective_replay_")
-        self.shelf = Path(self._folder.name)
+        self.scenario_cache = Path(self._folder.name)
         """Where its scenarios are built. Worlds may share one."""
-        self._scenarios: dict[Junction | Road, Scenario] = {}
+        self._layouts: dict[Junction | Road, _Layout] = {}
         self.sumo: Any = None
 
     def reset(self, task: SumoTask, seed: int) -> Scene:
-        self.begin(task, seed)
-        return self.scene()
-
-    def begin(self, task: SumoTask, seed: int) -> None:
         vehicle = self._vehicle
         place: Junction | Road
         if isinstance(task, Family):
@@ -57,17 +61,29 @@ class SumoWorld(StopLineWorld):
         else:
             place, perception = task, task.perception
             launch = USUAL_LAUNCH._replace(speed=task.traffic.speed_limit)
-        if place not in self._scenarios:
-            self._scenarios[place] = scenario_in(self.shelf, place, vehicle)
-        self.scenario, self._seed = self._scenarios[place], seed
-        self._launch = vehicle.launch(launch)
-        self._begin(perception, seed)
+        if place not in self._layouts:
+            self._layouts[place] = _layout(
+                scenario_in(self.scenario_cache, place, vehicle), vehicle
+            )
+        self._layout = layout = self._layouts[place]
+        self.scenario, self._seed = layout.scenario, seed
+        site = Site(
+            layout.route,
+            layout.through,
+            vehicle.launch(launch),
+            perception,
+            approach=min(self._sim.approach, max(0.0, -layout.along[0] - vehicle.length / 2)),
+            lanes=layout.lanes,
+            stop_sign=getattr(task, "stop_sign", False),
+            # SUMO moves a vehicle at the speed of a step's end, which puts it half a step ahead.
+            lead=STEP_SECONDS / 2,
+        )
+        self._begin(site, seed)
         self._known: dict[str, tuple[int, int, float, float]] = {}
-        beyond = max(NOSE_CLEARANCE, CLEARANCE + vehicle.length)
-        self._through_after = self.scenario.crossing_length + beyond
         self._load(looking=True)
+        return self._arrive()
 
-    def step(self, action: int) -> tuple[Outcome, Scene]:
+    def step(self, action: int | Decision) -> tuple[Outcome, Scene]:
         if self._result is Result.ONGOING and self._backend.displaced():
             self._load(looking=False)
         return super().step(action)
@@ -80,53 +96,66 @@ class SumoWorld(StopLineWorld):
         """Bring SUMO to the present moment of the episode."""
         sumo = self.sumo = self._backend.load([*self.scenario.arguments, f"--seed={self._seed}"])
         sumo.simulationStep(self.scenario.warm_up - STEPS_BEFORE * STEP_SECONDS)
-        for step in range(-STEPS_BEFORE, 1 + self._steps):
+        start = complex(self.site.route.poses(self.steps[0].distance)[0])
+        for step in range(-STEPS_BEFORE, 1):
             if step == 0:
                 self._add_ego()
             sumo.simulationStep()
             if looking:
-                self._sight.look(self._objects(), complex(*self.scenario.path[:, 0]))
+                self._sight.look(self._objects(), start)
+        if self.steps[0].speed:  # SUMO would not let it depart at speed before a junction.
+            sumo.vehicle.setPreviousSpeed(EGO, self.steps[0].speed, 0)
+        for later in self.steps[1:]:
+            self._move(later.speed)
 
     def _add_ego(self) -> None:
-        vehicle = self.sumo.vehicle
-        self.sumo.vehicletype.setAccel(EGO, self._launch.acceleration)
-        at_rest = {"departLane": str(self.scenario.lane), "departPos": "-0.01", "departSpeed": "0"}
+        vehicle, place = self.sumo.vehicle, -SHORT_OF_THE_END - self.site.approach
+        self.sumo.vehicletype.setAccel(EGO, self.site.launch.acceleration)
+        at_rest = {
+            "departLane": str(self.scenario.lane),
+            "departPos": str(place),
+            "departSpeed": "0",
+        }
         vehicle.add(EGO, EGO, typeID=EGO, **at_rest)
         vehicle.setSpeedMode(EGO, RECKLESS_SPEED_MODE)
         vehicle.setLaneChangeMode(EGO, 0)
         vehicle.setSpeed(EGO, 0)
 
-    def _advance(self) -> None:
+    def _move(self, speed: float) -> float:
+        self.sumo.vehicle.setSpeed(EGO, speed)
         self.sumo.simulationStep()
-        super()._advance()
+        return self.sumo.vehicle.getDistance(EGO) - self.site.approach
 
-    def _cross(self) -> Result:
-        sumo = self.sumo
-        sumo.vehicle.setSpeed(EGO, self._launch.speed)
-        expected = self._launch.times(np.array(self._through_after)) / STEP_SECONDS
-        for _ in range(max(MAX_CROSSING_STEPS, 2 * int(expected))):
-            self._advance()
-            if self._has_collided():
-                return Result.COLLISION
-            if sumo.vehicle.getDistance(EGO) >= self._through_after:
-                return Result.SUCCESS
-        return Result.TIMEOUT
+    def _run_on(self, steps: int) -> list[Objects]:
+        if self._backend.displaced():
+            self._load(looking=False)
+        if EGO in self.sumo.vehicle.getIDList():
+            self.sumo.vehicle.remove(EGO)
+        traffic = []
+        for _ in range(steps):
+            self.sumo.simulationStep()
+            traffic.append(self._objects())
+        return traffic
 
     def _has_collided(self) -> bool:
+        """SUMO's own verdict is the judge of our collision rule, and so does not use it."""
         if EGO in self.sumo.simulation.getCollidingVehiclesIDList():
             return True
-        if not self.sumo.person.getIDCount():
-            return False
         # People are judged by their footprints too, so that a hit beside a crossing counts.
-        objects = self._objects()
-        people = objects.only(objects.label == Label.PEDESTRIAN)
-        return bool((penetration(ego_box(self._ego()), people) > 0).any())
+        objects, ego = self._sight.truth[-1].objects, ego_box(self._ego())
+        near = np.abs(objects.position - ego.centre) < abs(ego.half) + objects.reach
+        if not (people := near & (objects.label == Label.PEDESTRIAN)).any():
+            return False
+        return bool((penetration(ego, objects.only(people)) > 0).any())
 
-    def _scene(self, objects: Objects) -> Scene:
-        # SUMO moves a vehicle at the speed of a step's end, which puts it half a step ahead.
-        launch = Launch(self._launch.acceleration, self._launch.speed, -STEP_SECONDS / 2)
-        now, path = self._steps * STEP_SECONDS, self.scenario.path
-        return Scene(self._ego(), path, objects, now, self._through_after, (launch,))
+    def _is_in_a_lane(self, ego: Boxes) -> bool:
+        return any(is_in(lane, ego) for lane in self.site.lanes)
+
+    def _path(self, ego: Ego, distance: float) -> np.ndarray:
+        if not distance:
+            return self.scenario.path
+        line = np.append(ego.position, self._layout.line[self._layout.along > distance + 0.5])
+        return np.array((line.real, line.imag))
 
     def _ego(self) -> Ego:
         x, y, yaw, vx, vy, *size = _box(
@@ -148,6 +177,18 @@ class SumoWorld(StopLineWorld):
                 labels.append(label)
                 boxes.append(_box(domain, name, length, width))
         return Objects.of(ids, boxes, label=np.array(labels, np.uint8))
+
+
+def _layout(scenario: Scenario, vehicle: VehicleSettings) -> _Layout:
+    approach, half = approach_of(scenario), vehicle.length / 2
+    line = np.append(approach, (scenario.path[0] + 1j * scenario.path[1])[2:])
+    waiting = lengths_along(approach)[-1] - SHORT_OF_THE_END - half
+    through = scenario.crossing_length + max(NOSE_CLEARANCE, CLEARANCE + vehicle.length)
+    distances = even_steps(-BEFORE_THE_LINE, through + BEYOND_THE_EXIT)
+    # SUMO keeps both ends of a vehicle on its lanes, so the middle cuts corners.
+    route = Route.along(line, waiting + distances, half, -half)._replace(distance=distances)
+    lanes = lanes_of(scenario, route.poses(np.arange(half, through, 1.5))[0], vehicle.width)
+    return _Layout(scenario, line, lengths_along(line) - waiting, route, through, lanes)
 
 
 def _box(domain: Any, name: str, length: float, width: float) -> tuple[float, ...]:
