@@ -42,13 +42,30 @@ def test_a_strategy_that_needs_more_than_sb3_gives_is_refused():
         SelectiveReplayBuffer(10, *SPACES, strategy="surprise")
 
 
-def test_sb3_saves_and_loads_it(tmp_path):
+@pytest.mark.parametrize("envs", [1, 3])
+def test_it_counts_steps_as_sb3s_own_buffer_does(envs):
+    seen, zeros = np.ones((envs, 4), "f4"), np.zeros(envs, int)
+    counts = []
+    for kind in (ReplayBuffer, SelectiveReplayBuffer):
+        buffer, own = kind(50, *SPACES, "cpu", n_envs=envs), []
+        for step in range(130):
+            own.append((buffer.size(), buffer.pos, buffer.full, buffer.buffer_size))
+            buffer.add(seen, seen, zeros, zeros, zeros, [{}] * envs)
+            if step == 110:
+                buffer.reset()
+        counts.append(own)
+    assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize("envs", [1, 2])
+def test_sb3_saves_and_loads_it_for_any_number_of_environments(tmp_path, envs):
     options = {"replay_buffer_class": SelectiveReplayBuffer, "buffer_size": 100, "device": "cpu"}
     DQN("MlpPolicy", ENV, **options).learn(150).save_replay_buffer(tmp_path / "buffer")
-    model = DQN("MlpPolicy", ENV, **options)
+    model = DQN("MlpPolicy", make_vec_env("CartPole-v1", envs), **options)
     model.load_replay_buffer(tmp_path / "buffer")
     memory = model.learn(100).replay_buffer.memory
     assert memory.offered > 250
+    assert (model.replay_buffer.size(), model.replay_buffer.full) == (100 // envs, True)
     assert memory.sample(60).id.max() > 200
 
 
@@ -57,11 +74,14 @@ CAMERA = spaces.Dict(
     joints=spaces.Box(-1, 1, (5,), np.float64),
     gear=spaces.Discrete(4),
 )
+PATHS = spaces.Dict({"arm/angle": CAMERA["joints"], "arm%2Fangle": CAMERA["gear"]})
 
 
 @pytest.mark.parametrize("strategy", ["distribution", "stratified", "coverage"])
 @pytest.mark.parametrize("actions", [spaces.Box(-1, 1, (2,), np.float64), spaces.Discrete(3)])
-@pytest.mark.parametrize("observations", [CAMERA, *CAMERA.values()], ids=["dict", *CAMERA])
+@pytest.mark.parametrize(
+    "observations", [CAMERA, PATHS, *CAMERA.values()], ids=["dict", "paths", *CAMERA]
+)
 def test_any_spaces_give_the_batches_of_sb3s_own_buffers(observations, actions, strategy):
     def two(space):
         space.seed(0)
@@ -74,7 +94,7 @@ def test_any_spaces_give_the_batches_of_sb3s_own_buffers(observations, actions, 
             else (each.dtype, each.tolist())
         )
 
-    own = DictReplayBuffer if observations is CAMERA else ReplayBuffer
+    own = DictReplayBuffer if isinstance(observations, spaces.Dict) else ReplayBuffer
     row = two(observations), two(observations), two(actions), np.full(2, 0.5), np.ones(2, bool)
     batches = []
     for kind in (own, partial(SelectiveReplayBuffer, strategy=strategy)):

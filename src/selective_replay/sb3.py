@@ -24,6 +24,8 @@ class SelectiveReplayBuffer(ReplayBuffer):
     """`buffer_size` is the transitions of both stores. By default, a tenth of them are the FIFO's.
 
     `replay_buffer_kwargs` go to `ReplayMemory`, which is then the attribute `memory`.
+    As in SB3's own buffer, the attributes `buffer_size` and `pos`, and `size()`, count steps of
+    all environments together.
     """
 
     handle_timeout_termination = True  # SB3 takes a loaded buffer without it for one of its own.
@@ -54,12 +56,24 @@ class SelectiveReplayBuffer(ReplayBuffer):
         for name in self.memory.needs:
             raise InputError(f"Stable-Baselines3 gives no {name}: use a strategy that needs none")
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._count_steps()
+
     def reset(self) -> None:
+        self.memory = self._new_memory()
+        self._count_steps()
+
+    def _count_steps(self) -> None:
+        slots = self.memory.fifo.capacity + self.memory.episodic.capacity
+        self.buffer_size, steps = max(slots // self.n_envs, 1), self.memory.offered // self.n_envs
+        self.pos, self.full = steps % self.buffer_size, steps >= self.buffer_size
+
+    def _new_memory(self) -> ReplayMemory:
         is_plain = self.observation_space.dtype == np.float32 or "precision" in self._options
         is_discrete = isinstance(self.action_space, spaces.Discrete)
         if is_plain and is_discrete and not isinstance(self.obs_shape, dict):
-            self.memory = ReplayMemory(self.obs_shape, **self._options)
-            return
+            return ReplayMemory(self.obs_shape, **self._options)
         observation = _zeros(self.observation_space)
         action = np.zeros((1, self.action_dim), self._maybe_cast_dtype(self.action_space.dtype))
         example = {
@@ -68,10 +82,7 @@ class SelectiveReplayBuffer(ReplayBuffer):
             **dict.fromkeys(("reward", "discount"), np.zeros(1, np.float32)),
             "next_observation": observation,
         }
-        self.memory = ReplayMemory.like(example, **self._options)
-
-    def size(self) -> int:
-        return len(self.memory)
+        return ReplayMemory.like(example, **self._options)
 
     def add(
         self,
@@ -88,18 +99,20 @@ class SelectiveReplayBuffer(ReplayBuffer):
         ]
         self.memory.add(
             observation=self._shaped(obs),
-            action=self._stored_action(np.reshape(action, (self.n_envs, self.action_dim))),
+            action=self._stored_action(np.reshape(action, (-1, self.action_dim))),
             reward=np.ravel(reward),
             discount=np.logical_not(done) | cut_off,  # SB3 applies its own gamma.
             next_observation=self._shaped(next_obs),
         )
+        self.n_envs = len(infos)  # A loaded buffer may go on with another number of them.
+        self._count_steps()
 
     def sample(self, batch_size: int, env: VecNormalize | None = None) -> Any:
         batch = self.memory.sample(batch_size)
         columns: tuple[Any, ...] = (
-            self._normalize_obs(batch.observation, env),
+            self._normalize_obs(self._keyed(batch.observation), env),
             batch.action.reshape(batch_size, -1),
-            self._normalize_obs(batch.next_observation, env),
+            self._normalize_obs(self._keyed(batch.next_observation), env),
             1 - batch.discount[:, None],
             self._normalize_reward(batch.reward[:, None], env),
         )
@@ -109,8 +122,15 @@ class SelectiveReplayBuffer(ReplayBuffer):
     def _shaped(self, observation: Any) -> Any:
         shapes: Any = self.obs_shape
         if isinstance(shapes, dict):
-            return {key: np.reshape(observation[key], (-1, *shapes[key])) for key in shapes}
+            return {
+                _escaped(key): np.reshape(observation[key], (-1, *shapes[key])) for key in shapes
+            }
         return np.reshape(observation, (-1, *shapes))
+
+    def _keyed(self, observation: Any) -> Any:
+        if isinstance(self.obs_shape, dict):
+            return {key: observation[_escaped(key)] for key in self.obs_shape}
+        return observation
 
     def _stored_action(self, action: np.ndarray) -> np.ndarray:
         return action[:, 0] if isinstance(self.action_space, spaces.Discrete) else action
@@ -121,9 +141,14 @@ class SelectiveReplayBuffer(ReplayBuffer):
         return self.to_torch(arrays)
 
 
+def _escaped(key: str) -> str:
+    """The memory keeps `/` for nesting."""
+    return key.replace("%", "%25").replace("/", "%2F")
+
+
 def _zeros(space: spaces.Space[Any]) -> Any:
     """Return one observation, as SB3's own buffers store it."""
     if isinstance(space, spaces.Dict):
-        return {key: _zeros(each) for key, each in space.spaces.items()}
+        return {_escaped(key): _zeros(each) for key, each in space.spaces.items()}
     shape: Any = get_obs_shape(space)
     return np.zeros((1, *shape), space.dtype)

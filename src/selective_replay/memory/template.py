@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from selective_replay.errors import InputError
-from selective_replay.memory.fields import Batch, Columns, Layout, column_like, numbers
+from selective_replay.memory.fields import FLOAT, Batch, Columns, Layout, column_like, numbers
 
 STANDARD = "observation", "action", "reward", "discount", "next_observation"
+REAL_VALUED = {"reward", "discount", "td_error", "returns"}
+"""These are floats, even where the example happens to have a whole number."""
 SEPARATOR = "/"
 SKETCH, KIND = "/sketch", "/kind"
 """Columns of the memory's own, by which a strategy compares transitions."""
@@ -53,7 +55,11 @@ class Template:
             if reward.ndim and reward.size and array.shape[:1] != reward.shape[:1]:
                 raise InputError(f"{name} should have a row for each of the example's rewards")
         rows = {name: array if reward.ndim else array[None] for name, array in arrays.items()}
-        return cls({name: column_like(name, array) for name, array in rows.items()})
+        layout = {name: column_like(name, array) for name, array in rows.items()}
+        for name in REAL_VALUED & layout.keys():
+            if layout[name].dtype.kind != "f":
+                layout[name] = layout[name]._replace(dtype=FLOAT)
+        return cls(layout)
 
     def summaries(self, rows: Columns) -> Columns:
         """Return a short vector for each transition, and its action where that is discrete.
