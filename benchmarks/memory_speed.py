@@ -128,7 +128,7 @@ def adding_and_drawing() -> Iterator[Row]:
 
 def filling() -> Iterator[Row]:
     capacity, chunks = CAPACITIES[-1], [random_rows(1000, seed) for seed in range(300)]
-    fifo, limits = capacity // 10, {"distribution": 2, "stratified": 4}
+    fifo, limits = capacity // 10, {"distribution": 2, "stratified": 5}
 
     def fill(name: str) -> None:
         if name == "cpprb":

@@ -51,6 +51,7 @@ def test_every_strategy_gives_back_what_it_was_given_within_the_budget(strategy)
     assert 68 < len(memory) <= 300_000 // (2 * 24 * 24 * 3)  # An image takes its own bytes.
     for batch in (memory.sample(1) for _ in range(40)):
         (number,) = vars(batch).pop("id")
+        assert (vars(batch).pop("weight", None) is not None) == (strategy == "stratified")
         assert_same(vars(batch), robot_rows(number, number + 1))
 
 
@@ -77,6 +78,15 @@ def test_the_example_may_be_one_transition():
     assert (batch.observation.dtype, batch.action.tolist(), len(batch)) == ("i2", [-4, -4], 2)
 
 
+@pytest.mark.parametrize("whole", [0, False, np.uint8(0)])
+def test_rewards_and_discounts_are_floats_whatever_the_example_has(whole):
+    names, rest = ("reward", "discount", "td_error"), ("observation", "action", "next_observation")
+    memory = ReplayMemory.like(dict.fromkeys(names + rest, whole), strategy="surprise")
+    memory.add(**{name: [0.5] for name in names}, **{name: [1] for name in rest})
+    batch = vars(memory.sample(1))
+    assert [(batch[name].dtype, batch[name][0]) for name in names] == [("f4", 0.5)] * 3
+
+
 @pytest.mark.parametrize(
     ("change", "options", "cause"),
     [
@@ -86,6 +96,7 @@ def test_the_example_may_be_one_transition():
         ({"action": ["left", "right"]}, {}, "real numbers"),
         ({"action": {"a/b": [0, 0]}}, {}, "with no /"),
         ({}, {"precision": "uint8"}, "as it is"),
+        ({}, {"next_observations": False}, "follows its example"),
         ({}, {"num_actions": 3}, "one whole number"),
         ({}, {"budget": 1000}, "too small"),
     ],
@@ -179,4 +190,7 @@ def test_a_file_of_format_1_opens_whole_and_goes_on():
     saved = ReplayMemory.load(ROOT / "tests" / "saved" / "replay_memory_1.safetensors")
     for each in (memory, saved):
         each.add(**small_rows(40, 50))
-    assert_same(vars(saved.sample(50)), vars(memory.sample(50)))
+    batches = [vars(each.sample(50)) for each in (saved, memory)]
+    # The file does not say in which order a bucket's transitions came, so the weights differ.
+    assert all(batch.pop("weight").min() > 0 for batch in batches)
+    assert_same(*batches)

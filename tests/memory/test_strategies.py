@@ -9,7 +9,7 @@ from scipy.stats import chisquare
 
 from selective_replay import ReplayMemory
 from selective_replay.memory.precision import PRECISIONS
-from selective_replay.memory.strategies.min_heap import MinHeap
+from selective_replay.memory.strategies.rank_queue import RankQueue
 
 from tests.support.helpers import numbered_rows
 
@@ -63,13 +63,30 @@ def test_distribution_is_uniform_after_100_000_offers(largest_chunk):
 
 @given(st.integers(1, 500), st.sampled_from([3, 10**6]), seeds)
 def test_lowest_agrees_with_a_full_scan(size, levels, seed):
-    rng, lowest = np.random.default_rng(seed), MinHeap(size)
+    rng, lowest = np.random.default_rng(seed), RankQueue(np.full(size, -np.inf))
     ranks = np.full(size, -np.inf)
     for rank in rng.integers(levels, size=size + 300).astype(float):
         assert lowest.rank == ranks.min()
         slot = ranks.argmin()
         assert lowest.replace(rank) == slot
         ranks[slot] = rank
+
+
+@pytest.mark.parametrize("strategy", ["stratified", "distribution", "surprise"])
+@given(st.sampled_from([1, 2, 5, 30, 200, 1200]), st.sampled_from([3, 100, 10**6]), seeds)
+def test_offers_in_bulk_end_as_those_of_a_few_at_a_time_do(strategy, capacity, levels, seed):
+    rng = np.random.default_rng(seed)
+    options = {"episodic": capacity, "strategy": strategy, "buckets": seed % 3 > 0, "seed": seed}
+    bulk, few = (ReplayMemory((3,), **options) for _ in "ab")
+    for count in rng.choice([5, 60, 300, 1100], 5):
+        strata = rng.choice(3, count, p=rng.dirichlet([0.4] * 3))
+        rows = numbered_rows(0, count, td_error=rng.integers(levels, size=count))
+        rows |= {"reward": strata - 1.5, "discount": strata == 0}
+        bulk.add(**rows | (seen := {"observation": rng.normal(size=(count, 3))}))
+        for start in range(0, count, 40):
+            few.add(**{name: each[start : start + 40] for name, each in (rows | seen).items()})
+        np.testing.assert_equal(bulk.episodic.state(), few.episodic.state())
+        np.testing.assert_equal(vars(bulk.sample(50)), vars(few.sample(50)))
 
 
 def offer_points(memory, observations, actions):

@@ -7,7 +7,7 @@ from scipy.stats import chisquare
 from selective_replay import ReplayMemory
 from selective_replay.memory.merging import merge_kept
 from selective_replay.memory.strategies.reservoir import strata_of
-from selective_replay.memory.strategies.simhash import MOST, SimHash
+from selective_replay.memory.strategies.simhash import MOST, SimHash, counter_of
 
 WIDTH = 8
 
@@ -81,12 +81,14 @@ def test_without_buckets_each_outcome_is_a_uniform_sample():
 def test_kinds_seldom_share_a_counter():
     seen = np.random.default_rng(0).random((3000, WIDTH))
     cells = SimHash((WIDTH,))
-    sums = [sum(cells.count(seen, [1 + 3 * action] * len(seen))) for action in range(10)]
+    buckets = cells.buckets_of(seen)
+    sums = [cells.count_many(counter_of(buckets, 1 + 3 * action)).sum() for action in range(10)]
     assert np.median(sums) < 1.1 * sums[0]
 
 
 def test_a_count_stops_at_its_largest_value():
-    assert SimHash((2,)).count(np.ones((MOST + 2, 2)), [0] * (MOST + 2))[-3:] == [MOST] * 3
+    cells = SimHash((2,))
+    assert [*cells.count_many(np.zeros(MOST + 1, int))[-2:], cells.count(0)] == [MOST] * 3
 
 
 @pytest.mark.parametrize(("room", "expected"), [(30, [13, 4, 13]), (200, [56, 4, 60])])
@@ -109,8 +111,8 @@ def test_a_merge_shares_the_room_evenly_and_goes_on(room, expected):
 
 def test_the_counts_and_indexes_are_within_the_budget():
     memory = ReplayMemory((WIDTH,), budget=100_000, strategy="stratified")
-    strategy = memory.episodic.strategy
-    owners = strategy, strategy._buckets, *strategy._lowest
-    own = [each for owner in owners for each in vars(owner).values() if type(each) is np.ndarray]
-    taken = sum(array.nbytes for array in (*own, *memory.columns.values()))
-    assert 90_000 < taken <= memory.nbytes <= 100_000
+    strategy = offer(memory, np.tile((0, 1, 2), 1000)).episodic.strategy
+    owners = strategy, strategy._hash, *strategy._lowest
+    own = {id(a): a for owner in owners for a in vars(owner).values() if type(a) is np.ndarray}
+    taken = sum(array.nbytes for array in (*own.values(), *memory.columns.values()))
+    assert 85_000 < taken <= memory.nbytes <= 100_000

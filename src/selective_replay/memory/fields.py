@@ -17,6 +17,7 @@ class Batch:
 
     It has `observation`, `action`, `reward`, `discount`, `next_observation`, any further columns
     given to `add`, and `id`: the transition's number among all that were ever offered, from 0.
+    A sample of a `stratified` memory also has `weight`: see `ReplayMemory.sample`.
     """
 
     def __init__(self, columns: Mapping[str, Any]) -> None:
@@ -118,8 +119,11 @@ def all_finite(values: np.ndarray) -> bool:
 
 
 def check_range(name: str, values: np.ndarray, highest: float) -> None:
-    listed = sorted(values.tolist())  # For a few values, far quicker than NumPy's min and max.
-    low, high = listed[0], listed[-1]
+    if len(values) < 64:  # For a few values, this is far quicker than NumPy.
+        listed = sorted(values.tolist())
+        low, high = listed[0], listed[-1]
+    else:
+        low, high = values.min().item(), values.max().item()
     if low < 0 or high > highest:
         raise InputError(f"{name} {low if low < 0 else high} is out of range: use 0 to {highest}")
 

@@ -33,7 +33,9 @@ class MemoryFile:
         def read(file: Path) -> State | None:
             owner = tables.read(file, memory)
             if owner is not None and file == self._path:
-                self._offered, self._pages = memory.offered, _checksums(memory)
+                self._offered = memory.offered
+                # An older format lacks some pages, so the next save writes them all.
+                self._pages = _checksums(memory) if tables.is_current(file) else {}
                 self._state = tables.packed_state(memory, owner)
             return owner
 

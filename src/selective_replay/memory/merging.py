@@ -16,7 +16,7 @@ from selective_replay.memory.strategies.reservoir import (
 )
 from selective_replay.persistence.storage import State
 
-RANK = "$rank"
+RANK, ARRIVAL = "$rank", "$arrival"
 ROUNDING = 0.02
 """How far two copies of one observation may be apart, after one was stored as `uint8`."""
 
@@ -55,13 +55,15 @@ def _merge_strata(target: ReplayMemory, offers: Offers) -> None:
     kept: Columns = {}
     counts = 0
     for rows, slots, state in offers:
-        kept = _united(kept, rows | {RANK: state["ranks"][slots]})
+        rows |= {RANK: state["ranks"][slots], ARRIVAL: state["arrivals"][slots]}
+        kept = _united(kept, rows)
         kept = _evenly(kept, target.episodic.capacity)
         # Not the sum, which would count a common past once for each part.
         counts = np.maximum(counts, state["counts"])
     if kept:
         positions = np.resize(positions_in(strata_of(kept)), target.episodic.capacity)
-        _fill(target, kept, {"positions": positions, "counts": counts})
+        arrivals = np.resize(kept[ARRIVAL], target.episodic.capacity)
+        _fill(target, kept, {"positions": positions, "counts": counts, "arrivals": arrivals})
 
 
 def _merge_ranks(target: ReplayMemory, offers: Offers) -> None:

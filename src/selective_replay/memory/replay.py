@@ -234,7 +234,12 @@ class ReplayMemory:
         self._offered += count
 
     def sample(self, size: int) -> Batch:
-        """Draw with replacement: first the FIFO's transitions, then the long-term store's."""
+        """Draw with replacement: first the FIFO's transitions, then the long-term store's.
+
+        With `stratified`, the batch has a float32 `weight` with a mean of about 1. A loss that
+        multiplies each transition by it sees outcomes as often as similar scenes had them.
+        If you store a `weight` column of your own, this one is called `sampling_weight`.
+        """
         if type(size) is not int or size < 1:
             size = _whole("size", size, 1)
         if not self._offered:
@@ -244,10 +249,17 @@ class ReplayMemory:
         )
         chances = self._sampling_rng.random(size)
         slots = (chances * spans).astype(np.intp)
-        if recent < size and (strategy := self.episodic.strategy) is not None:
-            strategy.skew_draws(slots[recent:], chances[recent:])
+        weights = None
+        if (strategy := self.episodic.strategy) is not None:
+            if recent < size:
+                strategy.skew_draws(slots[recent:], chances[recent:])
+            weights = strategy.weights_of(slots[recent:])
         slots += starts
-        return gather(self.columns, slots, self._form)
+        batch = gather(self.columns, slots, self._form)
+        if weights is not None:
+            name = "sampling_weight" if "weight" in vars(batch) else "weight"
+            vars(batch).setdefault(name, np.concatenate((np.ones(recent, np.float32), weights)))
+        return batch
 
     def _layout_for(self, given: dict[str, ArrayLike]) -> Layout:
         for name in set(self.needs) - given.keys():

@@ -17,7 +17,8 @@ from selective_replay.persistence.storage import read_state, write_state
 if TYPE_CHECKING:
     from selective_replay.memory.replay import ReplayMemory
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks `next_observations`, and what `stratified` keeps for its weights."""
 
 
 def write(memory: ReplayMemory, path: Path) -> None:
@@ -36,7 +37,7 @@ def write(memory: ReplayMemory, path: Path) -> None:
 
 def read(kind: type[ReplayMemory], path: Path, strategy: type[Strategy] | None) -> ReplayMemory:
     try:
-        saved = read_state(path, FORMAT).get("replay_memory")
+        saved = read_state(path, FORMAT, oldest=1).get("replay_memory")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if not saved:

@@ -5,11 +5,12 @@ import numpy as np
 from selective_replay.memory.fields import Batch, Columns
 from selective_replay.memory.precision import Precision
 from selective_replay.memory.strategies.base import Strategy
+from selective_replay.memory.strategies.rank_queue import NO_SLOT
 from selective_replay.memory.template import Template
 from selective_replay.persistence.storage import State
 
-MANY_ROWS = 32
-"""From here on, one copy for each column is quicker than one for each transition."""
+MANY_ROWS = 48
+"""From here on, placing and copying transitions all at once is quicker than one by one."""
 Form = Precision | Template
 """What makes a batch of stored rows."""
 
@@ -88,15 +89,17 @@ class EpisodicStore(Store):
         if self.strategy is None:
             return
         pairs = [(column, rows[name]) for name, column in self.columns.items()]
-        placed = self.strategy.place(rows)
         if len(rows["id"]) < MANY_ROWS or self.strategy.reads_back:
-            for row, slot in placed:
+            for row, slot in self.strategy.place(rows):
                 for column, offered in pairs:
                     column[slot] = offered[row]
                 if slot == self._size:
                     self._size += 1
-        elif last := {slot: row for row, slot in placed}:  # A slot may be taken twice.
-            slots, chosen = (np.fromiter(each, np.intp) for each in (last, last.values()))
-            for column, offered in pairs:
-                column[slots] = offered[chosen]
-            self._size = max(self._size, int(slots.max()) + 1)
+            return
+        slots = self.strategy.place_many(rows)
+        chosen = np.flatnonzero(slots != NO_SLOT)
+        slots = slots[chosen]
+        for column, offered in pairs:
+            # A slot may be taken twice, and NumPy then keeps the last value.
+            column[slots] = offered if len(chosen) == len(offered) else offered.take(chosen, 0)
+        self._size = max(self._size, int(slots.max(initial=NO_SLOT)) + 1)

@@ -19,7 +19,9 @@ from selective_replay.memory.replay import ReplayMemory
 from selective_replay.persistence import storage
 from selective_replay.persistence.storage import Damaged, State, Unavailable
 
-FORMAT = 1
+FORMAT = 2
+SINCE_FORMAT_2 = ("arrivals", "weights")
+"""The arrays of `stratified` that format 1 lacks."""
 PAGE_VALUES = 256
 _TABLES = (
     "slots (slot INTEGER PRIMARY KEY, data BLOB)",
@@ -101,11 +103,19 @@ def read_owner(path: Path) -> State:
         raise Damaged(path, error) from None
 
 
+def is_current(path: Path) -> bool:
+    with _transaction(path) as database:
+        return _format(database) == FORMAT
+
+
+def _format(database: sqlite3.Connection) -> int:
+    return database.execute("PRAGMA user_version").fetchone()[0]
+
+
 def _state(database: sqlite3.Connection, path: Path) -> State:
-    (version,) = database.execute("PRAGMA user_version").fetchone()
-    if not 0 < version < 256:
+    if not 0 < (version := _format(database)) < 256:
         raise Damaged(path, "its header is garbled")
-    storage.check_format(version, FORMAT, path)
+    storage.check_format(version, FORMAT, path, oldest=1)
     (data,) = database.execute("SELECT data FROM state").fetchone()
     return storage.unpack(zlib.decompress(data), path)
 
@@ -129,7 +139,7 @@ def _fill(memory: ReplayMemory, state: State, database: sqlite3.Connection, path
         missing.remove((name, start))
         array = arrays[name]
         array[start : start + PAGE_VALUES] = np.frombuffer(zlib.decompress(data), array.dtype)
-    if missing:
+    if any(name not in SINCE_FORMAT_2 or _format(database) > 1 for name, _ in missing):
         raise ValueError("ranks are missing")
     memory.restore(state, arrays)
     if not np.array_equal(filled, slots_since(memory, 0)):

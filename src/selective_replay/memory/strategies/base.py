@@ -2,7 +2,6 @@
 
 from __future__ import annotations  # Or naming `np.random` would load it into the driver.
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,9 +10,9 @@ from typing import ClassVar
 import numpy as np
 
 from selective_replay.errors import InputError
-from selective_replay.memory.fields import Columns
+from selective_replay.memory.fields import Columns, all_finite
 from selective_replay.memory.precision import Precision
-from selective_replay.memory.strategies.min_heap import MinHeap
+from selective_replay.memory.strategies.rank_queue import NO_SLOT, RankQueue
 from selective_replay.persistence.storage import State
 
 
@@ -60,6 +59,17 @@ class Strategy(ABC):
         With `reads_back`, the transition is in `self.stored` by the time the iterator goes on.
         """
 
+    def place_many(self, rows: Columns) -> np.ndarray:
+        """Do as `place` does, and return each one's slot or `NO_SLOT`. Not with `reads_back`."""
+        slots = np.full(len(rows["id"]), NO_SLOT)
+        for row, slot in self.place(rows):
+            slots[row] = slot
+        return slots
+
+    def weights_of(self, slots: np.ndarray) -> np.ndarray | None:
+        """Return what a loss should multiply these draws by, if it should."""
+        return None
+
     def skew_draws(self, slots: np.ndarray, chances: np.ndarray) -> None:  # noqa: B027
         """Change `slots`, if not all are to be equally likely. Each has a number from 0 to 1."""
 
@@ -79,7 +89,7 @@ class RankedStrategy(Strategy):
 
     def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
         super().__init__(stored, rng, options)
-        self._lowest = MinHeap(self.capacity)
+        self._lowest = RankQueue(np.full(self.capacity, -np.inf))
         # Only above this rank does the store hold everything offered, which a merge must know.
         self._highest_dropped = -np.inf
 
@@ -91,12 +101,8 @@ class RankedStrategy(Strategy):
         """
 
     def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
-        lowest, ranks = self._lowest, np.asarray(self.rank(rows))
-        if ranks.shape != rows["id"].shape or not math.isfinite(sum(listed := ranks.tolist())):
-            raise InputError(
-                f"{type(self).__name__}.rank should give one finite number a transition"
-            )
-        for row, rank in enumerate(listed):
+        lowest = self._lowest
+        for row, rank in enumerate(self._checked_ranks(rows).tolist()):
             dropped = rank
             # After a merge, slots stay free for the ranks that every part would have kept.
             if rank > lowest.rank and rank > self._highest_dropped:
@@ -104,6 +110,22 @@ class RankedStrategy(Strategy):
                 yield row, lowest.replace(rank)
             if dropped > self._highest_dropped:
                 self._highest_dropped = dropped
+
+    def place_many(self, rows: Columns) -> np.ndarray:
+        ranks = self._checked_ranks(rows)
+        ranks = np.where(ranks > self._highest_dropped, ranks, -np.inf)
+        slots, pushed_out = self._lowest.offer_many(ranks)
+        refused = float(ranks[slots == NO_SLOT].max(initial=-np.inf))
+        self._highest_dropped = max(self._highest_dropped, pushed_out, refused)
+        return slots
+
+    def _checked_ranks(self, rows: Columns) -> np.ndarray:
+        ranks = np.asarray(self.rank(rows), float)
+        if ranks.shape != rows["id"].shape or not all_finite(ranks):
+            raise InputError(
+                f"{type(self).__name__}.rank should give one finite number a transition"
+            )
+        return ranks
 
     def state(self) -> State:
         return {"ranks": self._lowest.ranks, "highest_dropped": self._highest_dropped}

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from selective_replay.memory.fields import Columns
 from selective_replay.memory.strategies.base import Options, RankedStrategy, Strategy
-from selective_replay.memory.strategies.min_heap import MinHeap
-from selective_replay.memory.strategies.simhash import SimHash
+from selective_replay.memory.strategies.calibration import offers_stood_for, say_of_each
+from selective_replay.memory.strategies.rank_queue import NO_SLOT, RankQueue
+from selective_replay.memory.strategies.simhash import MOST, SimHash, Whole, counter_of
 from selective_replay.persistence.storage import State
 
 
@@ -22,6 +23,9 @@ class Distribution(RankedStrategy):
 
 
 STRATA = 3
+REWEIGH_AFTER = 1 / 16
+"""Weighing reads every slot, so it waits until a stratum or the offers have changed this much."""
+HASHED_AT_ONCE = 256
 
 
 def strata_of(rows: Columns) -> np.ndarray:
@@ -46,12 +50,13 @@ class Stratified(Strategy):
     """Give each outcome the same room and the same draws, and within it, favour what is unusual.
 
     A stratum is a weighted reservoir: the nth transition of a SimHash bucket has weight 1 / n.
-    Room that a rare outcome does not need goes to the others.
+    Room that a rare outcome does not need goes to the others. Draws come with weights that give
+    each bucket's outcomes their offered shares again.
     """
 
     compares, reads_back = True, False
-    # A rank and a position, and for each stratum a rank and two indexes.
-    slot_bytes = 12 + 15 * STRATA
+    # 39 bytes are held, and the rest is room to work in. Stored memories were sized by this figure.
+    slot_bytes = 57
 
     @classmethod
     def fixed_bytes(cls, observation_shape: tuple[int, ...]) -> int:
@@ -60,32 +65,139 @@ class Stratified(Strategy):
     def __init__(self, stored: Columns, rng: np.random.Generator, options: Options) -> None:
         super().__init__(stored, rng, options)
         self._unpack, self._options = options.precision.unpack, options
-        self._buckets = SimHash(stored[options.observation].shape[1:])
+        self._hash = SimHash(stored[options.observation].shape[1:])
         self._ranks = np.full(self.capacity, -np.inf)
+        self._strata = np.full(self.capacity, -1, np.int8)
         self._positions = np.zeros(self.capacity, np.int32)
         self._members = np.zeros((STRATA, self.capacity), np.int32)
-        self._lowest = [MinHeap(self.capacity) for _ in range(STRATA)]
-        self.restore(self.state())
+        self._buckets = np.zeros(self.capacity, np.uint16)
+        self._arrivals = np.ones(self.capacity, np.uint16)
+        """Which transition of its bucket and kind each one was."""
+        self._weights = np.ones(self.capacity, np.float32)
+        self._lowest = [
+            RankQueue(self._ranks, partial(np.equal, self._strata, own)) for own in range(STRATA)
+        ]
+        self.restore({})
+
+    def __setstate__(self, state: State) -> None:
+        vars(self).update(state)
+        if "_weights" not in state:  # Stable-Baselines3 pickled it, before there were weights.
+            Stratified.__init__(self, self.stored, self.rng, self._options)
+            arrays = {"ranks": state["_ranks"], "positions": state["_positions"]}
+            self.restore(arrays | {"counts": state["_buckets"].counts})
 
     def place(self, rows: Columns) -> Iterator[tuple[int, int]]:
         sizes, lowest = self._sizes, self._lowest
-        # `strata_of`, which for a few transitions is quicker in plain Python.
-        endings = zip(rows["discount"].tolist(), rows["reward"].tolist(), strict=True)
-        strata = [0 if discount else 1 + (reward > 0) for discount, reward in endings]
-        counts = self._counts_of(rows, strata)
-        for row, noise in enumerate(self.rng.standard_exponential(len(strata)).tolist()):
-            own, rank = strata[row], -noise * counts[row]
+        noises = self.rng.standard_exponential(len(rows["id"]))
+        columns = rows["discount"], rows["reward"], rows[self._options.action]
+        listed = (each.tolist() for each in (*columns, self._buckets_of(rows), noises))
+        self._offers += len(noises)
+        for row, (discount, reward, action, bucket, noise) in enumerate(zip(*listed, strict=True)):
+            own, arrival = 0 if discount else 1 + (reward > 0), 1
+            if self._options.buckets:
+                arrival = self._hash.count(counter_of(bucket, own + STRATA * action))
+            rank = -noise * arrival
             if (slot := sum(sizes)) < self.capacity:
                 self._join(own, slot, rank)
             elif (most := max(sizes)) > sizes[own] + 1:
-                slot = self._release(sizes.index(most))
+                slot = lowest[donor := sizes.index(most)].replace(np.inf)
+                self._leave(donor, [slot])
                 self._join(own, slot, rank)
             elif rank > lowest[own].rank:
                 slot = lowest[own].replace(rank)
             else:
                 continue
-            self._ranks[slot] = rank
+            self._note(own, slot, bucket, arrival)
+            self._placed[own] += 1
             yield row, slot
+
+    def place_many(self, rows: Columns) -> np.ndarray:
+        strata, buckets = strata_of(rows), self._buckets_of(rows)
+        arrivals = np.ones(len(strata), np.uint16)
+        if self._options.buckets:
+            kinds = strata + STRATA * rows[self._options.action]
+            arrivals = self._hash.count_many(counter_of(buckets, kinds))
+        ranks = -self.rng.standard_exponential(len(strata)) * arrivals
+        slots, filled = np.full(len(strata), NO_SLOT), sum(self._sizes)
+        free = min(len(strata), self.capacity - filled)
+        slots[:free] = np.arange(filled, filled + free)
+        donors, turns = self._plan_transfers(strata, free)
+        joins = donors >= 0
+        joins[:free] = True
+        for own in turns:
+            is_own, gives = strata == own, donors == own
+            if len(joining := (is_own & joins).nonzero()[0]):
+                self._join_many(own, slots[joining], ranks[joining])
+            # To give up its lowest slot, a stratum takes an offer of infinite rank.
+            if len(offers := (is_own & ~joins | gives).nonzero()[0]):
+                offered = np.where(gives, np.inf, ranks)[offers]
+                slots[offers] = self._lowest[own].offer_many(offered)[0]
+                self._leave(own, slots[gives].tolist())
+            kept = (is_own & (slots != NO_SLOT)).nonzero()[0]
+            self._note(own, slots[kept], buckets[kept], arrivals[kept])
+            self._placed[own] += len(kept)
+        self._offers += len(strata)
+        return slots
+
+    def _plan_transfers(self, strata: np.ndarray, free: int) -> tuple[np.ndarray, list[int]]:
+        """Return which stratum gives each transition a slot, or -1, after `free` took empty ones.
+
+        Also return the strata in an order in which each comes after those that give to it. There
+        is one, because a stratum that has caught up with the largest never falls behind again.
+        """
+        sizes = self._sizes + np.bincount(strata[:free], minlength=STRATA)
+        donors, caught_up = np.full(len(strata), -1), np.full(STRATA, -1)
+        start, each = free, np.arange(STRATA)[:, None]
+        while (is_behind := sizes + 1 < sizes.max()).any():
+            rows = start + is_behind[strata[start:]].nonzero()[0]
+            if not len(rows):
+                break
+            # The largest give in turn, a level at a time, until a taker has caught up with them.
+            levels = sizes.max() - np.arange(len(rows))
+            depths, givers = (sizes >= levels[:, None]).nonzero()
+            takes = strata[rows] == each
+            before = sizes[:, None] + takes.cumsum(axis=1) - takes
+            count = np.count_nonzero(
+                before[is_behind].max(axis=0) + 1 < levels[depths[: len(rows)]]
+            )
+            donors[rows[:count]], start = givers[:count], rows[count - 1] + 1
+            sizes += takes[:, :count].sum(axis=1) - np.bincount(givers[:count], minlength=STRATA)
+            caught_up[is_behind] = start
+        return donors, caught_up.argsort().tolist()
+
+    def _buckets_of(self, rows: Columns) -> np.ndarray:
+        observations = rows[self._options.observation]
+        if not self._options.buckets:
+            return np.zeros(len(observations), np.int64)
+        return self._hash.buckets_of(self._unpack(observations))
+
+    def _join(self, stratum: int, slot: int, rank: float) -> None:
+        self._positions[slot] = position = self._sizes[stratum]
+        self._members[stratum, position], self._strata[slot] = slot, stratum
+        self._sizes[stratum] += 1
+        self._ranks[slot] = rank
+        self._lowest[stratum].reindex()
+
+    def _join_many(self, stratum: int, slots: np.ndarray, ranks: np.ndarray) -> None:
+        self._positions[slots] = positions = self._sizes[stratum] + np.arange(len(slots))
+        self._members[stratum, positions], self._strata[slots] = slots, stratum
+        self._sizes[stratum] += len(slots)
+        self._ranks[slots] = ranks
+        self._lowest[stratum].reindex()
+
+    def _leave(self, stratum: int, slots: list[int]) -> None:
+        """Fill each one's place in the stratum's list with the last of that list."""
+        members, positions = self._members[stratum].data, self._positions.data
+        size = self._sizes[stratum]
+        for slot in slots:
+            size -= 1
+            last, position = members[size], positions[slot]
+            members[position], positions[last] = last, position
+        self._sizes[stratum] = size
+
+    def _note(self, stratum: int, slots: Whole, buckets: Whole, arrivals: Whole) -> None:
+        self._buckets[slots], self._arrivals[slots] = buckets, arrivals
+        self._weights[slots] = self._mean_weights[stratum]  # Until the next weighing.
 
     def skew_draws(self, slots: np.ndarray, chances: np.ndarray) -> None:
         sizes, starts = _spans(tuple(self._sizes), self.capacity)
@@ -94,38 +206,66 @@ class Stratified(Strategy):
         positions = ((scaled - which) * sizes[which]).astype(np.intp)
         slots[:] = self._members.take(starts[which] + positions)
 
-    def _counts_of(self, rows: Columns, strata: list[int]) -> list[int]:
-        if not self._options.buckets:
-            return [1] * len(strata)
-        actions = rows[self._options.action].tolist()
-        kinds = [own + STRATA * action for own, action in zip(strata, actions, strict=True)]
-        return self._buckets.count(self._unpack(rows[self._options.observation]), kinds)
+    def weights_of(self, slots: np.ndarray) -> np.ndarray:
+        changes = zip(self._placed, self._sizes, strict=True)
+        if len(slots) and (
+            self._offers > (1 + REWEIGH_AFTER) * self._offers_weighed
+            or any(placed > REWEIGH_AFTER * size for placed, size in changes)
+        ):
+            self._weigh()
+        return self._weights.take(slots)
 
-    def _join(self, stratum: int, slot: int, rank: float) -> None:
-        self._positions[slot] = position = self._sizes[stratum]
-        self._members[stratum, position] = slot
-        self._sizes[stratum] += 1
-        self._lowest[stratum].insert(slot, rank)
-
-    def _release(self, stratum: int) -> int:
-        """Take a stratum's lowest transition from it, and return the slot."""
-        slot = self._lowest[stratum].replace(np.inf)
-        self._sizes[stratum] -= 1
-        last, position = self._members[stratum, self._sizes[stratum]], self._positions[slot]
-        self._members[stratum, position], self._positions[last] = last, position
-        return slot
+    def _weigh(self) -> None:
+        sizes, filled = np.array(self._sizes), sum(self._sizes)
+        strata, arrivals = self._strata[:filled].astype(np.intp), self._arrivals[:filled]
+        # Only a stratum that can get no more room has dropped anything.
+        drops = (sizes + 1 >= sizes.max()) & (filled == self.capacity) & (sizes > 0)
+        thresholds = np.where(drops, [-lowest.rank for lowest in self._lowest], np.inf)
+        buckets = self._buckets[:filled].astype(np.int64)
+        kinds, counts = STRATA * self.stored[self._options.action][:filled], self._hash.counts
+        counters = counter_of(buckets, kinds + strata)
+        # A counter stops at its largest value, and without buckets it stays at 0.
+        counted = np.where(arrivals < MOST, counts[counters], 0)
+        weights = offers_stood_for(arrivals, thresholds[strata], counters, counted)
+        if self._options.buckets:
+            offered = np.zeros(filled)
+            for own in np.flatnonzero(sizes):
+                offered += counts[counter_of(buckets, kinds + own)]
+            weights *= say_of_each(np.maximum(offered, 1), thresholds.min())
+        # A stratum's draws are shared among its transitions, so its total is its mean weight.
+        totals = np.bincount(strata, weights, STRATA)
+        scale = np.count_nonzero(sizes) / totals.sum()
+        self._weights[:filled] = weights * (scale * sizes)[strata]
+        self._mean_weights = (scale * totals).tolist()
+        self._placed, self._offers_weighed = [0] * STRATA, self._offers
 
     def state(self) -> State:
-        return {"ranks": self._ranks, "positions": self._positions, "counts": self._buckets.counts}
+        return {
+            "ranks": self._ranks,
+            "positions": self._positions,
+            "counts": self._hash.counts,
+            "arrivals": self._arrivals,
+            "weights": self._weights,
+            "mean_weights": list(self._mean_weights),
+            "placed": list(self._placed),
+            "offers": [self._offers, self._offers_weighed],
+        }
 
     def restore(self, state: State) -> None:
-        for name, array in self.state().items():
-            array[:] = state[name]
+        """What `state` lacks, as after a merge or in format 1, is as in a new memory."""
+        self._mean_weights: list[float] = list(state.get("mean_weights", [1.0] * STRATA))
+        self._placed: list[int] = list(state.get("placed", [0] * STRATA))
+        self._offers, self._offers_weighed = state.get("offers", (0, -1))
+        for name, own in self.state().items():
+            if isinstance(own, np.ndarray) and name in state:
+                own[:] = state[name]
+        self._strata[:] = np.where(self._ranks > -np.inf, strata_of(self.stored), -1)
         self._sizes: list[int] = []
-        strata = np.where(self._ranks > -np.inf, strata_of(self.stored), -1)
         for stratum, lowest in enumerate(self._lowest):
-            slots = np.flatnonzero(strata == stratum)
+            slots = np.flatnonzero(self._strata == stratum)
             self._members[stratum, self._positions[slots]] = slots
             self._sizes.append(len(slots))
-            lowest.ranks[:] = np.where(strata == stratum, self._ranks, np.inf)
             lowest.reindex()
+        for start in range(0, sum(self._sizes), HASHED_AT_ONCE):
+            part = slice(start, start + HASHED_AT_ONCE)
+            self._buckets[part] = self._buckets_of({n: c[part] for n, c in self.stored.items()})

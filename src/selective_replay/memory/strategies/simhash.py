@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,7 +11,9 @@ COUNTERS = 12_289  # A prime, of about three for each bucket.
 SCATTER = 2_654_435_761
 """Knuth's multiplier. Without it, kinds would share the counters of neighbouring, busy buckets."""
 MOST = np.iinfo(np.uint16).max
-_PLACE_VALUES = 2 ** np.arange(BITS)
+_PLACE_VALUES = 2 ** np.arange(BITS, dtype=np.float32)
+
+Whole = TypeVar("Whole", int, np.ndarray)
 
 
 class SimHash:
@@ -28,12 +31,27 @@ class SimHash:
     def nbytes(shape: tuple[int, ...]) -> int:
         return 2 * COUNTERS + 4 * BITS * math.prod(shape)
 
-    def count(self, observations: np.ndarray, kinds: list[int]) -> list[int]:
-        """Count each one in, and return how many of its bucket and kind have come by then."""
-        sides = observations.reshape(len(kinds), -1).dot(self._hyperplanes) > 0
-        counts, found = self.counts.data, []
-        for bucket, kind in zip(sides.dot(_PLACE_VALUES).tolist(), kinds, strict=True):
-            counter = (bucket + (kind << BITS)) * SCATTER % 2**32 % COUNTERS
-            counts[counter] = count = min(counts[counter] + 1, MOST)
-            found.append(count)
+    def buckets_of(self, observations: np.ndarray) -> np.ndarray:
+        sides = observations.reshape(-1, len(self._hyperplanes)).dot(self._hyperplanes) > 0
+        return sides.dot(_PLACE_VALUES).astype(np.int64)
+
+    def count(self, counter: int) -> int:
+        """Count one in, and return how many have come by then."""
+        counts = self.counts.data
+        counts[counter] = count = min(counts[counter] + 1, MOST)
+        return count
+
+    def count_many(self, counters: np.ndarray) -> np.ndarray:
+        order = counters.astype(np.uint16).argsort(kind="stable")
+        counters, turns = counters[order], np.arange(len(order))
+        is_first = np.append(True, counters[1:] != counters[:-1])
+        earlier = turns - np.maximum.accumulate(turns * is_first)
+        found = np.empty(len(order), np.uint16)
+        # Where an index repeats, NumPy keeps the last value.
+        self.counts[counters] = found[order] = np.minimum(self.counts[counters] + earlier + 1, MOST)
         return found
+
+
+def counter_of(bucket: Whole, kind: Whole) -> Whole:
+    """Return where transitions of this bucket and kind are counted."""
+    return ((bucket + (kind << BITS)) * SCATTER & 2**32 - 1) % COUNTERS
