@@ -88,6 +88,19 @@ def test_the_share_holds_where_most_buckets_keep_nothing(buckets):
     assert crash_share(batch) == pytest.approx(0.05, rel=0.2)
 
 
+@pytest.mark.parametrize("buckets", [True, False])
+@pytest.mark.parametrize("later", [0, 2000, 20_000])
+def test_the_share_holds_in_a_larger_memory_that_inherits(buckets, later):
+    rng = np.random.default_rng(0)
+    earlier = new_memory(buckets=buckets)
+    cross(earlier, rng.integers(50, size=40_000), rng.random(40_000) < 0.05)
+    merge_kept(memory := new_memory(buckets=buckets, episodic=4000, seed=1), [earlier])
+    continue_from(memory, earlier.offered)
+    batch = cross(memory, rng.integers(50, 100, later), rng.random(later) < 0.3).sample(50_000)
+    assert crash_share(batch, batch.scene < 50) == pytest.approx(0.05, rel=0.2)
+    assert np.average(batch.scene < 50, weights=batch.weight) > 0.5
+
+
 def test_the_share_holds_past_the_largest_count():
     crashed = np.random.default_rng(0).random(400_000) < 0.1
     assert crash_share(cross(new_memory(), 0, crashed).sample(50_000)) == pytest.approx(0.1, 0.2)

@@ -7,6 +7,7 @@ import numpy as np
 
 from selective_replay.memory.fields import OBSERVATIONS, Columns
 from selective_replay.memory.replay import ReplayMemory
+from selective_replay.memory.stores import EpisodicStore
 from selective_replay.memory.strategies.base import RankedStrategy
 from selective_replay.memory.strategies.reservoir import (
     Distribution,
@@ -16,12 +17,12 @@ from selective_replay.memory.strategies.reservoir import (
 )
 from selective_replay.persistence.storage import State
 
-RANK, ARRIVAL = "$rank", "$arrival"
+RANK, ARRIVAL, THRESHOLD = "$rank", "$arrival", "$threshold"
 ROUNDING = 0.02
 """How far two copies of one observation may be apart, after one was stored as `uint8`."""
 
-Offers = Iterator[tuple[Columns, np.ndarray, State]]
-"""For each part: its long-term transitions, their slots, and its strategy's state."""
+Offers = Iterator[tuple[Columns, np.ndarray, EpisodicStore]]
+"""For each part: its long-term transitions, their slots, and their store."""
 
 
 def merge_kept(target: ReplayMemory, parts: Iterable[ReplayMemory]) -> None:
@@ -48,28 +49,35 @@ def _offers(target: ReplayMemory, parts: Iterable[ReplayMemory]) -> Offers:
         rows = vars(store.contents())
         rows["id"] += offered
         offered += part.offered
-        yield rows, np.argsort(store.ids), store.state()
+        yield rows, np.argsort(store.ids), store
 
 
 def _merge_strata(target: ReplayMemory, offers: Offers) -> None:
     kept: Columns = {}
     counts = 0
-    for rows, slots, state in offers:
+    for rows, slots, store in offers:
+        assert isinstance(store.strategy, Stratified)
+        state, rows[THRESHOLD] = store.state(), store.strategy.thresholds()[slots]
         rows |= {RANK: state["ranks"][slots], ARRIVAL: state["arrivals"][slots]}
         kept = _united(kept, rows)
         kept = _evenly(kept, target.episodic.capacity)
         # Not the sum, which would count a common past once for each part.
         counts = np.maximum(counts, state["counts"])
     if kept:
-        positions = np.resize(positions_in(strata_of(kept)), target.episodic.capacity)
-        arrivals = np.resize(kept[ARRIVAL], target.episodic.capacity)
-        _fill(target, kept, {"positions": positions, "counts": counts, "arrivals": arrivals})
+        own = {
+            "positions": positions_in(strata_of(kept)),
+            "arrivals": kept[ARRIVAL],
+            "inherited": kept[THRESHOLD],
+        }
+        padded = {name: np.resize(each, target.episodic.capacity) for name, each in own.items()}
+        _fill(target, kept, padded | {"counts": counts})
 
 
 def _merge_ranks(target: ReplayMemory, offers: Offers) -> None:
     kept: Columns = {}
     floor = -np.inf
-    for rows, slots, state in offers:
+    for rows, slots, store in offers:
+        state = store.state()
         kept, room = _united(kept, rows | {RANK: state["ranks"][slots]}), target.episodic.capacity
         floor = max(floor, state["highest_dropped"], *kept[RANK][:-room][-1:].tolist())
         kept = _taken(kept, slice(-room, None))

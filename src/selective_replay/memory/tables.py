@@ -20,7 +20,7 @@ from selective_replay.persistence import storage
 from selective_replay.persistence.storage import Damaged, State, Unavailable
 
 FORMAT = 2
-SINCE_FORMAT_2 = ("arrivals", "weights")
+SINCE_FORMAT_2 = ("arrivals", "inherited", "weights")
 """The arrays of `stratified` that format 1 lacks."""
 PAGE_VALUES = 256
 _TABLES = (

@@ -16,7 +16,7 @@ def offers_stood_for(
 
     Args:
         arrivals: The count that its counter had when it came.
-        thresholds: Its stratum keeps those whose exponential noise times `arrivals` is below this.
+        thresholds: It was kept because its exponential noise times `arrivals` was below this.
         counters: Which counter counted it.
         counts: That counter's count now, or 0 if it did not count this transition.
     """

@@ -55,7 +55,7 @@ class Stratified(Strategy):
     """
 
     compares, reads_back = True, False
-    # 39 bytes are held, and the rest is room to work in. Stored memories were sized by this figure.
+    # 43 bytes are held, and the rest is room to work in. Stored memories were sized by this figure.
     slot_bytes = 57
 
     @classmethod
@@ -73,6 +73,8 @@ class Stratified(Strategy):
         self._buckets = np.zeros(self.capacity, np.uint16)
         self._arrivals = np.ones(self.capacity, np.uint16)
         """Which transition of its bucket and kind each one was."""
+        self._inherited = np.full(self.capacity, np.inf, np.float32)
+        """The threshold that each one passed in the memory that it was merged from."""
         self._weights = np.ones(self.capacity, np.float32)
         self._lowest = [
             RankQueue(self._ranks, partial(np.equal, self._strata, own)) for own in range(STRATA)
@@ -197,6 +199,7 @@ class Stratified(Strategy):
 
     def _note(self, stratum: int, slots: Whole, buckets: Whole, arrivals: Whole) -> None:
         self._buckets[slots], self._arrivals[slots] = buckets, arrivals
+        self._inherited[slots] = np.inf
         self._weights[slots] = self._mean_weights[stratum]  # Until the next weighing.
 
     def skew_draws(self, slots: np.ndarray, chances: np.ndarray) -> None:
@@ -215,18 +218,25 @@ class Stratified(Strategy):
             self._weigh()
         return self._weights.take(slots)
 
+    def thresholds(self) -> np.ndarray:
+        """Return, for each slot in use, how far below 0 its rank could have been and still stay."""
+        sizes, filled = np.array(self._sizes), sum(self._sizes)
+        # Only a stratum that can get no more room has dropped anything.
+        drops = (sizes + 1 >= sizes.max()) & (filled == self.capacity)
+        own = [
+            -each.rank if full else np.inf for each, full in zip(self._lowest, drops, strict=True)
+        ]
+        return np.minimum(np.take(own, self._strata[:filled]), self._inherited[:filled])
+
     def _weigh(self) -> None:
         sizes, filled = np.array(self._sizes), sum(self._sizes)
         strata, arrivals = self._strata[:filled].astype(np.intp), self._arrivals[:filled]
-        # Only a stratum that can get no more room has dropped anything.
-        drops = (sizes + 1 >= sizes.max()) & (filled == self.capacity) & (sizes > 0)
-        thresholds = np.where(drops, [-lowest.rank for lowest in self._lowest], np.inf)
-        buckets = self._buckets[:filled].astype(np.int64)
+        thresholds, buckets = self.thresholds(), self._buckets[:filled].astype(np.int64)
         kinds, counts = STRATA * self.stored[self._options.action][:filled], self._hash.counts
         counters = counter_of(buckets, kinds + strata)
         # A counter stops at its largest value, and without buckets it stays at 0.
         counted = np.where(arrivals < MOST, counts[counters], 0)
-        weights = offers_stood_for(arrivals, thresholds[strata], counters, counted)
+        weights = offers_stood_for(arrivals, thresholds, counters, counted)
         if self._options.buckets:
             offered = np.zeros(filled)
             for own in np.flatnonzero(sizes):
@@ -245,6 +255,7 @@ class Stratified(Strategy):
             "positions": self._positions,
             "counts": self._hash.counts,
             "arrivals": self._arrivals,
+            "inherited": self._inherited,
             "weights": self._weights,
             "mean_weights": list(self._mean_weights),
             "placed": list(self._placed),
@@ -253,8 +264,8 @@ class Stratified(Strategy):
 
     def restore(self, state: State) -> None:
         """What `state` lacks, as after a merge or in format 1, is as in a new memory."""
-        self._mean_weights: list[float] = list(state.get("mean_weights", [1.0] * STRATA))
-        self._placed: list[int] = list(state.get("placed", [0] * STRATA))
+        self._mean_weights = list(state.get("mean_weights", [1.0] * STRATA))
+        self._placed = list(state.get("placed", [0] * STRATA))
         self._offers, self._offers_weighed = state.get("offers", (0, -1))
         for name, own in self.state().items():
             if isinstance(own, np.ndarray) and name in state:
