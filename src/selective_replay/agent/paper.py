@@ -70,7 +70,7 @@ def _decided(clip: Clip, settings: Settings, episode: int, derive: bool) -> Iter
         )
         + 1
     )
-    for number, step in enumerate(steps[: min(left + 1, len(steps) - 1)]):
+    for step in steps[: min(left + 1, len(steps) - 1)]:
         at_the_line = step.speed < 2 * STANDING_SPEED and step.distance > -AT_THE_LINE
         # On a vehicle, a decision is also in force at the steps that follow it.
         if step.decision and step.decision is not latest and at_the_line:

@@ -72,7 +72,7 @@ class Transitions(NamedTuple):
     def check(
         self, observation_shape: tuple[int, ...], num_actions: int, next_observations: bool = True
     ) -> None:
-        """Without `next_observations`, that column has no values and every transition is terminal."""
+        """Without `next_observations`, that column is empty and all transitions are terminal."""
         if not (next_observations or self.terminated.all()):
             raise InputError("a transition without a next observation must be terminated")
         shapes = {

@@ -1,6 +1,6 @@
 """Driving test episodes, on several cores if there are many.
 
-An episode depends on its policy, its task and its seed alone, so where it is driven changes nothing.
+An episode depends on its policy, its task and its seed alone, wherever it is driven.
 """
 
 import tempfile
@@ -59,7 +59,7 @@ class Tests(ExitStack):
     def __init__(
         self, settings: Settings, tasks: Mapping[str, AnyTask], episodes: int, scenes: bool = False
     ) -> None:
-        """`episodes` is about how many there will be. Only with `scenes` do rollouts keep theirs."""
+        """`episodes` is about how many there will be. Rollouts keep their scenes if `scenes`."""
         super().__init__()
         self._settings, self._scenes = settings, scenes
         self.world = self.enter_context(open_world(tasks, settings.sim, settings.vehicle))
