@@ -1,8 +1,10 @@
 """The Q-networks: one over objects, and an MLP, with two convolutions before it for pictures."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
@@ -42,10 +44,8 @@ class ObjectNetwork(nn.Module):
         self.body = _hidden_layers(space.shape[1], hidden, dropout)
         self.risk, self.values = nn.Linear(hidden[-1], space.risks), nn.Linear(hidden[-1], actions)
         nn.init.constant_(self.values.bias[1:], FIRST_WAITING_COST)
-        waits = torch.ones(actions, actions).triu()[1:]
-        self.register_buffer(
-            "costs", torch.cat((crash_cost * torch.eye(space.risks, actions), waits))
-        )
+        costs = np.vstack((crash_cost * np.eye(space.risks, actions), np.tri(actions).T[1:]))
+        self.register_buffer("costs", torch.from_numpy(costs).float())
 
     def judge(self, rows: Tensor) -> Judgement:
         each = self.body(rows)
@@ -72,13 +72,14 @@ def q_network(
     if space.network == "objects":
         return ObjectNetwork(space, hidden, dropout, crash_cost)
     first = nn.Sequential()
+    width = space.shape[0]
     if space.network == "convolutional":
+        width = 32 * math.prod((side // 2 + 1) // 2 for side in space.shape[1:])
         first.append(nn.Conv2d(space.shape[0], 16, kernel_size=4, stride=2, padding=1))
         first.append(nn.ReLU())
         first.append(nn.Conv2d(16, 32, kernel_size=3, stride=2, padding=1))
         first.append(nn.ReLU())
         first.append(nn.Flatten())
-    width = first(torch.zeros(1, *space.shape)).shape[1]
     return first + dense_network(width, len(space.actions), hidden, dropout)
 
 
