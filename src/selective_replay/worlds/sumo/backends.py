@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import os
 import subprocess
+from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from selective_replay import SHARE
@@ -20,15 +22,49 @@ class Backend(Protocol):
     def close(self) -> None: ...
 
 
+class _PathAliases:
+    """Other names for the files whose paths SUMO would misread.
+
+    SUMO splits a path at commas and expands `${NAME}` in it, and has no way to escape either. Such
+    a file is named through an open descriptor of its folder, which a child can use too.
+    """
+
+    def __init__(self) -> None:
+        self._descriptors: list[int] = []
+
+    def applied_to(self, arguments: list[str]) -> list[str]:
+        """The names hold until the next call."""
+        self.close()
+        return list(map(self._readable, arguments))
+
+    def _readable(self, argument: str) -> str:
+        option, _, value = argument.partition("=")
+        if not (("," in value or "${" in value) and (file := Path(value)).is_file()):
+            return argument
+        if not (descriptors := Path("/proc/self/fd").resolve()).is_dir():
+            raise InputError(
+                f"SUMO cannot read {file}: its path may not hold ',' or '$'"
+            )
+        self._descriptors.append(os.open(file.parent, os.O_RDONLY))
+        return f"{option}={descriptors}/{self._descriptors[-1]}/{file.name}"
+
+    def close(self) -> None:
+        while self._descriptors:
+            os.close(self._descriptors.pop())
+
+
 class Libsumo:
     """Fast, but a process has only one simulation, which belongs to whoever loaded last."""
 
     _owner: ClassVar["Libsumo | None"] = None
 
+    def __init__(self) -> None:
+        self._aliases = _PathAliases()
+
     def load(self, arguments: list[str]) -> Any:
         import libsumo
 
-        libsumo.load(arguments)
+        libsumo.load(self._aliases.applied_to(arguments))
         Libsumo._owner = self
         return libsumo
 
@@ -41,17 +77,19 @@ class Libsumo:
 
             libsumo.close()
             Libsumo._owner = None
+        self._aliases.close()
 
 
 class Traci:
     def __init__(self, program: str, options: tuple[str, ...] = ()) -> None:
         self._program = program
         self._options = options
+        self._aliases = _PathAliases()
         self._process: subprocess.Popen[bytes] | None = None
         self._connection: Any = None
 
     def load(self, arguments: list[str]) -> Any:
-        arguments = [*arguments, *self._options]
+        arguments = self._aliases.applied_to([*arguments, *self._options])
         if self._connection is None:
             self._start(arguments)
         else:
@@ -88,6 +126,7 @@ class Traci:
             self._process.kill()
             self._process.wait()
         self._connection = self._process = None
+        self._aliases.close()
 
 
 def open_backend(name: str) -> Backend:
