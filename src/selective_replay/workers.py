@@ -14,8 +14,7 @@ from joblib import parallel_config
 from joblib.externals.loky import ProcessPoolExecutor
 
 from selective_replay.errors import InputError, missing_extra
-
-PREFIX = "selective_replay_"
+from selective_replay.persistence.scratch import ScratchFolder
 
 
 def workers_on(backend: str) -> AbstractContextManager[None]:
@@ -25,7 +24,7 @@ def workers_on(backend: str) -> AbstractContextManager[None]:
 @contextmanager
 def local_pool(workers: int) -> Iterator[Executor]:
     """For jobs that are not all known beforehand. Those that are left at the end are dropped."""
-    with tempfile.TemporaryDirectory(prefix=PREFIX, ignore_cleanup_errors=True) as scratch:
+    with ScratchFolder() as scratch:
         pool = ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(), scratch))
         try:
             # Workers inherit the mask, so Ctrl-C cannot reach them while they start.
@@ -42,7 +41,7 @@ def local_pool(workers: int) -> Iterator[Executor]:
 @contextmanager
 def _here() -> Iterator[None]:
     with (
-        tempfile.TemporaryDirectory(prefix=PREFIX) as scratch,
+        ScratchFolder() as scratch,
         parallel_config("loky", initializer=_serve, initargs=(os.getpid(), scratch)),
     ):
         yield

@@ -11,10 +11,17 @@ from selective_replay.cli.policy import policy
 from selective_replay.cli.task import task
 from selective_replay.cli.train import build_messages, train, up
 from selective_replay.cli.watch import watch
+from selective_replay.persistence.scratch import remove_abandoned
+
+
+def _start() -> None:
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    remove_abandoned()
+
 
 app = typer.Typer(
     help="Keep learning when to cross intersections, in fixed memory, without forgetting.",
-    callback=lambda: signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT]),
+    callback=_start,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -1,6 +1,5 @@
 """One run of an experiment, from an empty memory to its record."""
 
-import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from selective_replay.experiments.finished import States
 from selective_replay.experiments.protocol import ExperimentSettings, Job
 from selective_replay.memory.composition import Composition, counted_store
 from selective_replay.memory.replay import ReplayMemory
+from selective_replay.persistence.scratch import ScratchFolder
 from selective_replay.persistence.storage import State
 from selective_replay.run.folder import RunFolder
 from selective_replay.settings.model import Settings
@@ -49,7 +49,7 @@ def _run_our_loop(settings: ExperimentSettings) -> tuple[ReplayMemory, Compositi
     """The run's own state is never saved: for unlimited memory, that would take gigabytes."""
     plain = {name: getattr(settings, name) for name in Settings.model_fields}
     plain["run"] = settings.run.model_copy(update={"save_every": 1e9, "jobs": 1})
-    with tempfile.TemporaryDirectory() as folder, ExitStack() as held:
+    with ScratchFolder() as folder, ExitStack() as held:
         loop = SimulatedRun(Settings(**plain), RunFolder(Path(folder)))
         held.callback(loop.discard)
         for _ in loop.trials():

@@ -2,7 +2,6 @@
 
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import Container, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
@@ -14,6 +13,7 @@ import zstandard
 from selective_replay.datasets.rosbag2 import mcap_file, sqlite_file
 from selective_replay.datasets.rosbag2.contents import Contents, Message
 from selective_replay.errors import InputError
+from selective_replay.persistence.scratch import ScratchFolder
 
 STORAGES = {".mcap": mcap_file, ".db3": sqlite_file}
 COMPRESSED = ".zstd"
@@ -93,7 +93,7 @@ class Split:
             if not ((log := self._log()) or self._compressed):
                 yield self.path
                 return
-            with tempfile.TemporaryDirectory(prefix="selective_replay_") as folder:
+            with ScratchFolder() as folder:
                 copy = Path(folder) / f"split{storage_suffix(self.path)}"
                 if log:
                     _apply_log(self.path, log, copy)

@@ -4,12 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
 from selective_replay import SHARE
 from selective_replay.errors import InputError, missing_extra
+from selective_replay.persistence.scratch import ScratchFolder
 
 SOURCE = SHARE / "ros2_ws" / "src" / "selective_replay_msgs"
 
@@ -37,7 +37,7 @@ def build_messages() -> None:
     # Outside a workspace, the wheels' scripts are found through these.
     environment = os.environ | {"VIRTUAL_ENV": sys.prefix, "PATH": path}
     options = f"-DCMAKE_INSTALL_PREFIX={sys.prefix}", f"-DPython3_EXECUTABLE={sys.executable}"
-    with tempfile.TemporaryDirectory() as build:
+    with ScratchFolder() as build:
         for step in (
             ["-S", str(SOURCE), "-B", build, *options],
             ["--build", build, "--parallel", str(os.cpu_count() or 1)],

@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from selective_replay.errors import InputError
+from selective_replay.persistence.scratch import ScratchFolder
 from selective_replay.ros.processes import graph
 from selective_replay.ros.processes.building import check_ros
 from selective_replay.ros.processes.main import PARENT_VARIABLE
@@ -32,7 +33,7 @@ def run_graph(
     names = graph.nodes_for(settings)
     with ExitStack() as held:
         held.callback(reclaim_segments)
-        parameters = Path(held.enter_context(tempfile.TemporaryDirectory())) / "parameters.yaml"
+        parameters = Path(held.enter_context(ScratchFolder())) / "parameters.yaml"
         values = graph.node_parameters(settings, folder) | {"use_sim_time": use_sim_time}
         parameters.write_text(parameter_file(values), "utf-8")
         # A vehicle's nodes are on ROS's default domain, unless the variable says otherwise.

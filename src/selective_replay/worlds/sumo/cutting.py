@@ -4,7 +4,6 @@ Each arm becomes one edge of a set length, which follows the real road through i
 junctions and goes straight on where the map ends. So traffic flows freely, and is seen in time.
 """
 
-import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from xml.etree.ElementTree import Element, ElementTree, parse
 
 import numpy as np
 
+from selective_replay.persistence.scratch import ScratchFolder
 from selective_replay.worlds.sumo.junctions import CARS, Route
 from selective_replay.worlds.sumo.netconvert import add, netconvert
 
@@ -29,7 +29,7 @@ def cut_out(source: Path, route: Route, speed: float, target: Path) -> None:
         for edges in (junction.getIncoming(), junction.getOutgoing())
     )
     arms = {edge.getID(): edge for edge in incoming + outgoing}
-    with tempfile.TemporaryDirectory() as name:
+    with ScratchFolder() as name:
         folder = Path(name)
         (folder / "source.xml").symlink_to(source.absolute())
         (folder / "kept.txt").write_text("\n".join(arms), "utf-8")

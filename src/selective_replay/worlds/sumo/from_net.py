@@ -1,6 +1,5 @@
 """Making a task of a junction in a SUMO network, with traffic that is neither idle nor unfair."""
 
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import yaml
 
 from selective_replay.errors import InputError
 from selective_replay.persistence.outputs import write_new
+from selective_replay.persistence.scratch import ScratchFolder
 from selective_replay.worlds.sumo.cutting import cut_out
 from selective_replay.worlds.sumo.junctions import Route, read_network, refusal, route_of
 from selective_replay.worlds.task_files import RealJunction, Traffic, check_suffix
@@ -44,7 +44,7 @@ def write_task(
     """
     check_suffix(out)
     network = out.with_suffix(".net.xml")
-    with tempfile.TemporaryDirectory() as name:
+    with ScratchFolder() as name:
         drafts = []
         for number, route in enumerate(routes[:ROUTES_TRIED]):
             drafts.append(_with_traffic(success, source, route, Path(name) / f"{number}.xml"))

@@ -1,13 +1,13 @@
 """One vehicle in SUMO's traffic."""
 
 import math
-import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from selective_replay.crossing.actions import STEP_SECONDS, Decision, Outcome, Result
+from selective_replay.persistence.scratch import ScratchFolder
 from selective_replay.scene.footprints import Boxes, ego_box, is_in, penetration
 from selective_replay.scene.lanes import Lane
 from selective_replay.scene.objects import Label, Objects
@@ -46,7 +46,7 @@ class SumoWorld(SimulatedWorld):
     def __init__(self, sim: SimSettings, vehicle: VehicleSettings, speed: float = 0) -> None:
         super().__init__(sim, vehicle, speed)
         self._backend = open_backend(sim.backend)
-        self._folder = tempfile.TemporaryDirectory(prefix="selective_replay_")
+        self._folder = ScratchFolder()
         self.scenario_cache = Path(self._folder.name)
         """Where its scenarios are built. Worlds may share one."""
         self._layouts: dict[Junction | Road, _Layout] = {}
