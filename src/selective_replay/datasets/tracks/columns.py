@@ -6,11 +6,22 @@ import pandas as pd
 from selective_replay.errors import InputError
 from selective_replay.scene.scene import MAX_MAGNITUDE
 
+NO_VALUE = ("", "nan", "na", "n/a", "null", "none")
+
 
 class Columns:
     def __init__(self, cells: pd.DataFrame, decimal_comma: bool) -> None:
         """`cells` holds text, and its index is the line in the file."""
         self._cells, self._decimal_comma = cells, decimal_comma
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._cells
+
+    def given(self, name: str) -> np.ndarray:
+        """Return, for each row, whether it has a value in this column."""
+        if name not in self:
+            return np.zeros(len(self._cells), bool)
+        return ~self._column(name).str.lower().isin(NO_VALUE).to_numpy()
 
     def text(self, name: str) -> pd.Series:
         values = self._column(name)
@@ -29,8 +40,11 @@ class Columns:
             self.require(name, ~maybe_thousands, "written with no point, beside decimal commas")
             cells = cells.str.replace(",", ".")
         values = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64)
+        if np.isnan(values).any():
+            cells = cells.str.replace("\N{MINUS SIGN}", "-")
+            values = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64)
         if otherwise is not None:
-            values = np.where(cells.str.lower().isin(("", "nan")), otherwise, values)
+            values = np.where(self.given(name), values, otherwise)
         self.require(name, np.abs(values) < limit, f"a number within ±{limit:g}")
         return values
 

@@ -21,6 +21,7 @@ COLUMNS = (
     *("velocity_easting", "velocity_northing", "dimension_length", "dimension_width", *LABELS),
 )
 FROM_FIRST_STAMP = True
+HEADING, IN_DEGREES = "yaw", True
 
 
 def read(columns: Columns) -> dict[str, Any]:
@@ -31,10 +32,12 @@ def read(columns: Columns) -> dict[str, Any]:
         "time": columns.iso_seconds("timestamp"),
         "x": columns.numbers("center_easting"),
         "y": columns.numbers("center_northing"),
-        "yaw": np.radians(columns.numbers("yaw")),
+        "yaw": np.radians(columns.numbers(HEADING)),
+        "yaw_given": True,
         "vx": columns.numbers("velocity_easting"),
         "vy": columns.numbers("velocity_northing"),
         "length": columns.sizes("dimension_length"),
         "width": columns.sizes("dimension_width"),
         "label": np.where(chances.any(axis=0), likeliest, Label.UNKNOWN),
+        "unknown_class": "",
     }

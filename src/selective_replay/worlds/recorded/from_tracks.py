@@ -9,6 +9,7 @@ import numpy as np
 import yaml
 from scipy.spatial import KDTree
 
+from selective_replay.datasets.tracks.identities import plain_id
 from selective_replay.errors import InputError, unknown
 from selective_replay.persistence.outputs import write_new
 from selective_replay.scene.objects import Objects
@@ -55,6 +56,7 @@ class Drivers:
         return sorted((each for each in found if isinstance(each, StopAndGo)), key=lambda e: e.went)
 
     def one(self, name: str) -> StopAndGo:
+        name = name if name in self._recording.names else plain_id(name)
         if name not in self._recording.names:
             raise unknown("track", name, self._recording.names)
         if isinstance(found := self._crossing(self._recording.names.index(name)), str):
