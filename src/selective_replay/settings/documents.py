@@ -1,6 +1,7 @@
 """Reading YAML and JSON files, and checking them against a model."""
 
 import json
+import re
 from collections.abc import Hashable, Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 from functools import cache
@@ -18,6 +19,11 @@ MAX_BYTES = 64 * 1024
 MAX_DEPTH = 20
 MAX_ALIASED = 64 * 1024
 """The characters and items that a document's aliases may stand for, in all."""
+TYPING_FAULTS = {
+    r"[^#'\"]*\t": "has a tab: use spaces",
+    r" *(-|[\w.]+:)?\xa0": "has a no-break space, as text from a web page may: use plain spaces",
+    r" *```": "is a Markdown fence: remove it",
+}
 
 
 def _number(value: Any) -> Any:
@@ -98,7 +104,20 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
     try:
         return yaml.load(text, _TextLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{origin} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise InputError(f"{origin} is not valid YAML: {_fault_of(error)}") from None
+
+
+def _fault_of(error: Exception) -> str:
+    """Name the line, and any character in it that the user cannot see."""
+    if not (isinstance(error, yaml.MarkedYAMLError) and (mark := error.problem_mark)):
+        return " ".join(str(error).split())
+    lines = (mark.buffer or "").strip("\ufeff\0").splitlines()[: mark.line + 1]
+    for number, line in enumerate(lines, 1):
+        for pattern, cause in TYPING_FAULTS.items():
+            if re.match(pattern, line):
+                return f"line {number} {cause}"
+    shown = f", {lines[-1].strip()[:60]!r}" if lines else ""
+    return f"at line {len(lines)}{shown}: {', '.join(filter(None, (error.context, error.problem)))}"
 
 
 def read_mapping(path: Path, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
