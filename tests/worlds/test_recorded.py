@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from shapely import LineString, affinity, box
 
+from selective_replay.worlds.recorded.world import RecordedWorld
 from selective_replay.worlds.tasks import task_contents
 
 from tests.support.helpers import TINY_RUN, call, call_json, refusal, run_json
@@ -80,7 +81,7 @@ def collides(users, path, went, grown, acceleration=2.6, length=5.0):
 )
 def test_logged_results_agree_with_an_independent_roll_out(tmp_path, path, ego):
     dlr_file(tmp_path / "tracks.csv", users := [straight("z", 0, 90j, 1, 1), *cross_traffic()])
-    task = task_file(tmp_path / "real.yaml", "tracks.csv", np.array(path) + UTM)
+    task = task_file(tmp_path / "real.yaml", "tracks.csv", np.array(path) + UTM, span=[0, 120])
     lines = logged("random", task, 40, *(f"vehicle.{name}={value}" for name, value in ego.items()))
     sure = []
     for line in lines:
@@ -121,6 +122,75 @@ def test_whole_episodes_lie_in_the_span_and_waiting_never_goes(task):
     assert 40 <= min(starts) < 43 and 51 < max(starts) <= 80 - 25.4
 
 
+LONGEST_EPISODE = 25.4
+
+
+@pytest.fixture
+def trained(task, monkeypatch):
+    """Run `train`. Return the stretches that its training and its tests met, and what it said."""
+    starts, reset = [], RecordedWorld.reset
+
+    def noting(*arguments):
+        starts.append((scene := reset(*arguments)).time)
+        return scene
+
+    def train():
+        monkeypatch.setattr(RecordedWorld, "reset", noting)
+        short = f"curriculum.tasks={task}", "curriculum.episodes=20", "learner.warm_up=1e6"
+        done = call("train", *TINY_RUN, *short, "sim.derive=false", "--out", task.parent / "run")
+        assert (done.returncode, len(starts)) == (0, 25), done.stderr
+        parts = starts[:20], starts[20:]
+        return *((min(each), max(each) + LONGEST_EPISODE) for each in parts), done.stderr
+
+    return train
+
+
+@pytest.mark.parametrize(
+    ("seconds", "spans", "cut"),
+    [(120, {}, 78.6), (70, {}, 34.3), (120, {"span": [0, 50], "test_span": [50, 120]}, 50)],
+    ids=["the last third", "half of a short one", "as asked"],
+)
+def test_train_is_scored_on_traffic_that_it_has_not_met(task, trained, seconds, spans, cut):
+    interaction_file(task.with_name("tracks.csv"), cross_traffic(seconds))
+    task_file(task, "tracks.csv", **spans)
+    training, test, said = trained()
+    assert cut - 10 < training[1] <= test[0] < cut + 20
+    assert "warning" not in said
+    evaluated = [float(line["start"]) for line in logged("go", task, 5)]
+    assert min(evaluated) == test[0]
+
+
+def test_tests_are_held_out_of_the_traffic_and_not_of_an_empty_end(task, trained):
+    interaction_file(
+        task.with_name("tracks.csv"), [*cross_traffic(), straight("z", 400, 999, 0, 1)]
+    )
+    training, test, _ = trained()
+    assert training[1] <= test[0] < test[1] < 120
+
+
+@pytest.mark.parametrize(
+    ("seconds", "spans", "advice"),
+    [(120, {"span": [0, 40]}, "give a test_span"), (40, {}, "too short to hold a part out")],
+)
+def test_train_says_so_if_its_tests_meet_its_training(task, trained, seconds, spans, advice):
+    interaction_file(task.with_name("tracks.csv"), cross_traffic(seconds))
+    task_file(task, "tracks.csv", **spans)
+    training, test, said = trained()
+    assert training[0] < 5 and 30 < training[1] <= 40 and test[1] <= 40
+    assert "task real is tested on traffic that this run trains on" in said and advice in said
+
+
+def test_commands_name_what_was_left_out_once_and_take_an_id_as_it_was_saved(task):
+    tracks, out = task.with_name("tracks.csv"), task.with_name("made.yaml")
+    users = [*cross_traffic(), stop_and_go("170.0", 20), straight("3", 9, 0, 1, 0)]
+    interaction_file(tracks, users)
+    made = call("task", "from-tracks", tracks, "--track", "170.0", "--out", out, "--json")
+    assert json.loads(made.stdout)["track"] == "170"
+    interaction_file(tracks, users)
+    for done in (made, call("evaluate", "go", "--task", out, "--task", task, "--episodes", 1)):
+        assert done.returncode == 0 and done.stderr.count("left out 1 row") == 1
+
+
 def test_the_shield_and_ttc_see_recorded_traffic(task):
     def collisions(*arguments):
         return [line["result"] for line in logged(arguments[0], task, 30, *arguments[1:])].count(
@@ -144,6 +214,9 @@ def test_the_log_of_a_simulated_task_counts_from_its_start_and_spares_other_file
         ({"span": [500, 600]}, "span from 500 to 600 s has no traffic: the recording is from"),
         ({"span": [10, 30]}, "lasts 20.0 s, and an episode may take 25.4 s"),
         ({"span": [60, 10]}, "span should be [from, to]"),
+        ({"test_span": [60, 100]}, "test_span needs span too"),
+        ({"span": [0, 60], "test_span": [60, 70]}, "lasts 10.0 s, and an episode may take"),
+        ({"recording": ""}, "should name a track file"),
         ({"path": (UTM, UTM + 40j)}, "give the path in the recording's coordinates"),
         ({"path": (0, 1j)}, "path should lead at least 5 m"),
         ({"path": (0,)}, "should be 2 to 1000 points"),

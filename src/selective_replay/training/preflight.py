@@ -13,7 +13,13 @@ from selective_replay.safety.active_mode import check_request, check_trained
 from selective_replay.safety.policy_store import look_at_record
 from selective_replay.settings.model import Settings
 from selective_replay.vehicle.topic_names import check_topics
-from selective_replay.worlds.tasks import check_spans, gym_tasks, load_tasks
+from selective_replay.worlds.tasks import (
+    check_spans,
+    gym_tasks,
+    load_tasks,
+    overlap_warnings,
+    task_name,
+)
 
 
 def check_tasks(settings: Settings) -> None:
@@ -58,7 +64,16 @@ def preflight(settings: Settings, folder: RunFolder) -> None:
         from selective_replay.training.bags.checks import check_bags
 
         check_bags(settings, folder)
+    elif not settings.onboard:
+        _name_overlaps(settings)
     _name_losses(folder)
+
+
+def _name_overlaps(settings: Settings) -> None:
+    tasks = load_tasks(settings.curriculum.tasks)
+    trained = {task_name(task) for task, length in settings.curriculum.stages() if length}
+    for warning in overlap_warnings(tasks, trained, settings.sim, settings.vehicle):
+        Disk().say(warning)
 
 
 def _name_losses(folder: RunFolder) -> None:

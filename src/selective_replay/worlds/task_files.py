@@ -145,8 +145,17 @@ class RecordedTask(Section):
     path: tuple[tuple[Coordinate, Coordinate], ...]
     """The line of the ego's centre, from where it waits."""
     span: Annotated[tuple[Real, ...], OR_NONE] = ()
-    """From and to, in the recording's seconds. By default, all of it."""
+    """From and to, in the recording's seconds. By default, all but the end, which is for tests."""
+    test_span: Annotated[tuple[Real, ...], OR_NONE] = ()
+    """The same for tests, if `span` is given. By default, they use `span` too."""
     perception: Perception = Perception()
+
+    @field_validator("recording")
+    @classmethod
+    def _names_files(cls, files: tuple[Path, ...]) -> tuple[Path, ...]:
+        if Path() in files:
+            raise ValueError("should name a track file")
+        return files
 
     @field_validator("path", mode="before")
     @classmethod
@@ -161,8 +170,15 @@ class RecordedTask(Section):
     def _leads_somewhere(self) -> "RecordedTask":
         if max(math.dist(self.path[0], point) for point in self.path) < SHORTEST_PATH:
             raise ValueError(f"path should lead at least {SHORTEST_PATH:g} m from its start")
-        if self.span and not (len(self.span) == 2 and self.span[0] < self.span[1]):
-            raise ValueError("span should be [from, to], with the earlier time first")
+        return self
+
+    @model_validator(mode="after")
+    def _spans_are_ordered(self) -> "RecordedTask":
+        for name, span in (("span", self.span), ("test_span", self.test_span)):
+            if span and not (len(span) == 2 and span[0] < span[1]):
+                raise ValueError(f"{name} should be [from, to], with the earlier time first")
+        if self.test_span and not self.span:
+            raise ValueError("test_span needs span too, which says what to train on")
         return self
 
 

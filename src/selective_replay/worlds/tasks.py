@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -54,13 +54,15 @@ def load_task(name_or_file: str) -> AnyTask:
         return GymTask(environment=name_or_file)
     path = _find(name_or_file)
     values = read_mapping(path)
+    if not values:
+        raise InputError(f"{path} is empty: a task needs a key such as 'manoeuvre' or 'recording'")
     try:
         keys = {key.strip().lower() for key in values}
         if "environment" in keys:
             return validate(GymTask, values)
         if keys & {"family", "radius"}:
             return validate(Family, values)
-        if keys & {"recording", "path", "span"}:
+        if keys & {"recording", "path", "span", "test_span"}:
             return _with_recording(validate(RecordedTask, values), path.parent)
         if keys.isdisjoint(RealJunction.model_fields.keys() - Junction.model_fields.keys()):
             return validate(Crossroads, values)
@@ -78,9 +80,12 @@ def _located(task: RealJunction, folder: Path) -> RealJunction:
 
 
 def _with_recording(task: RecordedTask, folder: Path) -> RecordedTask:
+    from selective_replay.datasets.tracks.files import read_recording  # It loads pandas.
+
     files = tuple((folder / each.expanduser()).resolve() for each in task.recording)
     task = task.model_copy(update={"recording": files})
     RecordedTraffic.of(task)
+    read_recording(files)  # For its warnings, which the workers that drive the task do not repeat.
     return task
 
 
@@ -89,9 +94,33 @@ def check_spans(tasks: Mapping[str, AnyTask], sim: SimSettings, vehicle: Vehicle
     for name, task in tasks.items():
         if isinstance(task, RecordedTask):
             try:
-                RecordedTraffic.of(task).latest_start(sim.timeout_for(vehicle), vehicle)
+                RecordedTraffic.of(task).split(sim.timeout_for(vehicle), vehicle)
             except InputError as error:
                 raise InputError(f"task {name}: {error}") from None
+
+
+def overlap_warnings(
+    tasks: Mapping[str, AnyTask],
+    trained: Collection[str],
+    sim: SimSettings,
+    vehicle: VehicleSettings,
+) -> Iterator[str]:
+    """Name each recorded task whose tests meet traffic that one of the `trained` tasks meets."""
+    recorded = {name: task for name, task in tasks.items() if isinstance(task, RecordedTask)}
+    splits = {n: RecordedTraffic.of(t).split(sim.timeout, vehicle) for n, t in recorded.items()}
+    for name, task in recorded.items():
+        if any(
+            set(task.recording) & set(recorded[other].recording)
+            and splits[name].test.overlaps(splits[other].training)
+            for other in recorded.keys() & trained
+        ):
+            too_short = not task.span and splits[name].test == splits[name].training
+            cause = "its recording is too short to hold a part out"
+            remedy = "for a fair score, leave the spans out or give a test_span"
+            yield (
+                f"task {name} is tested on traffic that this run trains on, {splits[name].test}: "
+                + (cause if too_short else remedy)
+            )
 
 
 def task_contents(name_or_file: str) -> dict[str, Any]:

@@ -36,8 +36,7 @@ class RecordedWorld(SimulatedWorld):
         if task not in self._known:
             self._known[task] = RecordedTraffic.of(task)
         self.traffic = traffic = self._known[task]
-        latest = traffic.latest_start(self._timeout, self._vehicle)
-        start = round(np.random.default_rng(seed).uniform(traffic.begin, latest), 3)
+        start, self._end = traffic.start(seed, self._timeout, self._vehicle)
         line, through = traffic.line - traffic.line[0], traffic.through_after(self._vehicle)
         self._line = line = np.append(line, line[-1] - ONWARD * heading_of(line[::-1]))
         distances = 1 + even_steps(-BEFORE_THE_LINE, through + BEYOND_THE_EXIT)
@@ -74,12 +73,12 @@ class RecordedWorld(SimulatedWorld):
 
     def _has_traffic(self) -> bool:
         """After a recording's end, the road would seem clear."""
-        return self.steps[-1].time < self.traffic.end
+        return self.steps[-1].time < self._end
 
     def _run_on(self, steps: int) -> list[Objects]:
         now, newest = self.steps[-1].time, self._sight.truth[-1].time
         ahead = newest - now + STEP_SECONDS * np.arange(1, steps + 1)
-        if not len(ahead := ahead[now + ahead <= self.traffic.end]):
+        if not len(ahead := ahead[now + ahead <= self._end]):
             return []
         tick, objects = self._objects_in(ahead)
         ends = np.searchsorted(tick, np.arange(len(ahead) + 1))

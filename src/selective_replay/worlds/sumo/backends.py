@@ -42,9 +42,7 @@ class _PathAliases:
         if not (("," in value or "${" in value) and (file := Path(value)).is_file()):
             return argument
         if not (descriptors := Path("/proc/self/fd").resolve()).is_dir():
-            raise InputError(
-                f"SUMO cannot read {file}: its path may not hold ',' or '$'"
-            )
+            raise InputError(f"SUMO cannot read {file}: its path may not hold ',' or '$'")
         self._descriptors.append(os.open(file.parent, os.O_RDONLY))
         return f"{option}={descriptors}/{self._descriptors[-1]}/{file.name}"
 
