@@ -122,7 +122,7 @@ def test_whole_episodes_lie_in_the_span_and_waiting_never_goes(task):
     assert 40 <= min(starts) < 43 and 51 < max(starts) <= 80 - 25.4
 
 
-LONGEST_EPISODE = 25.4
+QUICK, LONGEST_EPISODE = "sim.timeout=1", 6.4
 
 
 @pytest.fixture
@@ -137,7 +137,7 @@ def trained(task, monkeypatch):
     def train():
         monkeypatch.setattr(RecordedWorld, "reset", noting)
         short = f"curriculum.tasks={task}", "curriculum.episodes=20", "learner.warm_up=1e6"
-        done = call("train", *TINY_RUN, *short, "sim.derive=false", "--out", task.parent / "run")
+        done = call("train", *TINY_RUN, *short, QUICK, "--out", task.parent / "run")
         assert (done.returncode, len(starts)) == (0, 25), done.stderr
         parts = starts[:20], starts[20:]
         return *((min(each), max(each) + LONGEST_EPISODE) for each in parts), done.stderr
@@ -147,7 +147,7 @@ def trained(task, monkeypatch):
 
 @pytest.mark.parametrize(
     ("seconds", "spans", "cut"),
-    [(120, {}, 78.6), (70, {}, 34.3), (120, {"span": [0, 50], "test_span": [50, 120]}, 50)],
+    [(120, {}, 78.6), (22, {}, 10.3), (120, {"span": [0, 50], "test_span": [50, 120]}, 50)],
     ids=["the last third", "half of a short one", "as asked"],
 )
 def test_train_is_scored_on_traffic_that_it_has_not_met(task, trained, seconds, spans, cut):
@@ -156,7 +156,7 @@ def test_train_is_scored_on_traffic_that_it_has_not_met(task, trained, seconds, 
     training, test, said = trained()
     assert cut - 10 < training[1] <= test[0] < cut + 20
     assert "warning" not in said
-    evaluated = [float(line["start"]) for line in logged("go", task, 5)]
+    evaluated = [float(line["start"]) for line in logged("go", task, 5, QUICK)]
     assert min(evaluated) == test[0]
 
 
@@ -170,13 +170,14 @@ def test_tests_are_held_out_of_the_traffic_and_not_of_an_empty_end(task, trained
 
 @pytest.mark.parametrize(
     ("seconds", "spans", "advice"),
-    [(120, {"span": [0, 40]}, "give a test_span"), (40, {}, "too short to hold a part out")],
+    [(120, {"span": [0, 40]}, "give a test_span"), (12, {}, "too short to hold a part out")],
 )
 def test_train_says_so_if_its_tests_meet_its_training(task, trained, seconds, spans, advice):
     interaction_file(task.with_name("tracks.csv"), cross_traffic(seconds))
     task_file(task, "tracks.csv", **spans)
     training, test, said = trained()
-    assert training[0] < 5 and 30 < training[1] <= 40 and test[1] <= 40
+    end = min(seconds, 40)
+    assert training[0] < 5 and 0.8 * end < training[1] <= end and test[1] <= end
     assert "task real is tested on traffic that this run trains on" in said and advice in said
 
 
