@@ -107,7 +107,10 @@ def overlap_warnings(
 ) -> Iterator[str]:
     """Name each recorded task whose tests meet traffic that one of the `trained` tasks meets."""
     recorded = {name: task for name, task in tasks.items() if isinstance(task, RecordedTask)}
-    splits = {n: RecordedTraffic.of(t).split(sim.timeout, vehicle) for n, t in recorded.items()}
+    splits = {
+        n: RecordedTraffic.of(t).split(sim.timeout_for(vehicle), vehicle)
+        for n, t in recorded.items()
+    }
     for name, task in recorded.items():
         if any(
             set(task.recording) & set(recorded[other].recording)

@@ -113,12 +113,12 @@ class RecordedTraffic(NamedTuple):
             )
         return self.splits[-1]
 
-    def start(self, seed: int, timeout: float, vehicle: VehicleSettings) -> float:
-        """Return when an episode starts. Like all traffic seeds, odd ones are those of tests."""
+    def start(self, seed: int, timeout: float, vehicle: VehicleSettings) -> tuple[float, float]:
+        """Return when an episode starts, and when its span ends. Odd seeds are those of tests."""
         split = self.split(timeout, vehicle)
         span = split.test if seed % 2 else split.training
         latest = span.end - self._longest_episode(timeout, vehicle)
-        return round(np.random.default_rng(seed).uniform(span.begin, latest), 3)
+        return round(np.random.default_rng(seed).uniform(span.begin, latest), 3), span.end
 
     def _longest_episode(self, timeout: float, vehicle: VehicleSettings) -> float:
         crossing = float(vehicle.launch().times(np.array(self.through_after(vehicle))))
