@@ -18,6 +18,7 @@ from selective_replay.scene.objects import BOX_FIELDS, Objects
 from selective_replay.scene.scene import Ego, Scene
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import RewardSettings
+from selective_replay.settings.spaces import Space
 
 Fields = dict[str, Any]
 
@@ -28,7 +29,7 @@ STEP_NANOSECONDS = round(STEP_SECONDS * 1e9)
 VALID_NANOSECONDS = STEP_NANOSECONDS
 STOP_AT_ONCE = 1e-6
 """The least `stop_within` that is sent, because 0 in a message means that there is no limit."""
-EXTRAS = ("derived", "result")
+EXTRAS = ("derived", "result", "alternatives")
 """The columns that travel in `extra_values`, which a publisher may leave out."""
 
 EGO = [f"ego_{name}" for name in Ego._fields]
@@ -170,24 +171,40 @@ def read_extras(message: Any, rows: int) -> Columns:
 
 def read_transitions(message: Any, settings: Settings) -> Transitions:
     """Return a message's transitions. `check_transitions` checks their values."""
-    shape, actions = settings.space.shape, settings.space.actions
-    check_spaces(message.observation_shape, message.num_actions, shape, len(actions))
+    space = settings.space
+    check_spaces(message.observation_shape, message.num_actions, space.shape, len(space.actions))
     rows = len(message.action)
     if rows > MAX_ROWS:
         raise InputError(f"a message holds at most {MAX_ROWS:,} transitions, not {rows:,}")
     if not 0 < len(message.source) <= MAX_SOURCE_LENGTH:
         raise InputError(f"source should have 1 to {MAX_SOURCE_LENGTH} characters")
     extras = read_extras(message, rows)
+    shapes = {"observation": space.shape, "next_observation": next_shape(space)}
     columns = {
-        name: from_field(
-            message, name, (rows, *shape) if "observation" in name else (rows,), DTYPES[name]
-        )
+        name: from_field(message, name, (rows, *shapes.get(name, ())), DTYPES[name])
         for name in _COLUMNS
     }
     result = extras.get("result")
     if result is None or not np.isin(result, list(Result)).all():  # Another robot's own column.
         result = _inferred_results(columns, settings.reward)
-    return Transitions(**columns, derived=extras["derived"] != 0, result=result.astype(np.uint8))
+    return Transitions(
+        **columns,
+        derived=extras["derived"] != 0,
+        result=result.astype(np.uint8),
+        alternatives=read_alternatives(extras if space.closed_loop else {}, rows),
+    )
+
+
+def next_shape(space: Space) -> tuple[int, ...]:
+    """Return the shape of a next observation, which a closed-loop space does without."""
+    return (0,) if space.closed_loop else space.shape
+
+
+def read_alternatives(extras: Columns, rows: int) -> np.ndarray:
+    values = extras.get("alternatives", np.zeros(rows))
+    if not ((values >= 0) & (values <= 255) & (values == np.floor(values))).all():
+        raise InputError("alternatives should be whole numbers from 0 to 255")
+    return values.astype(np.uint8)
 
 
 def _inferred_results(columns: Columns, rewards: RewardSettings) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""Matching outcomes with the scenes that they name, which may arrive in any order."""
+"""Transitions from the scenes and outcomes of other publishers, which may arrive in any order.
+
+Our own bridge and adapter make theirs from a whole clip instead.
+"""
 
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -7,13 +10,18 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.crossing.actions import (
+    GO,
+    LONGEST_WAIT,
     Outcome,
     Result,
+    check_action,
     counterfactual_transitions,
     transition_of,
 )
+from selective_replay.crossing.counterfactuals import packed
 from selective_replay.memory.transitions import Transitions
 from selective_replay.settings.sections import RewardSettings
+from selective_replay.settings.spaces import MANOEUVRES, Space
 
 MAX_SCENES = 1024
 MAX_STEPS = 512
@@ -41,8 +49,8 @@ class RecordedEpisode(NamedTuple):
 class Recorder:
     """Gathers an episode and hands it over whole. Each call returns what is ready to send."""
 
-    def __init__(self, rewards: RewardSettings) -> None:
-        self._rewards = rewards
+    def __init__(self, space: Space, rewards: RewardSettings) -> None:
+        self._closed_loop, self._rewards = space.closed_loop, rewards
         self._observations: OrderedDict[int, np.ndarray] = OrderedDict()
         self._reports: dict[int, OutcomeReport] = {}
         self._ending: OutcomeReport | None = None
@@ -58,6 +66,8 @@ class Recorder:
         return self._finish() if self._is_whole() else []
 
     def add_report(self, report: OutcomeReport) -> list[RecordedEpisode]:
+        if not self._closed_loop:
+            check_action(report.outcome.action, LONGEST_WAIT)
         ends = report.outcome.result is not Result.ONGOING
         if report.scene_id in self._sent_scenes:
             # The world is repeating itself, so the recording may have been lost on its way.
@@ -92,20 +102,50 @@ class Recorder:
         reports = sorted(filter(self._has_scenes, self._reports.values()))
         self.unmatched += len(self._reports) - len(reports)
         self._reports, self._ending = {}, None
+        rows = self._of_going(reports) if self._closed_loop else self._of_each_step(reports)
+        if not rows:
+            return []
+        self._sent = [RecordedEpisode(self.recordings, Transitions.joined(rows), reports[0].label)]
+        self._sent_scenes = {report.scene_id for report in reports}
+        self.recordings += 1
+        return self._sent
+
+    def _of_each_step(self, reports: list[OutcomeReport]) -> list[Transitions]:
         if not reports:
             return []
         seen = self._observations
-        transitions = Transitions.joined(
+        real = Transitions.joined(
             transition_of(
                 seen[before], outcome, seen[after], self._rewards, episode=episode, step=step
             )
             for episode, step, before, after, outcome, *_ in reports
         )
-        derived = counterfactual_transitions(
-            transitions, reports[-1].counterfactuals, self._rewards
-        )
-        transitions = Transitions.joined([transitions, *derived])
-        self._sent = [RecordedEpisode(self.recordings, transitions, reports[0].label)]
-        self._sent_scenes = {report.scene_id for report in reports}
-        self.recordings += 1
-        return self._sent
+        return [real, *counterfactual_transitions(real, reports[-1].counterfactuals, self._rewards)]
+
+    def _of_going(self, reports: list[OutcomeReport]) -> list[Transitions]:
+        """Outcomes tell only of one manoeuvre, which is to go, so a wait itself gives no row."""
+        imagined = dict(enumerate(reports[-1].counterfactuals)) if reports else {}
+        ended = [
+            (report, outcome)
+            for report in reports
+            if (outcome := report.outcome if _went(report.outcome) else imagined.get(report.step))
+        ]
+        known = np.arange(len(MANOEUVRES))[None] == GO
+        return [
+            transition_of(
+                self._observations[report.scene_id],
+                outcome,
+                np.empty(0),
+                self._rewards,
+                episode=report.episode,
+                step=number,
+                # The memory counts an episode by its last row, even if the vehicle never went.
+                derived=number < len(ended) - 1,
+                alternatives=packed(known, known & (outcome.result is Result.COLLISION))[0],
+            )
+            for number, (report, outcome) in enumerate(ended)
+        ]
+
+
+def _went(outcome: Outcome) -> bool:
+    return outcome.action == GO and outcome.result.terminated

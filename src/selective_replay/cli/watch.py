@@ -32,13 +32,13 @@ def watch(
 
     from selective_replay.evaluation.evaluate import Failures, load_policy
     from selective_replay.evaluation.watching.episodes import (
-        Window,
         failed_episodes,
         first_tests,
         needs_film,
         watch_episode,
     )
     from selective_replay.evaluation.watching.film import Film
+    from selective_replay.evaluation.watching.window import Window
     from selective_replay.persistence.outputs import ANIMATION
     from selective_replay.settings.loading import load_settings
     from selective_replay.worlds.driving import DrivingWorld

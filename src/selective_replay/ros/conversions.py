@@ -37,6 +37,7 @@ from selective_replay.scene.scene import (
     Ego,
     Scene,
 )
+from selective_replay.settings.spaces import Space
 from selective_replay_msgs import msg, srv
 
 MAX_DURATION = 3600.0
@@ -45,6 +46,7 @@ MAX_LANES = 64
 MAX_LANE_POINTS = 20_000
 MAX_HIDDEN = 200
 FLAGS = ("derived", "collided")
+SAMPLE_EXTRAS = (*FLAGS, "alternatives", "weight")
 """A sample's further columns. One that is all 0 is not sent."""
 # NumPy calls a 64-bit integer a long, and rclpy a long long.
 _CODES = {"l": "q", "L": "Q"}
@@ -272,27 +274,31 @@ def transitions_message(
 
 def sample_reply(batches: Sequence[Batch]) -> srv.Sample.Response:
     shape = batches[0].observation.shape[1:]
-    flags = [name for name in FLAGS if name in vars(batches[0])]
+    further = [name for name in SAMPLE_EXTRAS if name in vars(batches[0])]
     columns = {
         name: np.concatenate([getattr(batch, name) for batch in batches])
-        for name in ("id", *standard_layout(shape), *flags)
+        for name in ("id", *standard_layout(shape), *further)
     }
-    extras = messages.extra_fields({name: columns.pop(name) for name in flags})
+    extras = messages.extra_fields({name: columns.pop(name) for name in further})
     fields = {"batches": len(batches), "observation_shape": shape, **columns, **extras}
     return build(srv.Sample.Response, fields)
 
 
-def read_sample(
-    reply: srv.Sample.Response, size: int, shape: tuple[int, ...], actions: int
-) -> list[Batch]:
+def read_sample(reply: srv.Sample.Response, size: int, space: Space) -> list[Batch]:
     if reply.error or not reply.batches:
         raise InputError(reply.error or "the reply has no batches")
-    messages.check_spaces(reply.observation_shape, actions, shape, actions)
-    layout, rows = standard_layout(shape), reply.batches * size
+    actions, rows = len(space.actions), reply.batches * size
+    messages.check_spaces(reply.observation_shape, actions, space.shape, actions)
+    layout = standard_layout(space.shape, next_observations=not space.closed_loop)
     given = {name: from_field(reply, name, (rows, *c.shape), c.dtype) for name, c in layout.items()}
     columns = checked_columns(layout, given, actions, rounded=())
     extras = messages.read_extras(reply, rows)
     columns |= {name: extras.get(name, np.zeros(rows)).astype(np.float32) for name in FLAGS}
+    columns["alternatives"] = messages.read_alternatives(extras, rows)
+    if (weight := extras.get("weight")) is not None:
+        if not ((weight >= 0) & (weight < MAX_MAGNITUDE)).all():
+            raise InputError("a weight is negative, NaN or beyond 1e9")
+        columns["weight"] = weight.astype(np.float32)
     return [
         Batch({name: column[start : start + size] for name, column in columns.items()})
         for start in range(0, rows, size)

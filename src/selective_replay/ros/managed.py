@@ -129,6 +129,16 @@ class ManagedNode(LifecycleNode):
         self.get_logger().error(reason)
         self.exit_code = code
 
+    def report_if_due(self) -> bool:
+        """Publish the diagnostics, unless that was done within the last second."""
+        if (now := time.monotonic()) - self._reported_at < DIAGNOSTICS_SECONDS:
+            return False
+        self._reported_at = now
+        warnings, values = self.report() if self._phase == "active" else ([], {})
+        warnings += self.health.mismatches(self._subscribed) + self.disk.warnings()
+        self.health.publish(self._phase, str(self._failure or ""), warnings, values)
+        return True
+
     def autostart(self) -> None:
         if str(self.get_parameter("autostart").value).lower() != "true":
             return
@@ -214,16 +224,11 @@ class ManagedNode(LifecycleNode):
         return SetParametersResult(successful=True)
 
     def _on_tick(self) -> None:
-        now, active = time.monotonic(), self._phase == "active"
-        if active:
+        now = time.monotonic()
+        if self._phase == "active":
             self.tick()
             if now - self._saved_at > self.settings.run.save_every - TICK_SECONDS / 2:
                 self.save(wait=False)
                 self._saved_at = now
-        if now - self._reported_at >= DIAGNOSTICS_SECONDS:
-            self._reported_at = now
-            warnings, values = self.report() if active else ([], {})
-            warnings += self.health.mismatches(self._subscribed) + self.disk.warnings()
-            self.health.publish(self._phase, str(self._failure or ""), warnings, values)
-            if self._retrying and self._phase == "unconfigured":
-                self.autostart()
+        if self.report_if_due() and self._retrying and self._phase == "unconfigured":
+            self.autostart()

@@ -8,19 +8,31 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
-from selective_replay.crossing.actions import GO
 from selective_replay.agent.encoders import PATH_DISTANCES
+from selective_replay.crossing.actions import Decision, action_name
+from selective_replay.crossing.machine import Command
+from selective_replay.evaluation.watching.captions import (
+    caption_lines,
+    carried_out,
+    deciding_object,
+)
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.topics import STATUS, Topic
+from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Scene
-from selective_replay_msgs import msg
 
 MARKERS = Topic("markers", MarkerArray, STATUS)
 MOST_A_SECOND = 20
 MAX_OBJECTS = 100
 HEIGHT = 1.5
-GOING = ColorRGBA(r=0.34, g=0.71, b=0.91, a=1.0)
-WAITING = ColorRGBA(r=0.9, g=0.62, b=0.0, a=1.0)
+ACTIONS = {
+    "go": ColorRGBA(r=0.34, g=0.71, b=0.91, a=1.0),
+    "creep": ColorRGBA(r=0.62, g=0.53, b=1.0, a=1.0),
+    "brake": ColorRGBA(r=0.9, g=0.62, b=0.0, a=1.0),
+}
+CAUSE = ColorRGBA(r=0.89, g=0.0, b=0.17, a=0.7)
+CAUSE_MARGIN = 0.6
+HIDDEN = ColorRGBA(r=0.8, g=0.8, b=0.8, a=0.3)
 OTHERS = ColorRGBA(r=0.8, g=0.8, b=0.8, a=1.0)
 
 
@@ -33,23 +45,27 @@ class Markers:
     def wanted(self) -> bool:
         return bool(self._publisher.get_subscription_count())
 
-    def show(self, scene: Scene, decision: msg.Decision, frame: str) -> None:
+    def show(
+        self, scene: Scene, decision: Decision, frame: str, command: Command | None = None
+    ) -> None:
+        """With the `command` in force, it shows what the vehicle does where that differs."""
         if time.monotonic() - self._shown_at < 1 / MOST_A_SECOND or not self.wanted:
             return
         self._shown_at = time.monotonic()
-        ego, colour = scene.ego, GOING if decision.action == GO else WAITING
+        decision = carried_out(decision, command) if command else decision
+        ego, colour = scene.ego, ACTIONS[action_name(decision.action)]
         path = _marker("path", Marker.LINE_STRIP, colour, 0, 0, (0.3, 0, 0))
         path.points = [
             Point(x=p.real, y=p.imag) for p in scene.points_ahead(PATH_DISTANCES).tolist()
         ]
         caption = _marker("decision", Marker.TEXT_VIEW_FACING, colour, ego.x, ego.y, (0, 0, 2))
-        caption.pose.position.z, caption.text = 4 * HEIGHT, _caption(decision)
+        caption.pose.position.z, caption.text = 4 * HEIGHT, "\n".join(caption_lines(decision))
         own = _box("ego", colour, ego.x, ego.y, ego.yaw, ego.length, ego.width)
         near = scene.objects.only(
             abs(scene.objects.position - ego.position).argsort()[:MAX_OBJECTS]
         )
-        boxes = zip(near.x, near.y, near.yaw, near.length, near.width, strict=True)
-        others = [_box("objects", OTHERS, *each) for each in boxes]
+        others = _boxes("objects", OTHERS, near) + _boxes("hidden", HIDDEN, scene.hidden)
+        others += _boxes("cause", CAUSE, deciding_object(scene, decision), CAUSE_MARGIN)
         markers = [Marker(action=Marker.DELETEALL), path, caption, own, *others]
         for number, marker in enumerate(markers):
             # Without a stamp, RViz uses the latest transform, whichever clock it follows.
@@ -57,15 +73,10 @@ class Markers:
         self._publisher.publish(MarkerArray(markers=markers))
 
 
-def _caption(decision: msg.Decision) -> str:
-    lines = ["go" if decision.action == GO else "wait", decision.reason]
-    if len(decision.q_values) > 1:
-        lines.append(
-            f"going {decision.q_values[GO]:+.2f}, waiting {max(decision.q_values[1:]):+.2f}"
-        )
-    if not math.isnan(decision.risk):
-        lines.append(f"risk {decision.risk:.1%}")
-    return "\n".join(filter(None, lines))
+def _boxes(group: str, colour: ColorRGBA, objects: Objects, margin: float = 0.0) -> list[Any]:
+    sizes = objects.length + 2 * margin, objects.width + 2 * margin
+    boxes = zip(objects.x, objects.y, objects.yaw, *sizes, strict=True)
+    return [_box(group, colour, *each) for each in boxes]
 
 
 def _box(

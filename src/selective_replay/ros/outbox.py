@@ -2,12 +2,11 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
-from selective_replay.crossing.actions import ACTIONS
 from selective_replay.agent.recorder import RecordedEpisode
 from selective_replay.memory.transitions import Transitions
 from selective_replay.ros import topics
@@ -25,10 +24,8 @@ UNKNOWN_NODE = "_NODE_NAMESPACE_UNKNOWN_", "_NODE_NAME_UNKNOWN_"
 
 
 class Outbox:
-    def __init__(
-        self, node: ManagedNode, on_sent: Callable[[msg.Transitions], None] = lambda _: None
-    ) -> None:
-        self._node, self._on_sent = node, on_sent
+    def __init__(self, node: ManagedNode) -> None:
+        self._node = node
         self._source = node.new_source()
         self._unsent: deque[RecordedEpisode] = deque(maxlen=MAX_UNSENT)
         self._sequence = 0
@@ -55,16 +52,16 @@ class Outbox:
 
     def send(self, recordings: Iterable[RecordedEpisode]) -> None:
         self._unsent.extend(recordings)
-        if self._node.settings.onboard:  # In simulation, the bridge repeats what was lost.
+        if self._node.settings.onboard:  # Elsewhere, the world repeats what was lost.
             self._repeat_for_new_readers()
         if not (self._unsent and self._reaches_the_memory()):
             return
         while self._unsent:
             sequence, transitions, label = self._unsent.popleft()
-            message = transitions_message(self._source, sequence, transitions, len(ACTIONS))
+            actions = len(self._node.settings.space.actions)
+            message = transitions_message(self._source, sequence, transitions, actions)
             message.label = label
             self._publisher.publish(self._node.stamped(message))
-            self._on_sent(message)
             if self._node.settings.onboard:
                 self._recent.append((time.monotonic(), message))
 

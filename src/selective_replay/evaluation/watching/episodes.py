@@ -1,47 +1,50 @@
 """Driving episodes a step at a time, to be filmed or shown in `sumo-gui`."""
 
-import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from selective_replay.crossing.actions import GO, Outcome, Verdict
+import numpy as np
+
 from selective_replay.agent.agent import Policy
-from selective_replay.agent.encoders import ENCODERS, PATH_DISTANCES
-from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.crossing.actions import BRAKE, Decision, Result, Verdict, action_name
 from selective_replay.errors import InputError
 from selective_replay.evaluation.evaluate import Episode, Failures, agent_for
+from selective_replay.evaluation.watching.captions import carried_out
+from selective_replay.scene.footprints import ego_box, penetration
 from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.model import Settings
 from selective_replay.training.algorithm import rollout
 from selective_replay.worlds.driving import DrivingWorld
-from selective_replay.worlds.task_files import DrivingTask, RecordedTask
+from selective_replay.worlds.task_files import RecordedTask
 from selective_replay.worlds.tasks import load_junction, load_tasks, task_name
 
-VIEW = "View #0"
-HALF_WIDTH, HALF_HEIGHT = 70, 35
-PATH_COLOUR = (86, 180, 233, 255)
-VALUES = " (value of going {:+.2f}, of waiting {:+.2f})"
-END_SECONDS = 1.0
+TOUCHING = -1.0
+"""The least overlap of whoever was hit, in metres. It is negative, as perception errs."""
 
 
 class Frame(NamedTuple):
     task: str
     seconds: float
     scene: Scene
-    state: str
-    """`waiting`, `going`, or how the episode ended."""
-    values: tuple[float, float] | None = None
-    """Of going and of the best wait, at the latest decision. A baseline has none."""
-    risk: float | None = None
-
-    @property
-    def caption(self) -> str:
-        return self.state + ("" if self.risk is None else f", risk {self.risk:.1%}")
+    decision: Decision
+    """The one that is carried out from this scene on. After a collision, its cause is who hit."""
+    result: Result = Result.ONGOING
 
     @property
     def ended(self) -> bool:
-        return self.state not in ("waiting", "going")
+        return self.result is not Result.ONGOING
+
+    @property
+    def state(self) -> str:
+        """The action's name, or how the episode ended."""
+        return self.result.name.lower() if self.ended else action_name(self.decision.action)
+
+    @property
+    def path(self) -> np.ndarray:
+        """The line from the ego's centre to where its nose is when it is through."""
+        scene = self.scene
+        return scene.points_ahead(np.arange(-scene.ego.length / 2, scene.crossing_length + 1))
 
 
 def first_tests(tasks: Sequence[str], each: int, seed: int) -> list[Episode]:
@@ -75,63 +78,20 @@ def watch_episode(
     show: Callable[[Frame], None],
 ) -> Verdict:
     name, task = task_name(episode.task), load_junction(episode.task)
-    watched = _Watched(world, name, policy, show)
-    return rollout(watched, agent_for(policy, {name: task}, settings), task, episode.seed).verdict
+
+    def frame(scene: Scene, decision: Decision) -> Frame:
+        return Frame(name, scene.time - world.current.steps[0].time, scene, decision)
+
+    world.on_step = lambda scene, command: show(frame(scene, carried_out(world.decision, command)))
+    driven = rollout(world, agent_for(policy, {name: task}, settings), task, episode.seed)
+    last, result = driven.percepts[-1], driven.verdict.result
+    hit = _who_was_hit(last) if result is Result.COLLISION else None
+    show(frame(last, Decision(BRAKE, cause=hit))._replace(result=result))
+    return driven.verdict
 
 
-class _Watched:
-    """A world that shows a frame for each 0.2 s, within an action too."""
-
-    def __init__(
-        self, world: DrivingWorld, name: str, policy: Policy, show: Callable[[Frame], None]
-    ) -> None:
-        self._world, self._name, self._policy, self._show = world, name, policy, show
-        world.on_step = self._on_step
-
-    def reset(self, task: DrivingTask, seed: int) -> Scene:
-        self._frame = Frame(self._name, 0.0, self._world.reset(task, seed), "waiting")
-        self._began = self._frame.scene.time
-        return self._frame.scene
-
-    def step(self, action: int) -> tuple[Outcome, Scene]:
-        frame = self._frame._replace(state="going" if action == GO else "waiting")
-        self._frame = (
-            _judged(frame, self._policy) if isinstance(self._policy, OnnxPolicy) else frame
-        )
-        return self._world.step(action)
-
-    def counterfactuals(self) -> list[Outcome | None]:
-        return []
-
-    def verdict(self) -> Verdict:
-        verdict = self._world.verdict()
-        self._show(self._frame._replace(state=verdict.result.name.lower()))
-        return verdict
-
-    def _on_step(self, scene: Scene) -> None:
-        self._show(self._frame)
-        self._frame = self._frame._replace(seconds=scene.time - self._began, scene=scene)
-
-
-def _judged(frame: Frame, policy: OnnxPolicy) -> Frame:
-    values, risk = policy.predict(ENCODERS[policy.space.encoder].encode(frame.scene)[None])
-    go, *waits = values[0].tolist()
-    return frame._replace(values=(go, max(waits)), risk=None if risk is None else float(risk[0]))
-
-
-class Window:
-    def __init__(self, world: DrivingWorld) -> None:
-        self._world = world
-
-    def show(self, moment: Frame) -> None:
-        sumo, (x, y, *_) = self._world.simulated.sumo, moment.scene.ego
-        if not moment.seconds:
-            corners = x - HALF_WIDTH, y - HALF_HEIGHT, x + HALF_WIDTH, y + HALF_HEIGHT
-            sumo.gui.setBoundary(VIEW, *corners)
-            path = [(p.real, p.imag) for p in moment.scene.points_ahead(PATH_DISTANCES)]
-            sumo.polygon.add("path", path, PATH_COLOUR, layer=100, lineWidth=0.3)
-            sumo.poi.add("caption", x, y - HALF_HEIGHT / 2, (0, 0, 0, 0), layer=100)
-        values = VALUES.format(*moment.values) if moment.values else ""
-        sumo.poi.setType("caption", moment.caption + values)
-        if moment.ended:
-            time.sleep(END_SECONDS)
+def _who_was_hit(scene: Scene) -> int | None:
+    overlaps = penetration(ego_box(scene.ego), scene.objects)
+    if overlaps.max(initial=TOUCHING) <= TOUCHING:
+        return None
+    return int(scene.objects.id[overlaps.argmax()])

@@ -8,26 +8,34 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from selective_replay.crossing.actions import STEP_SECONDS
-from selective_replay.agent.encoders import PATH_DISTANCES
+from selective_replay.evaluation.watching.captions import (
+    deciding_object,
+    explanation,
+    headline,
+    values_of,
+)
 from selective_replay.evaluation.watching.episodes import Frame
+from selective_replay.evaluation.watching.framing import Framing
+from selective_replay.scene.objects import Objects
 from selective_replay.worlds.driving import DrivingWorld
 from selective_replay.worlds.sumo.junctions import CARS, read_network
 
-WIDTH, HEIGHT, BAR = 720, 300, 44
-PIXELS_A_METRE = 5.0
-STOP_LINE = complex(WIDTH / 2, HEIGHT - 70)
+WIDTH, HEIGHT, BAR = 720, 340, 44
 FINE = 2
 """Drawn this much larger and then scaled down, which smooths the edges."""
 TRACK_POINTS, TRACK_WIDTH = 200, 2.5
 SPEED_UP = 2
 END_MILLISECONDS = 900
 GROUND, PAVEMENT, ROAD, MARKING, OTHERS = "#f3f3ef", "#dcdcd6", "#5b5f66", "#8d9199", "#f0e442"
-PEOPLE = "#ff7ad9"
+PEOPLE, CAUSE = "#ff7ad9", "#e4002b"
+RING = 5
+"""Pixels between the deciding object and the ring that marks it."""
 SMALLEST = 1.0
 """Metres. A pedestrian of the true size would be two pixels."""
 STATES = {
-    "waiting": "#E69F00",
-    "going": "#56B4E9",
+    "go": "#56B4E9",
+    "creep": "#9F86FF",
+    "brake": "#E69F00",
     "success": "#009E73",
     "collision": "#D55E00",
     "timeout": "#CC79A7",
@@ -37,42 +45,63 @@ STATES = {
 class Film:
     def __init__(self, world: DrivingWorld) -> None:
         self._world = world
-        self._frames: list[Image.Image] = []
+        self._episode: list[Frame] = []
+        self._pictures: list[Image.Image] = []
         self._milliseconds: list[int] = []
         self._font = ImageFont.load_default(14 * FINE)
 
-    def show(self, moment: Frame) -> None:
-        ego, colour = moment.scene.ego, STATES[moment.state]
-        if not moment.seconds:
-            self._origin, self._turn = complex(ego.x, ego.y), 1j * cmath.exp(-1j * ego.yaw)
-            self._background = self._roads()
-            self._path = self._pixels(moment.scene.points_ahead(PATH_DISTANCES))
-        draw = ImageDraw.Draw(frame := self._background.copy())
-        draw.line(self._path, colour, 2 * FINE, "curve")
-        others = moment.scene.objects
-        sizes = np.maximum((others.length, others.width), SMALLEST)
-        for *box, person in zip(
-            others.position, others.yaw, *sizes, others.vulnerable, strict=True
-        ):
-            draw.polygon(self._box(*box), PEOPLE if person else OTHERS, "black")
-        footprint = self._box(complex(ego.x, ego.y), ego.yaw, ego.length, ego.width)
-        draw.polygon(footprint, colour, "white", FINE)
-        self._caption(draw, moment)
-        self._frames.append(frame.reduce(FINE).quantize(64, Image.Quantize.FASTOCTREE))
+    def show(self, frame: Frame) -> None:
+        """An episode is drawn once it has ended, since only then is it known what mattered."""
+        self._episode.append(frame)
+        if not frame.ended:
+            return
+        frames, self._episode = self._episode, []
+        self._framing = Framing.of(frames, complex(WIDTH, HEIGHT))
+        roads, path = self._roads(), self._pixels(frames[0].path)
+        self._pictures += [self._picture(each, roads.copy(), path) for each in frames]
         step = round(1000 * STEP_SECONDS / SPEED_UP)
-        self._milliseconds.append(END_MILLISECONDS if moment.ended else step)
+        self._milliseconds += [END_MILLISECONDS if each.ended else step for each in frames]
 
     def gif(self) -> bytes:
-        first, *others = self._frames
+        first, *others = self._pictures
         options = {"append_images": others, "duration": self._milliseconds, "loop": 0}
         first.save(
             file := io.BytesIO(), "GIF", save_all=True, comment="selective_replay", **options
         )
         return file.getvalue()
 
+    def _picture(
+        self, frame: Frame, image: Image.Image, path: list[tuple[float, float]]
+    ) -> Image.Image:
+        draw, scene, colour = ImageDraw.Draw(image), frame.scene, STATES[frame.state]
+        draw.line(path, colour, 2 * FINE, "curve")
+        for box in self._boxes(scene.hidden):
+            draw.polygon(box, None, OTHERS, FINE)
+        for box, person in zip(self._boxes(scene.objects), scene.objects.vulnerable, strict=True):
+            draw.polygon(box, PEOPLE if person else OTHERS, "black")
+        ego = scene.ego
+        draw.polygon(self._box(ego.position, ego.yaw, ego.length, ego.width), colour, "white", FINE)
+        self._mark(draw, deciding_object(scene, frame.decision))
+        self._caption(draw, frame)
+        return image.reduce(FINE).quantize(64, Image.Quantize.FASTOCTREE)
+
+    def _mark(self, draw: ImageDraw.ImageDraw, objects: Objects) -> None:
+        """Draw a ring around each. For one that is outside the picture, it is at the edge."""
+        radii = RING + objects.reach * self._framing.pixels_a_metre
+        for place, radius in zip(self._framing.pixels(objects.position), radii, strict=True):
+            x, y = np.clip((place.real, place.imag), 0, (WIDTH, HEIGHT))
+            corners = x - radius, y - radius, x + radius, y + radius
+            draw.ellipse([FINE * each for each in corners], None, CAUSE, 3 * FINE)
+
     def _pixels(self, points: np.ndarray) -> list[tuple[float, float]]:
-        turned = ((points - self._origin) * self._turn).conj() * PIXELS_A_METRE + STOP_LINE
-        return [(FINE * point.real, FINE * point.imag) for point in turned]
+        return [(point.real, point.imag) for point in FINE * self._framing.pixels(points)]
+
+    def _width(self, metres: float) -> int:
+        return round(FINE * self._framing.pixels_a_metre * metres)
+
+    def _boxes(self, objects: Objects) -> list[list[tuple[float, float]]]:
+        sizes = np.maximum((objects.length, objects.width), SMALLEST)
+        return list(map(self._box, objects.position, objects.yaw, *sizes))
 
     def _box(
         self, centre: complex, yaw: float, length: float, width: float
@@ -93,14 +122,14 @@ class Film:
         for track in sorted(tracks, key=lambda each: -each.vulnerable.mean()):
             line = self._pixels(track.position[:: 1 + track.size // TRACK_POINTS] - path[0])
             colour = PAVEMENT if track.vulnerable.mean() > 0.5 else ROAD
-            draw.line(line, colour, round(FINE * PIXELS_A_METRE * TRACK_WIDTH), "curve")
+            draw.line(line, colour, self._width(TRACK_WIDTH), "curve")
 
     def _draw_network(self, draw: ImageDraw.ImageDraw) -> None:
         network = read_network(file := self._world.simulated.scenario.network)
         lanes = [lane for edge in network.getEdges(False) for lane in edge.getLanes()]
         for lane in sorted(lanes, key=lambda lane: lane.allows(CARS)):
             line = self._pixels(np.array(lane.getShape()) @ (1, 1j))
-            width = round(FINE * PIXELS_A_METRE * lane.getWidth())
+            width = self._width(lane.getWidth())
             draw.line(line, MARKING if lane.allows(CARS) else PAVEMENT, width + FINE, "curve")
             draw.line(line, ROAD if lane.allows(CARS) else PAVEMENT, width - FINE, "curve")
         for node in network.getNodes():
@@ -115,7 +144,7 @@ class Film:
                 yaw = cmath.phase(ends[-1] - ends[0])
                 draw.polygon(self._box(stripe, yaw, 0.5, float(lane.attrib["width"])), PAVEMENT)
 
-    def _caption(self, draw: ImageDraw.ImageDraw, moment: Frame) -> None:
+    def _caption(self, draw: ImageDraw.ImageDraw, frame: Frame) -> None:
         def box(left: float, right: float, top: float, bottom: float, colour: str) -> None:
             draw.rectangle([FINE * each for each in (left, top, right, bottom)], colour)
 
@@ -123,19 +152,16 @@ class Film:
             draw.text((FINE * x, FINE * y), words, "black", self._font, anchor)
 
         box(0, WIDTH, HEIGHT, HEIGHT + BAR, "white")
-        text(
-            12, HEIGHT + BAR / 2, f"{moment.task[:24]}   {moment.seconds:.1f} s   {moment.caption}"
-        )
-        zero, unit = WIDTH - 150, 80 / max(1, 0, *map(abs, moment.values or ()))
-        for row, value in enumerate(moment.values or ()):
-            y, state = HEIGHT + 13 + 18 * row, ("going", "waiting")[row]
-            text(zero - 90, y, f"value of {state}", "rm")
-            box(zero - 80, zero + 80, y - 6, y + 6, GROUND)
-            box(
-                zero + unit * min(0, value),
-                zero + unit * max(0, value),
-                y - 6,
-                y + 6,
-                STATES[state],
-            )
+        rows, decision = (HEIGHT + 13, HEIGHT + 31), frame.decision
+        moment = f"{frame.task[:16]}   {frame.seconds:.1f} s   {frame.scene.ego.speed:.1f} m/s"
+        text(12, rows[0], f"{moment}   {frame.state if frame.ended else headline(decision)}")
+        text(12, rows[1], explanation(decision))
+        if not (values := values_of(decision)):
+            return
+        zero, unit = WIDTH - 110, 50 / max(1, *map(abs, values))
+        bars = ("going", STATES["go"]), ("waiting", STATES["brake"])
+        for y, value, (name, colour) in zip(rows, values, bars, strict=True):
+            text(zero - 58, y, f"value of {name}", "rm")
+            box(zero - 50, zero + 50, y - 6, y + 6, GROUND)
+            box(zero + unit * min(0, value), zero + unit * max(0, value), y - 6, y + 6, colour)
             text(WIDTH - 12, y, f"{value:+.2f}", "rm")

@@ -1,16 +1,12 @@
-"""The driver node: scenes in, decisions and transitions out."""
+"""The driver node: scenes in, decisions out. It also makes transitions for other publishers."""
 
 import math
 import time
 from collections.abc import Mapping
-from contextlib import closing
-from functools import partial
-from typing import Any
 
-from rclpy.serialization import serialize_message
-
-from selective_replay.agent.agent import Agent, Decision, waiting
+from selective_replay.agent.agent import Agent, waiting
 from selective_replay.agent.recorder import Recorder
+from selective_replay.crossing.actions import Decision
 from selective_replay.errors import InputError
 from selective_replay.messages import VALID_NANOSECONDS, decision_fields
 from selective_replay.ros import conversions, topics
@@ -18,6 +14,7 @@ from selective_replay.ros.conversions import build
 from selective_replay.ros.health import WARNING_SECONDS
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.outbox import Outbox
+from selective_replay.safety.shield import shield_for
 from selective_replay.scene.scene import Scene
 from selective_replay_msgs import msg
 
@@ -25,21 +22,14 @@ from selective_replay_msgs import msg
 class DriverNode(ManagedNode):
     def set_up(self) -> None:
         settings = self.settings
-        self._agent = Agent(settings.space, settings.driver, settings.vehicle, settings.seed)
-        self._recorder = Recorder(settings.reward)
-        self._outbox = Outbox(self, partial(self._record, topics.TRANSITIONS))
+        how = settings.driver, settings.vehicle
+        self._agent = Agent(settings.space, *how, settings.seed, shield_for(*how))
+        self._recorder = Recorder(settings.space, settings.reward)
+        self._outbox = Outbox(self)
         self._decisions = self._vetoes = 0
         self._last_fault, self._fault_at = "", -math.inf
         if self.settings.onboard:
             self.claim(self.folder.owned_by("driver"))
-        self._bag = None
-        if self.settings.bag.record:
-            # All four topics pass through this node, so unlike a listener it can miss nothing.
-            from selective_replay.datasets.rosbag2.recorder import RunBag
-
-            self.claim(self.folder.bag / "metadata.yaml")
-            bag = RunBag(self.folder.bag, self.settings.bag, self.get_namespace())
-            self._bag = self.while_configured.enter_context(closing(bag))
 
     def connect(self) -> None:
         self._latest: tuple[msg.Scene, Scene] | None = None
@@ -72,7 +62,7 @@ class DriverNode(ManagedNode):
         self._agent.swap(conversions.read_policy(message))
         # In lock-step, the world may be waiting for this very policy.
         if self._latest and not self.settings.onboard:
-            self._record(topics.DECISION, self._decide(*self._latest))
+            self._decide(*self._latest)
 
     def _on_scene(self, message: msg.Scene) -> None:
         if not self._latest or self._latest[0].episode != message.episode:
@@ -83,24 +73,21 @@ class DriverNode(ManagedNode):
         except InputError as error:
             self._answer(message, waiting(f"the scene is invalid: {error}"))
             raise
-        decision = self._decide(message, scene)
-        self._record(topics.SCENE, message)
-        self._record(topics.DECISION, decision)
+        self._decide(message, scene)
         self._latest = message, scene
-        if not message.test:
+        if _is_to_record(message):
             self._outbox.send(self._recorder.add_scene(message.id, self._agent.observe(scene)))
 
     def _on_outcome(self, message: msg.Outcome) -> None:
-        report = conversions.read_outcome(message)
-        self._record(topics.OUTCOME, message)
-        if not message.test:
-            self._outbox.send(self._recorder.add_report(report))
+        if _is_to_record(message):
+            self._outbox.send(self._recorder.add_report(conversions.read_outcome(message)))
 
-    def _decide(self, message: msg.Scene, scene: Scene) -> msg.Decision:
+    def _decide(self, message: msg.Scene, scene: Scene) -> None:
         if fault := self._staleness(message):
-            return self._answer(message, waiting(fault))
-        decision = self._agent.decide(scene, message.episode, message.step, not message.test)
-        return self._answer(message, decision)
+            decision = waiting(fault)
+        else:
+            decision = self._agent.decide(scene, message.episode, message.step, not message.test)
+        self._answer(message, decision)
 
     def _staleness(self, scene: msg.Scene) -> str:
         if not (limit := self.settings.driver.max_scene_age):
@@ -113,25 +100,20 @@ class DriverNode(ManagedNode):
             return f"the clock is {-age:.1f} s behind the scene: it is paused, or has stepped back"
         return f"the scene is {age:.1f} s old" if age > limit else ""
 
-    def _answer(self, scene: msg.Scene, decision: Decision) -> msg.Decision:
+    def _answer(self, scene: msg.Scene, decision: Decision) -> None:
         version = self._agent.policy_version
         self._vetoes += decision.shielded
-        if version and decision.reason and not decision.shielded:
+        if version and decision.faulty:
             self._last_fault, self._fault_at = decision.reason, time.monotonic()
         fields = decision_fields(decision, scene.id, version)
         until = conversions.time_message(
             conversions.nanoseconds(scene.header.stamp) + VALID_NANOSECONDS
         )
         fields |= {"header": scene.header, "valid_until": until, "run": self.run}
-        message = build(msg.Decision, fields)
-        self._decision.publish(message)
+        self._decision.publish(build(msg.Decision, fields))
         self._decisions += 1
-        return message
 
-    def _record(self, topic: topics.Topic, message: Any) -> None:
-        if self._bag:
-            # Transitions are stamped by this node's clock, and the bag keeps the scenes'.
-            stamp = (
-                0 if topic is topics.TRANSITIONS else conversions.nanoseconds(message.header.stamp)
-            )
-            self._bag.write(topic.name, serialize_message(message), stamp)
+
+def _is_to_record(message: msg.Scene | msg.Outcome) -> bool:
+    """Our own nodes name their run, and publish their transitions themselves."""
+    return not (message.test or message.run)

@@ -92,11 +92,18 @@ class LearnerNode(ManagedNode):
                 policy_name=learner.policy_name,
             )
             self._progress.publish(self.stamped(progress))
-        elif self._call is None and self._client.service_is_ready():
+        else:
+            self._ask()
+
+    def _ask(self, in_hand: int = 0) -> None:
+        """Ask for the batches that the pending updates need, beyond those that it has in hand."""
+        learner = self._learner
+        wanted = learner.replay_ratio.counts.pending - in_hand
+        if wanted and self._call is None and self._client.service_is_ready():
             request = srv.Sample.Request(
                 batch_size=learner.batch_size,
-                batches=learner.replay_ratio.counts.pending,
-                token=self._first_token + learner.updates,
+                batches=wanted,
+                token=self._first_token + learner.updates + in_hand,
                 run=self.run,
             )
             self._call, self._asked_at = self._client.call_async(request), time.monotonic()
@@ -106,15 +113,17 @@ class LearnerNode(ManagedNode):
         if call is not self._call:
             return
         self._call, learner = None, self._learner
-        _, shape, actions = learner.space
         try:
             self.check_run(call.result())
-            batches = read_sample(call.result(), learner.batch_size, shape, len(actions))
+            batches = read_sample(call.result(), learner.batch_size, learner.space)
         except InputError as error:
             self.health.refuse(topics.SAMPLE_SERVICE, error)
             return
-        for batch in batches[: learner.replay_ratio.counts.pending]:
+        del batches[learner.replay_ratio.counts.pending :]
+        self._ask(len(batches))  # The memory draws the next ones while these are learned from.
+        for batch in batches:
             learner.update(batch)
+        self._asked_at = time.monotonic()
         self._publish_policy()
         self._advance()
 

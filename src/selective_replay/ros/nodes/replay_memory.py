@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Mapping
 
 from selective_replay.errors import InputError
-from selective_replay.messages import read_transitions
+from selective_replay.messages import next_shape, read_transitions
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import read_policy, sample_reply
 from selective_replay.ros.managed import ManagedNode
@@ -81,6 +81,7 @@ class ReplayMemoryNode(ManagedNode):
     def _draw(self, size: int, wanted: int) -> srv.Sample.Response:
         if not (0 < size <= MAX_BATCH_SIZE and wanted):
             raise InputError(f"ask for at least one batch, of 1 to {MAX_BATCH_SIZE:,} transitions")
-        batch_bytes = size * (8 * math.prod(self.settings.space.shape) + 32)
+        space = self.settings.space
+        batch_bytes = size * (4 * (math.prod(space.shape) + math.prod(next_shape(space))) + 56)
         count = min(wanted, max(1, MAX_REPLY_BYTES // batch_bytes))
         return sample_reply([self._replay.memory.sample(size) for _ in range(count)])
