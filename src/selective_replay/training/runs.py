@@ -21,10 +21,10 @@ class SimulatedRun(Trainer):
         self.tests = held.enter_context(Tests(settings, tasks, episodes))
         self._bag = None
         if settings.bag.record:
-            from selective_replay.datasets.rosbag2.recorder import RolloutRecorder
+            from selective_replay.datasets.rosbag2.recorder import RunBag
 
             folder.adopt(settings, self.disk)  # First, or the new bag would look like another's.
-            self._bag = held.enter_context(closing(RolloutRecorder(folder.bag, settings.bag)))
+            self._bag = held.enter_context(closing(RunBag(folder.bag, settings)))
 
     def trials(self) -> Iterator[tuple[Trial | TestRound, Progress]]:
         return train(self, self.coordinator, self._drive, self._test)
@@ -32,8 +32,9 @@ class SimulatedRun(Trainer):
     def _drive(self, trial: Trial, policy: OnnxPolicy) -> Rollout:
         agent, world = agent_with(policy, self.settings), self.tests.world
         episode = rollout(world, agent, trial.task, trial.seed, self.settings, trial.episode)
-        if self._bag:
-            self._bag.record(episode, False, trial.name, policy.version)
+        if self._bag and episode.transitions:
+            steps = episode.percepts, episode.decisions, episode.outcomes
+            self._bag.record(*steps, episode.transitions, trial.name, policy.version)
         return episode
 
     def _test(self, tests: TestRound, policy: OnnxPolicy) -> Iterator[Rollout]:

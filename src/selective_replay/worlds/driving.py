@@ -34,6 +34,13 @@ class DrivingWorld:
         self.current.on_step = self.on_step
         return self.current.step(action)
 
+    @property
+    def decision(self) -> Decision:
+        """The one in force, for whoever watches a step."""
+        decision = self.current.steps[-1].decision
+        assert decision
+        return decision
+
     def verdict(self) -> Verdict:
         return self.current.verdict()
 

@@ -222,9 +222,9 @@ class SimulatedWorld(ABC):
 
     def _advance(self, decision: Decision) -> None:
         command, site = self._crossing.command, self.site
+        self.steps[-1] = before = self.steps[-1]._replace(decision=decision)
         if self.on_step:
             self.on_step(self.scene(), command)
-        self.steps[-1] = before = self.steps[-1]._replace(decision=decision)
         speed = self._drivetrain.follow(command.speed or 0.0)
         distance = self._move(speed)
         self.steps.append(

@@ -58,12 +58,16 @@ class RunBag:
             until = {"valid_until": messages.time_fields(self._stamp + messages.VALID_NANOSECONDS)}
             fields = messages.decision_fields(decision, self._scene_id, policy_version)
             self._write("decision", fields | until)
-            report = OutcomeReport(episode, step, self._scene_id, self._scene_id + 1, outcome, label)
+            report = OutcomeReport(
+                episode, step, self._scene_id, self._scene_id + 1, outcome, label
+            )
             self._stamp += int(outcome.steps) * messages.STEP_NANOSECONDS
             self._show(scenes[step + 1], episode, step + 1)
             chosen = {"chosen_by": int(decision.shielded)}
             self._write("outcome", messages.outcome_fields(report) | chosen)
-        fields = messages.transitions_fields(self._source, self._sequence, transitions, self._actions)
+        fields = messages.transitions_fields(
+            self._source, self._sequence, transitions, self._actions
+        )
         self._write("transitions", fields | {"label": label})
         self._sequence += 1
 
