@@ -218,7 +218,7 @@ def _inferred_results(columns: Columns, rewards: RewardSettings) -> np.ndarray:
 def check_transitions(transitions: Transitions, settings: Settings) -> None:
     """Refuse transitions from outside that the memory could not store."""
     space = settings.space
-    transitions.check(space.shape, len(space.actions))
+    transitions.check(space.shape, len(space.actions), next_observations=not space.closed_loop)
     precision = precision_named(settings.memory.precision, settings.observation_range)
     for name in OBSERVATIONS:
         precision.check(name, getattr(transitions, name))

@@ -96,8 +96,8 @@ def _read_braking(message: msg.Scene) -> Braking | None:
     if braking.deceleration == 0:
         return None
     _check_magnitude("the braking", braking)
-    if braking.deceleration < 1e-3 or braking.delay < 0:
-        raise InputError("the braking needs a deceleration above 0 and a delay of 0 or more")
+    if braking.deceleration < 1e-3:
+        raise InputError("braking_deceleration should be above 0, or 0 to go by the settings")
     return braking
 
 
