@@ -25,7 +25,7 @@ endif()
 ament_python_install_module(src/selective_replay/__init__.py DESTINATION_SUFFIX ${PROJECT_NAME})
 install(DIRECTORY src/selective_replay DESTINATION ${PYTHON_INSTALL_DIR} PATTERN __pycache__ EXCLUDE)
 install(FILES src/selective_replay_cli.py DESTINATION ${PYTHON_INSTALL_DIR})
-install(DIRECTORY config sim DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/share)
+install(DIRECTORY base config sim DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/share)
 # Bags carry the messages' definitions, so the Python package needs them without ROS.
 install(DIRECTORY ${messages}/msg
   DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}/share/ros2_ws/src/selective_replay_msgs)

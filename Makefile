@@ -14,7 +14,7 @@ else
   ENTER := $(ACTIVATE)
 endif
 
-.PHONY: run test unit lint bench setup lock clean
+.PHONY: run test unit lint bench base setup lock clean
 
 run: .venv/.messages
 	@$(ENTER) && exec selective-replay up $(ARGS)
@@ -35,6 +35,9 @@ lint: .venv/.tools
 
 bench: .venv/.peers
 	$(ENTER) && python -m benchmarks.speed $(ARGS)
+
+base: .venv/.packages
+	$(ACTIVATE) && python tools/make_base.py $(ARGS)
 
 setup: .venv/.messages .venv/.tools
 

@@ -31,6 +31,7 @@ learner:
   sparsity: 0
   consistency: 0
   weight_decay: 0
+  moments_per_second: 12
   export_every: 25
   max_backlog: 1000
   device: cpu
@@ -48,13 +49,20 @@ reward:
 sim:
   timeout: 20
   approach: 0
+  run_on: 60
   derive: false
 vehicle:
   length: 5
   width: 1.8
   acceleration: auto
   go_speed: auto
+  deceleration: 3
+  jerk: 0
+  delay: 0
+  lateral_acceleration: auto
+  crossing_length: 30
 evaluation:
   episodes: 1000
   every: 2500
+  inherited_tasks: ""
   interim_episodes: 100

@@ -12,7 +12,7 @@ __all__ = ["Batch", "InputError", "RankedStrategy", "ReplayMemory"]
 
 _PACKAGE = Path(__file__).resolve().parent
 SHARE = _PACKAGE / "share" if (_PACKAGE / "share").is_dir() else _PACKAGE.parents[1]
-"""Holds `config/` and `sim/`: inside an installed package, or at the top of a checkout."""
+"""Holds `base/`, `config/` and `sim/`: inside an installed package, or at the top of a checkout."""
 
 with suppress(ImportError):  # A vehicle needs no Gymnasium.
     from gymnasium import register

@@ -45,6 +45,14 @@ def test_forgetting_is_the_fall_since_each_tasks_training_ended():
     assert forgetting(untested) is None
 
 
+def test_an_inherited_task_is_forgotten_from_the_runs_start_and_a_lone_task_not_at_all():
+    run = record([0.9, 0.7, 0.5], [0, 0, 1])
+    run.stages = [("b", 20)]
+    assert forgetting(run) is None
+    run.before = {"a": {"success": 0.9}, "b": {"success": 0}}
+    assert forgetting(run) == pytest.approx((0.4 + 0) / 2)
+
+
 def test_forward_transfer_is_the_share_of_the_area_that_a_lone_network_left():
     alone, after = record([0, 1, 1], [0, 0, 1]), record([0, 1, 0], [0, 0.5, 1])
     assert forward_transfer(after, [alone]) == pytest.approx((0 + (0.75 - 0.5) / 0.5) / 2)

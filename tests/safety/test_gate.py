@@ -3,24 +3,24 @@ import pytest
 import torch
 
 from selective_replay import InputError
-from selective_replay.crossing.actions import GO, Result
 from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
-from selective_replay.settings.spaces import driving_space
-from selective_replay.learning.export import export_onnx
+from selective_replay.crossing.actions import GO, Result
+from selective_replay.crossing.counterfactuals import packed
+from selective_replay.learning.export import Exporter
 from selective_replay.learning.networks import q_network
 from selective_replay.memory.transitions import Transitions
 from selective_replay.persistence.disk import Disk
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.gate_control import open_gate
 from selective_replay.safety.held_out import is_held_out
-from selective_replay.settings.loading import load_settings
+from selective_replay.settings.loading import OBJECTS_PRESET, load_settings
 from selective_replay.training.replay_service import ReplayService
 
-from studies.rigs.policies import constant_policy
+from studies.rigs import policies
 from tests.support.helpers import SHAPE, call, call_json
 
 SETTINGS = load_settings(
-    None,
+    OBJECTS_PRESET,
     [
         "gate.enabled=true",
         "gate.share=0.5",
@@ -29,6 +29,10 @@ SETTINGS = load_settings(
         "memory.precision=float32",
     ],
 )
+
+
+def constant_policy(values, version, encoder="objects"):
+    return policies.constant_policy(values, version, encoder)
 
 
 def goes(count=1000):
@@ -49,21 +53,21 @@ def goes(count=1000):
 
 def going_below(danger, version):
     """Waiting costs so much that the risk alone decides. It passes the limit at that danger."""
-    network = q_network(SHAPE, 5, [1], 0.0)
+    network = q_network(SETTINGS.space, [1], 0.0)
     odds = SETTINGS.driver.max_risk / (1 - SETTINGS.driver.max_risk) / SHAPE[0]
     with torch.no_grad():
         for parameter in network.parameters():
             parameter.zero_()
         network.body[0].weight[0, 0], network.risk.weight[0, 0], network.values.bias[1] = 1, 1, 5
         network.risk.bias[0] = np.log(odds) - danger
-    return export_onnx(network, SHAPE, policy_metadata(driving_space("objects"), version))
+    return Exporter(network, SETTINGS.space).model(policy_metadata(SETTINGS.space, version))
 
 
-def gate_in(root):
+def gate_in(root, settings=SETTINGS):
     folder = RunFolder(root)
     folder.gate.parent.mkdir(exist_ok=True)
-    folder.adopt(SETTINGS, Disk())
-    return open_gate(SETTINGS, folder, Disk())
+    folder.adopt(settings, Disk())
+    return open_gate(settings, folder, Disk())
 
 
 def judge(gate, model):
@@ -88,10 +92,66 @@ def test_what_the_gate_holds_out_never_reaches_the_memory(tmp_path, gate):
 
 
 def test_going_into_crashes_weighs_more_than_waiting(gate):
-    verdict = judge(gate, going_below(0.555, 3))
+    verdict = judge(gate, going_below(0.52, 3))
     assert (verdict["verdict"], verdict["timid"]) == ("refused", 0)
-    assert verdict["reckless"] == pytest.approx(0.11, abs=0.03)
-    assert judge(gate, going_below(0.445, 4))["verdict"] == "accepted"
+    assert verdict["reckless"] == pytest.approx(0.04, abs=0.015)
+    assert judge(gate, going_below(0.48, 4))["verdict"] == "accepted"
+
+
+@pytest.fixture
+def usual_gate(tmp_path):
+    """It has the default weight and tolerance, and a policy that takes a tenth of the crashes."""
+    gate = gate_in(tmp_path, load_settings(OBJECTS_PRESET, ["gate.enabled=true", "gate.share=0.5"]))
+    judge(gate, going_below(0.55, 2))
+    gate.held_out.add(goes())
+    return gate
+
+
+def test_a_policy_that_never_goes_does_not_replace_one_that_sometimes_crashes(usual_gate):
+    verdict = judge(usual_gate, constant_policy([0, 1, 0, 0, 0], 3))
+    assert (verdict["verdict"], verdict["cost"]) == ("refused", 1)
+    assert verdict["best_cost"] < 0.6
+
+
+def test_a_policy_that_never_goes_does_not_replace_one_that_is_no_better(tmp_path):
+    judge(gate := gate_in(tmp_path), constant_policy([0, 1, 0, 0, 0], 1))
+    gate.held_out.add(goes())
+    assert "hardly ever goes" in judge(gate, constant_policy([0, 2, 0, 0, 0], 2))["reason"]
+
+
+def test_the_cost_tells_a_trained_policy_from_a_timid_or_a_worse_one(usual_gate):
+    def verdict(danger, version):
+        return judge(usual_gate, going_below(danger, version))["verdict"]
+
+    assert verdict(0.1, 3) == verdict(0.57, 4) == "refused"
+    assert verdict(0.5, 5) == "accepted"
+    assert verdict(0.47, 6) == verdict(0.51, 7) == "refused"
+
+
+def test_a_closed_loop_policy_is_judged_by_the_crashes_that_braking_avoids(tmp_path):
+    settings = load_settings(None, ["gate.enabled=true", "gate.share=0.5"])
+    judge(gate := gate_in(tmp_path, settings), constant_policy([1, 0, 0, 0], 1, "encounters"))
+
+    def moments(collides):
+        return Transitions.joined(
+            Transitions.one(
+                episode=row,
+                observation=np.zeros(settings.space.shape),
+                action=GO,
+                reward=0,
+                next_observation=np.zeros(0),
+                terminated=True,
+                result=Result.COLLISION if collides[GO] else Result.SUCCESS,
+                alternatives=packed(np.ones((1, 4), bool), np.array([collides], bool))[0],
+            )
+            for row in range(40)
+        )
+
+    gate.held_out.add(moments([1, 1, 1, 1]))
+    assert gate.held_out.counts == {"crashes": 0, "crossings": 0}
+    gate.held_out.add(moments([1, 1, 1, 0]))
+    gate.held_out.add(moments([0, 0, 0, 0]))
+    assert "hardly ever" in judge(gate, constant_policy([0, 0, 0, 1], 2, "encounters"))["reason"]
 
 
 def test_small_steps_down_do_not_add_up(gate):
@@ -104,7 +164,7 @@ def test_small_steps_down_do_not_add_up(gate):
     ("model", "cause"),
     [
         (constant_policy([1, 0, 0, 0, 0], 9), "every remembered crash"),
-        (constant_policy([0, 1, 0, 0, 0], 9), "worse"),
+        (constant_policy([0, 1, 0, 0, 0], 9), "hardly ever goes"),
         (constant_policy([np.nan] * 5, 9), "finite"),
         (constant_policy([0] * 4, 9), "one value for each action"),
         (constant_policy([0] * 5, 9, "grid"), "encoder"),
@@ -154,6 +214,6 @@ def test_the_shelf_is_bounded(tmp_path, gate):
 
 def test_active_mode_does_not_roll_back_to_the_untrained_policy(tmp_path, gate):
     gate.save()
-    folder, active = RunFolder(tmp_path), load_settings(None, ["vehicle.mode=active"])
+    folder, active = RunFolder(tmp_path), load_settings(OBJECTS_PRESET, ["vehicle.mode=active"])
     with pytest.raises(InputError, match="untrained"):
         open_gate(active, folder, Disk()).roll_back()

@@ -4,7 +4,10 @@ from selective_replay import SHARE, InputError
 from selective_replay.settings.documents import dotted_fields
 from selective_replay.settings.loading import load_settings, parameter_file
 from selective_replay.settings.model import Settings
+from selective_replay.settings.traits import Trait
 from selective_replay.worlds.tasks import load_task, load_tasks
+
+from tests import ROOT
 
 CLEAN = "seed: 10\nmemory:\n  strategy: coverage\n  fifo: 1000000\nlearner:\n  dropout: 0.001\n"
 
@@ -50,7 +53,7 @@ def test_assignments_are_read_as_meant_and_override_a_file():
         ("learner.dropout=nan", "learner.dropout"),
         ("learner.dropout=0,5", "learner.dropout=0,5"),
         ("curriculum.episodes=[1,2]", "2 numbers for 9 tasks"),
-        ("curriculum.episodes=0", "curriculum.episodes=0"),
+        ("curriculum.episodes=-1", "curriculum.episodes=-1"),
         ("curriculum.tasks=[left", "not valid YAML"),
         ("memory.budget=big", "not a size"),
     ],
@@ -85,6 +88,40 @@ def test_every_setting_is_described_and_the_shipped_files_load():
     assert all(field.description for field in dotted_fields(Settings).values())
     shipped = {path.stem: load_settings(path) for path in (SHARE / "config").glob("*.yaml")}
     assert shipped["sim"] == Settings() != shipped["unlimited"]
+
+
+@pytest.mark.parametrize(
+    "assignment", ["memory.strategy=coverage", "driver.encoder=path_time", "driver.encoder=objects"]
+)
+def test_a_setting_changes_only_itself(assignment):
+    name, value = assignment.split("=")
+    assert load_settings(None, [assignment]).flat() == Settings().flat() | {name: value}
+
+
+@pytest.mark.parametrize(
+    ("preset", "saved"), [("objects", "format_2_objects"), ("dense", "format_2")]
+)
+def test_an_older_learners_file_gives_the_values_that_its_release_saved(preset, saved):
+    shortened = {"hidden", "updates_per_transition", "warm_up", "export_every"}
+    now = load_settings(SHARE / "config" / f"{preset}.yaml")
+    then = load_settings(ROOT / "tests" / "saved" / saved / "settings.yaml")
+    assert now.learner.model_dump(exclude=shortened) == then.learner.model_dump(exclude=shortened)
+    assert now.flat(Trait.MEANING) == then.flat(Trait.MEANING)
+    assert (now.memory.precision, then.learner.weight_decay) == (then.memory.precision, 0)
+
+
+def test_a_setting_that_has_gone_is_named_unless_a_run_saved_it(tmp_path, capsys):
+    load_settings(ROOT / "tests" / "saved" / "format_2" / "settings.yaml")
+    assert not capsys.readouterr().err
+    assert from_file(tmp_path, "vehicle:\n  merge_seconds: 1") == Settings()
+    assert load_settings(None, ["experiment.recall=false"]) == Settings()
+    assert capsys.readouterr().err.count("is no longer a setting") == 2
+
+
+def test_what_a_resumed_run_may_change_gives_no_meaning_or_shape_to_what_it_stored():
+    changeable = set(Settings.names(Trait.CHANGEABLE))
+    assert {"run.jobs", "driver.shield"} <= changeable >= set(Settings.names(Trait.ONE_START))
+    assert changeable.isdisjoint(Settings.names(Trait.MEANING | Trait.SHAPE | Trait.CAPACITY))
 
 
 def test_tasks_are_found_by_name_or_file_and_mistakes_are_named(tmp_path):

@@ -19,7 +19,7 @@ from selective_replay.experiments.protocol import (
 )
 from selective_replay.memory.strategies import VARIABLE
 from selective_replay.settings.documents import dotted_fields
-from selective_replay.settings.loading import load_settings
+from selective_replay.settings.loading import PAPER_PRESET, load_settings
 
 from tests import ROOT
 from tests.support.helpers import COMMAND, call, run_json, started, wait_until
@@ -90,7 +90,7 @@ def test_the_plain_learner_pins_every_setting_that_decides_a_result():
 
 
 def test_train_and_the_experiments_have_the_same_papers_learner():
-    trained = load_settings(None, ["memory.strategy=distribution"])
+    trained = load_settings(PAPER_PRESET)
     assert load_protocol("strategies").settings.learner == trained.learner
 
 

@@ -9,11 +9,12 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+import yaml
 
 from selective_replay.persistence.storage import pack, unpack
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.resuming import locate
-from selective_replay.settings.loading import PAPER_PRESET, given_values, load_settings
+from selective_replay.settings.loading import DENSE_PRESET, load_settings
 
 from tests import ROOT
 from tests.support.bags import day_file
@@ -43,20 +44,18 @@ def test_a_saved_run_opens_whole_and_goes_on(run):
     assert not list(run.rglob("*.damaged-*"))
 
 
-def test_a_command_that_names_no_strategy_goes_on_with_the_saved_one(run, tmp_path):
-    saved, implied = RunFolder(run).saved_settings(), given_values(PAPER_PRESET, ())
-    defaults = load_settings(None, ["driver.encoder=path_time"]).flat()
-    given = {
-        n: value for n, value in saved.flat().items() if value != defaults[n] and n not in implied
-    }
-    given.pop("memory.strategy", None)
-    assert locate("train", given, run)[0] == locate("train", {}, run)[0] == saved
-    heir = locate("train", given | {"init_from": str(run)}, tmp_path)[0]
-    # A new run takes the strategy, with today's learning rate for it.
-    rate = load_settings(
-        None, [f"memory.strategy={saved.memory.strategy}", "driver.encoder=path_time"]
-    ).learner.learning_rate
-    assert heir.learner == saved.learner.model_copy(update={"learning_rate": rate})
+def test_a_saved_run_keeps_its_values_and_hands_its_method_on(run, tmp_path):
+    saved = RunFolder(run).saved_settings()
+    (written,) = yaml.safe_load((run / "settings.yaml").read_text()).values()
+    now, then = saved.flat(), written["ros__parameters"]
+    unmeant = {"vehicle.merge_seconds", "vehicle.go_speed", "vehicle.acceleration"}
+    assert {name for name, value in then.items() if now.get(name) != value} <= unmeant
+    assert saved.learner.weight_decay == 0
+    assert saved.learner.average == then.get("learner.average", 0)
+    assert saved.sim.derive == then.get("sim.derive", False)
+    assert locate("train", {}, run)[0] == saved
+    heir = locate("train", {"init_from": str(run)}, tmp_path)[0]
+    assert (heir.learner, heir.memory, heir.driver) == (saved.learner, saved.memory, saved.driver)
 
 
 @pytest.mark.parametrize("name", ["memory.db", "checkpoint.safetensors", "gate.safetensors"])
@@ -106,5 +105,8 @@ def test_a_saved_run_from_drives_refuses_another_vehicle(from_bags, tmp_path):
 def test_released_bags_train_a_new_run_with_the_encoder_of_their_transitions(tmp_path):
     bags = SAVED / "bags_format_1" / "archive"
     summary = call_json("train", "--bag", bags / "drive", "--bag", bags / "days", "--out", tmp_path)
-    assert RunFolder(tmp_path).saved_settings().driver.encoder == "path_time"
+    offline = "learner.guard=0.1", "learner.updates_per_transition=0.25"
+    saved = RunFolder(tmp_path).saved_settings()
+    assert saved.driver.encoder == "path_time"
+    assert saved.learner == load_settings(DENSE_PRESET, offline).learner
     assert summary["transitions"] > 120

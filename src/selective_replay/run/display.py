@@ -60,7 +60,8 @@ class ProgressBar:
 def print_table(summary: Summary) -> None:
     table, columns = Table("task"), score_columns(summary["tasks"])
     for heading, _ in columns.values():
-        table.add_column(heading, justify="right")
+        # Headings wrap, so that a terminal of 80 columns has room for the tasks' names.
+        table.add_column(heading, justify="right", max_width=max(7, *map(len, heading.split())))
     for name, score in summary["tasks"].items():
         table.add_row(Text(name), *(shown(score[key], form) for key, (_, form) in columns.items()))
     table.add_section()

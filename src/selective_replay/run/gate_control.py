@@ -16,9 +16,7 @@ def open_gate(settings: Settings, folder: RunFolder, disk: Disk) -> Gate:
     own, space = settings.gate, settings.space
     earlier = RunFolder.named(settings.init_from) if settings.init_from else folder
     store = PolicyStore(folder.gate, folder.policy, disk, own.keep)
-    held_out = HeldOut(
-        own, space.shape, settings.seed, folder.gate.parent, disk, earlier.gate.parent
-    )
+    held_out = HeldOut(own, space, settings.seed, folder.gate.parent, disk, earlier.gate.parent)
     active = settings.vehicle.mode == "active"
     return Gate(
         own,

@@ -7,16 +7,18 @@ from functools import partial
 from pathlib import Path
 
 from selective_replay.agent.onnx_policy import OnnxPolicy, name_of
-from selective_replay.settings.spaces import Space
 from selective_replay.errors import InputError
 from selective_replay.persistence.storage import State
 from selective_replay.safety.active_mode import UNTRAINED_VERSION
 from selective_replay.safety.held_out import Figures, HeldOut
 from selective_replay.safety.policy_store import PolicyStore
 from selective_replay.settings.sections import GateSettings
+from selective_replay.settings.spaces import Space
 
 FEWEST_ROWS = 5
 """Of each kind. With fewer, no policy can be shown to be as good as the one in force."""
+MOST_TIMID = 0.95
+"""A policy that waits in more of the safe crossings is refused, however bad the one in force."""
 
 
 class Gate:
@@ -110,6 +112,8 @@ class Gate:
         figures |= own._asdict() | {"cost": cost, "best_cost": bar}
         if own.reckless == 1:
             raise InputError("it goes in every remembered crash")
+        if own.timid > MOST_TIMID:
+            raise InputError("it hardly ever goes, even where going was safe")
         if cost > bar + self._settings.tolerance:
             raise InputError("it is worse on remembered experience")
         return cost <= self._cost_of(rivals[1])
@@ -120,8 +124,12 @@ class Gate:
         return 1.0
 
     def _cost(self, figures: Figures) -> float:
-        weight = self._settings.crash_weight
-        return (weight * figures.reckless + figures.timid) / (weight + 1)
+        """Return 0 for a policy that makes no mistake, and 1 for one that never goes.
+
+        One minus the cost is the share of safe crossings that it takes, discounted by its crashes.
+        A weighted sum of the two mistakes would make standing still look nearly perfect.
+        """
+        return 1 - (1 - figures.timid) / (1 + self._settings.crash_weight * figures.reckless)
 
     def _put_in_force(self, policy: OnnxPolicy, best: bool) -> None:
         self.store.put_in_force(policy, best)

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.crossing.actions import GO, Result
 from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.crossing.actions import GO, Result
+from selective_replay.crossing.counterfactuals import unpacked
+from selective_replay.crossing.manoeuvres import Manoeuvre
 from selective_replay.errors import InputError
 from selective_replay.memory import tables
 from selective_replay.memory.file import MemoryFile
@@ -17,6 +19,7 @@ from selective_replay.memory.transitions import Transitions
 from selective_replay.persistence.disk import Disk, look_at
 from selective_replay.seeds import Stream, uniform
 from selective_replay.settings.sections import GateSettings
+from selective_replay.settings.spaces import Space
 
 KINDS = ("crashes", "crossings")
 
@@ -43,17 +46,14 @@ class HeldOut:
     def __init__(
         self,
         settings: GateSettings,
-        shape: tuple[int, ...],
+        space: Space,
         seed: int,
         folder: Path,
         disk: Disk,
         earlier: Path,
     ) -> None:
-        self._settings, self._seed = settings, seed
-        self._stores = {
-            kind: ReplayMemory(shape, fifo=0, episodic=settings.rows // 2, seed=seed)
-            for kind in KINDS
-        }
+        self._settings, self._seed, self._closed_loop = settings, seed, space.closed_loop
+        self._stores = {kind: _store(space, settings.rows // 2, seed) for kind in KINDS}
         self._files = {kind: MemoryFile(folder / f"{kind}.db", disk) for kind in KINDS}
         for kind, store in self._stores.items():
             if self._files[kind].load(store) is None and earlier != folder:
@@ -68,14 +68,19 @@ class HeldOut:
         if not held.any():
             return
         crashed = transitions.result == Result.COLLISION
-        for kind, rows in zip(KINDS, (held & crashed, held & ~crashed), strict=True):
+        crashes, crossings = held & crashed, held & ~crashed
+        if self._closed_loop:
+            # Where braking collides too, going may be the least bad, which is not reckless.
+            known, collides = unpacked(transitions.alternatives)
+            crashes &= (known & ~collides)[:, Manoeuvre.BRAKE]
+        for kind, rows in zip(KINDS, (crashes, crossings), strict=True):
             seen = transitions.observation[rows]
             self._stores[kind].add(
                 observation=seen,
                 action=transitions.action[rows],
                 reward=transitions.reward[rows],
                 discount=np.zeros(len(seen)),
-                next_observation=np.zeros_like(seen),
+                next_observation=np.zeros_like(transitions.next_observation[rows]),
             )
 
     def figures(self, policy: OnnxPolicy, max_risk: float) -> Figures:
@@ -85,6 +90,13 @@ class HeldOut:
     def save(self, wait: bool) -> None:
         for kind, store in self._stores.items():
             self._files[kind].save(store, {}, wait)
+
+
+def _store(space: Space, rows: int, seed: int) -> ReplayMemory:
+    if not space.closed_loop:
+        return ReplayMemory(space.shape, fifo=0, episodic=rows, seed=seed)
+    compact = {"precision": "uint8", "observation_range": space.bounds, "next_observations": False}
+    return ReplayMemory(space.shape, fifo=0, episodic=rows, seed=seed, **compact)
 
 
 def _going(policy: OnnxPolicy, store: ReplayMemory, max_risk: float) -> float:

@@ -203,7 +203,7 @@ class GateSettings(Section):
     crash_weight: Annotated[Real, Trait.CHANGEABLE, Trait.METHOD] = Field(
         default=10.0, gt=0, le=1000
     )
-    """How much worse it is to go where a crash followed than to wait where going was safe."""
+    """How much more it costs to go where a crash followed than to wait where going was safe."""
     tolerance: Annotated[Real, Trait.CHANGEABLE] = Field(default=0.01, ge=0, le=1)
     """By how much a policy's cost, from 0 to 1, may pass that of the best so far."""
     keep: Annotated[Integer, Trait.CHANGEABLE] = Field(default=10, ge=2, le=100)
