@@ -12,22 +12,24 @@ import numpy as np
 import psutil
 
 from selective_replay.crossing.actions import GO, Result
-from selective_replay.agent.encoders import ENCODERS
 from selective_replay.evaluation.evaluate import agent_for
 from selective_replay.memory.transitions import Transitions
 from selective_replay.scene.objects import BOX_FIELDS, Objects
 from selective_replay.scene.scene import Ego, Scene
 from selective_replay.settings.loading import load_settings
+from selective_replay.settings.spaces import driving_space
 from selective_replay.stop import STOP_SIGNALS
 from selective_replay_cli import main
 
-SHAPE = ENCODERS["objects"].shape
+SHAPE = driving_space("objects").shape
 EXACT = ["driver.encoder=objects", "memory.precision=float32"]
 """For a memory whose observations tell their numbers."""
 COMMAND = [sys.executable, "-m", "selective_replay_cli"]
 SHORT_RUN = [
     "curriculum.tasks=[left,right]",
     "curriculum.episodes=40",
+    "sim.run_on=6",
+    "learner.moments_per_second=1",
     "learner.warm_up=20",
     "learner.updates_per_transition=0.25",
     "learner.export_every=5",

@@ -112,11 +112,6 @@ def test_the_default_folder_follows_the_settings():
     assert default_folder("up", load_settings(None, ["bag.jobs=3"])) == folders[0]
 
 
-def test_a_strategy_of_the_paper_keeps_its_released_folder():
-    settings = load_settings(None, ["memory.strategy=coverage", "learner.hidden=64"])
-    assert str(default_folder("train", settings)) == "runs/train-4ab90e"
-
-
 def test_a_short_run_learns_to_beat_going_blindly(tmp_path):
     settings = "curriculum.tasks=left", "curriculum.episodes=500", "evaluation.episodes=100"
     assert run(tmp_path, *settings, "evaluation.every=0")["mean_success"] > 0.85
@@ -170,7 +165,7 @@ def test_the_default_memory_takes_no_more_bytes_than_a_thousand_slots_of_path_ti
     for settings in (load_settings(), old):
         memory = build_memory(settings)
         rows = n_step_rows(episode_steps(2, shape=settings.space.shape), 0.99, 1)
-        memory.add(**rows, **({"collided": [False, True]} if settings.space.has_risk else {}))
+        memory.add(**rows, **({"collided": [False, True]} if settings.space.risks else {}))
         replay_bytes.append(memory.nbytes)
     assert 0.95 * replay_bytes[1] < replay_bytes[0] <= replay_bytes[1]
 

@@ -3,7 +3,7 @@ import pytest
 
 from selective_replay import InputError
 from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.settings.loading import load_settings
+from selective_replay.settings.loading import OBJECTS_PRESET, load_settings
 from selective_replay.training.replay_service import ReplayService
 
 from studies.rigs.policies import constant_policy
@@ -11,7 +11,7 @@ from tests.support.helpers import episode_steps
 
 
 def new_intake(tmp_path, *assignments):
-    return ReplayService(load_settings(None, assignments), tmp_path / "memory.db")
+    return ReplayService(load_settings(OBJECTS_PRESET, assignments), tmp_path / "memory.db")
 
 
 def test_a_retry_applies_once_and_gaps_are_counted_also_across_a_restart(tmp_path):
@@ -26,19 +26,15 @@ def test_a_retry_applies_once_and_gaps_are_counted_also_across_a_restart(tmp_pat
 
 
 def test_surprise_ranks_by_the_newest_policys_one_step_error(tmp_path):
-    replay = new_intake(
-        tmp_path, "memory.strategy=surprise", "driver.encoder=objects", "learner.n_step=3"
-    )
-    replay.policy = OnnxPolicy(constant_policy([0.5, 0.25, 2, 0, 0]))
+    replay = new_intake(tmp_path, "memory.strategy=surprise", "learner.n_step=3")
+    replay.policy = OnnxPolicy(constant_policy([0.5, 0.25, 2, 0, 0], encoder="objects"))
     replay.add("a", episode_steps(2))
     errors = replay.memory.episodic.contents().td_error
     np.testing.assert_allclose(errors, [1 + 0.99 * 2 - 0.5, 2 - 0.25])
 
 
 def test_reward_ranks_by_the_return_not_the_reward(tmp_path):
-    replay = new_intake(
-        tmp_path, "memory.strategy=reward", "driver.encoder=objects", "memory.episodic=1"
-    )
+    replay = new_intake(tmp_path, "memory.strategy=reward", "memory.episodic=1")
     replay.add("a", episode_steps(4))
     assert replay.memory.episodic.contents().id.tolist() == [0]
 
