@@ -49,8 +49,8 @@ def stops_in(folder: Path, settings: Settings) -> Iterator[list[Moment]]:
     plan = plan_for(bag.overview(TYPES), settings)
     reader = DriveReader(plan, settings, Tally())
     for message in bag.messages(plan.topics):
-        yield from (moments for _, moments in reader.add(message))
-    yield from (moments for _, moments in reader.finish())
+        yield from (review.moments for review in reader.add(message))
+    yield from (review.moments for review in reader.finish())
 
 
 def derived(folder: Path, filmed: list[Drive]) -> dict[tuple[int, int], Result]:

@@ -125,6 +125,7 @@ def decision_fields(decision: Decision, scene_id: int, policy_version: int) -> F
         "cause": int(decision.cause or 0),
         "revocable": bool(decision.revocable),
         "stop_within": max(float(decision.stop_within), STOP_AT_ONCE) if limited else 0.0,
+        "faulty": bool(decision.faulty),
     }
 
 

@@ -124,8 +124,9 @@ def drive_bag(folder, drives, kind=AUTOWARE, noise=0.0, change=lambda recorded: 
 
 
 def experience_of(path, *assignments):
-    """Return all of a bag's rows, and the tally."""
-    experience = Experience(only_bag(path), load_settings(None, [VEHICLE, *assignments]))
+    """Return all of a bag's rows, and the tally. The encoder's rows are one for each moment."""
+    settings = load_settings(None, [VEHICLE, "driver.encoder=objects", *assignments])
+    experience = Experience(only_bag(path), settings)
     return Transitions.joined(
         piece.transitions for piece in experience.pieces() if piece
     ), experience.tally

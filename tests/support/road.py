@@ -41,11 +41,21 @@ class Thing:
     noise: object = None
     """A random generator, for the errors of `drive_bags.Sensors`."""
 
-    def fields(self, kind, name, time):
+    def place_at(self, time):
         gone = max(0, time - self.at)
         metres = self.speed * (time - self.at) + self.acceleration * gone**2 / 2
-        place = self.place + metres * cmath.exp(1j * self.yaw)
-        speed = self.speed + self.acceleration * gone
+        return self.place + metres * cmath.exp(1j * self.yaw)
+
+    def touches(self, x, time):
+        """Whether it overlaps a car of 5 m by 1.8 m at x. It must face along an axis."""
+        along, across = self.size[:: -1 if abs(math.sin(self.yaw)) > 0.5 else 1]
+        apart = self.place_at(time) - x
+        near = abs(apart.real) < (5 + along) / 2 and abs(apart.imag) < (1.8 + across) / 2
+        return near and self.since <= time <= self.until
+
+    def fields(self, kind, name, time, misplaced=0j):
+        place = self.place_at(time) + misplaced
+        speed = self.speed + self.acceleration * max(0, time - self.at)
         if self.noise:
             place += complex(*self.noise.normal(0, 0.15, 2))
             speed += self.noise.normal(0, 0.2)
@@ -72,12 +82,17 @@ class Car:
     things: list = field(default_factory=list)
     override: float | None = None
     """The speed that a person or another system wants, whatever is commanded."""
+    clock_error: float = 0.0
+    misplaced: complex = 0j
+    """The error of its localisation, which its perception shares."""
+    hits: tuple = ()
 
     def step(self, command):
         wanted = (command or 0.0) if self.override is None else self.override
         change = min(self.acceleration * STEP, max(-self.deceleration * STEP, wanted - self.speed))
         self.x += (self.speed + change / 2) * STEP
         self.time, self.speed = round(self.time + STEP, 6), self.speed + change
+        self.hits += tuple(each for each in self.things if each.touches(self.x, self.time))
 
     @property
     def objects_due(self):
@@ -85,20 +100,20 @@ class Car:
 
     def odometry(self):
         return {
-            "header": header(self.time, "map"),
-            "pose": {"pose": pose(complex(self.x), 0)},
+            "header": header(self.time + self.clock_error, "map"),
+            "pose": {"pose": pose(self.x + self.misplaced, 0)},
             "twist": {"twist": {"linear": {"x": self.speed}}},
         }
 
     def objects(self):
         found = [
-            thing.fields(self.kind, name, self.time)
+            thing.fields(self.kind, name, self.time, self.misplaced)
             for name, thing in enumerate(self.things)
             if thing.since <= self.time <= thing.until
         ]
         name = "detections" if self.kind == VISION else "objects"
-        return {"header": header(self.time, "map"), name: found}
+        return {"header": header(self.time + self.clock_error, "map"), name: found}
 
     def path(self, points=(-10, 1000)):
         poses = [{"pose": pose(complex(point), 0)} for point in points]
-        return {"header": header(self.time, "map"), "poses": poses}
+        return {"header": header(self.time + self.clock_error, "map"), "poses": poses}

@@ -6,7 +6,7 @@ from selective_replay.crossing.actions import GO, SHORTEST_WAIT
 from selective_replay.persistence.disk import Disk
 from selective_replay.run.crossing_log import CrossingLog, read_crossings
 from selective_replay.run.folder import RunFolder
-from selective_replay.vehicle.advice import Crossing
+from selective_replay.vehicle.advice import CrossingRecord
 
 from studies.drive_bags import MAP_SHIFT, MAP_TURN, START, VEHICLE
 from studies.rigs.policies import constant_policy
@@ -41,13 +41,13 @@ def test_a_bags_crossings_are_judged_with_the_runs_policy(tmp_path, values, sett
 @pytest.mark.parametrize(("advised", "collides"), [(1.0, True), (4.5, False), (99, None)])
 def test_a_shadow_drive_notes_the_advice_that_was_given(advised, collides):
     rig = Rig(mode="shadow", answers=False, override=0, things=[crossing_car(9, 3.6)])
-    while not rig.approach.crossings:
+    while not rig.pilot.records:
         rig.car.override = 8 * (rig.car.time >= 6)
         rig.drive(0.05)
         if rig.questions:
             action = GO if rig.car.time >= advised else SHORTEST_WAIT
-            rig.approach.answer(rig.questions[-1].id, action, False, 0.25)
-    (crossing,) = rig.approach.crossings
+            rig.answer(action, risk=0.25)
+    (crossing,) = rig.pilot.records
     assert (crossing.by, crossing.risk, crossing.collides) == ("person", 0.25, collides)
     assert crossing.went - START == pytest.approx(6, abs=0.1)
     assert crossing.would_go == (pytest.approx(START + advised, abs=0.25) if advised < 6 else None)
@@ -57,17 +57,17 @@ def test_a_real_collision_is_listed():
     rig = Rig()
     rig.until(lambda: rig.car.x > 9)
     rig.car.things = [crossing_car(rig.car.x + 3, rig.car.time + 0.5)]
-    rig.until(lambda: rig.approach.crossings)
-    (crossing,) = rig.approach.crossings
+    rig.until(lambda: rig.pilot.records)
+    (crossing,) = rig.pilot.records
     assert (crossing.by, crossing.crashed, crossing.collides) == ("policy", True, True)
 
 
 def test_the_log_is_bounded_and_survives_a_cut_line(tmp_path):
     log = CrossingLog(file := tmp_path / "adapter" / "crossings.jsonl", Disk(), 2000)
     for number in range(100):
-        log.add(Crossing(number, 0, 0, None, 1, "person"))
+        log.add(CrossingRecord(number, 0, 0, None, 1, "person"))
     file.write_bytes(file.read_bytes()[:-9])
-    log.add(Crossing(100, 0, 0, None, 1, "person"))
+    log.add(CrossingRecord(100, 0, 0, None, 1, "person"))
     went = [each.went for each, _ in read_crossings(file, ())]
     assert 10 < len(went) < 30
     assert went == [*range(went[0], 99), 100]

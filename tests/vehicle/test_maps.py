@@ -113,7 +113,7 @@ def test_a_rolling_car_is_held_at_the_line_and_crosses_the_maps_length(tmp_path)
     rig.requested, rig.car.things = False, [Thing(30 + 0j, **PEDESTRIAN)]
     rig.until(lambda: rig.command is not None)
     rig.car.override = None
-    assert rig.drive(3) == {0}
+    assert (max(rig.drive(5)), rig.command, rig.car.speed) == (1.5, 0, 0)
     assert 22 - 2 < rig.car.x + 2.5 < 22
     rig.car.things, start = [], rig.car.x
     rig.until(lambda: rig.command is None and rig.car.x > start + 1)
@@ -128,13 +128,13 @@ def test_a_rolling_car_is_held_at_the_line_and_crosses_the_maps_length(tmp_path)
 )
 def test_no_other_stop_is_a_junction(tmp_path, where):
     rig = Rig(f"vehicle.map={junction(tmp_path, **where)[0]}")
-    assert (rig.drive(2), rig.questions, rig.approach.lacking) == ({None}, [], "")
+    assert (rig.drive(2), rig.questions, rig.pilot.lacking) == ({None}, [], "")
 
 
 def test_a_map_of_another_place_says_so(tmp_path):
     rig = Rig(f"vehicle.map={junction(tmp_path, shift=5000)[0]}")
     assert rig.drive(1) == {None}
-    assert "does not hold the vehicle's position" in rig.approach.lacking
+    assert "does not hold the vehicle's position" in rig.pilot.lacking
 
 
 def test_a_bag_is_read_by_the_way_that_was_driven(tmp_path):

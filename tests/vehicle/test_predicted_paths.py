@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from shapely import affinity, box
 
+from selective_replay.crossing.actions import GO, Decision
 from selective_replay.datasets.rosbag2.contents import BagTopic, Contents
 from selective_replay.datasets.rosbag2.plan import ODOMETRY, plan_for
 from selective_replay.perception.messages import read_objects
@@ -13,7 +14,6 @@ from selective_replay.safety.shield import Shield
 from selective_replay.scene.objects import PredictedPath
 from selective_replay.scene.prediction import moved_on
 from selective_replay.scene.scene import MAX_PREDICTED_POINTS
-from selective_replay.scene.tracks import Tracks
 from selective_replay.settings.loading import load_settings
 from selective_replay.settings.sections import VehicleSettings
 
@@ -115,4 +115,4 @@ def test_the_shield_vetoes_every_arc_that_shapely_finds_to_overlap(x, y, yaw, sp
         )
         for ego, at, own in zip(vehicle.launch().distances(times), *arc(times)[1:], strict=True)
     )
-    assert Shield(vehicle, 0).vetoes(scene, Tracks()) or not overlaps
+    assert Shield(vehicle, 0).safest(scene, Decision(GO)).shielded or not overlaps

@@ -66,28 +66,33 @@ def assert_as_clean(folder, clean, *warnings):
     assert all(words in said for words, said in zip(warnings, tally.warnings(), strict=True))
 
 
-def by_geometry(start_speed=0.0, acceleration=1.5, top_speed=8.0, length=5.0):
+def by_geometry(start_speed=0.0, acceleration=1.5, top_speed=8.0, length=5.0, margin=0.3):
     """Say of each moment whether it collides, from when the ego and each car are in the way."""
     after = np.arange(0, 20, 0.002)
     metres = np.minimum(start_speed + acceleration * after, top_speed).cumsum() * 0.002
     hits = []
     for moment in np.arange(45) * 0.2:
-        in_lane = moment + after[np.abs(start_speed * moment + metres - 9) < length / 2 + 0.9 + 0.3]
-        hits.append(any((np.abs(in_lane - car.at) * 11 < 3.45).any() for car in TRAFFIC))
+        in_lane = (
+            moment + after[np.abs(start_speed * moment + metres - 9) < length / 2 + 0.9 + margin]
+        )
+        hits.append(any((np.abs(in_lane - car.at) * 11 < 3.15 + margin).any() for car in TRAFFIC))
     return np.array(hits)
 
 
-def assert_as_geometry_says(folder, hits, *assignments):
+def assert_as_geometry_says(folder, launch, *assignments):
+    """The rule's grid has cells of 0.25 m, so a touch of the margin's very edge may go either way."""
+    hits, near = (by_geometry(**launch, margin=margin) for margin in (0.175, 0.425))
     (moments,) = stops_in(folder, load_settings(None, assignments))
     going = [each.going for each in moments[:-1]]
-    judged = np.array([each is not None for each in going])
+    judged = np.array([each is not None for each in going]) & (hits == near)
     assert judged.sum() >= 39  # The rest only graze.
-    assert [each.result is Result.COLLISION for each in going if each] == hits[judged].tolist()
+    collided = np.array([bool(each) and each.result is Result.COLLISION for each in going])
+    assert collided[judged].tolist() == hits[judged].tolist()
 
 
 def test_the_summary_counts_the_collisions_that_geometry_gives(tmp_path, clean):
-    assert_as_geometry_says(bag := record(tmp_path / "bag"), by_geometry())
-    summary = call_json("train", "--bag", bag, "--out", tmp_path / "run")
+    assert_as_geometry_says(bag := record(tmp_path / "bag"), {})
+    summary = call_json("train", "--bag", bag, "driver.encoder=objects", "--out", tmp_path / "run")
     assert summary["bags"][0]["derived_collisions"] == np.count_nonzero(clean[0] < -1) > 20
 
 
@@ -102,13 +107,11 @@ def test_the_summary_counts_the_collisions_that_geometry_gives(tmp_path, clean):
 )
 def test_the_declared_vehicle_decides_what_would_have_collided(tmp_path, assignment, launch):
     assert (by_geometry(**launch) != by_geometry()).sum() > 3
-    assert_as_geometry_says(
-        record(tmp_path), by_geometry(**launch), assignment, "vehicle.crossing_length=15"
-    )
+    assert_as_geometry_says(record(tmp_path), launch, assignment, "vehicle.crossing_length=15")
 
 
 def test_a_vehicle_that_rolls_and_never_stops_is_waiting(tmp_path):
-    assert_as_geometry_says(record(tmp_path, wanted=lambda time: 0.3), by_geometry(0.3))
+    assert_as_geometry_says(record(tmp_path, wanted=lambda time: 0.3), {"start_speed": 0.3})
 
 
 def test_a_creep_is_not_taken_for_the_go(tmp_path):

@@ -41,9 +41,10 @@ def transitions_of(clip: Clip, settings: Settings, episode: int = 0) -> Transiti
     words = settings.seed, episode, zlib.crc32(np.array(first[:3]).tobytes())
     rng, future = np.random.default_rng(words), Counterfactuals(clip)
     batches = _drawn(clip, settings, rng) if derive else _driven(clip)
-    parts = [_moments(clip, future, *batch, settings.reward, rng, derive) for batch in batches]
-    if not parts or not (found := Transitions.joined(parts)).size:
+    labelled = (_moments(clip, future, *batch, settings.reward, rng, derive) for batch in batches)
+    if not (parts := [each for each in labelled if each]):
         return None
+    found = Transitions.joined(parts)
     found = found.only(rng.permutation(found.size))
     # The last row stands for the episode itself, which the memory counts by it.
     steps = np.arange(found.size, dtype=DTYPES["step"])
@@ -94,7 +95,7 @@ def _moments(
     rewards: RewardSettings,
     rng: np.random.Generator,
     cluttered: bool,
-) -> Transitions:
+) -> Transitions | None:
     """Label each ego's manoeuvres, and encode what it would have seen."""
     paths = planned(route, clip.length, egos)
     times = np.array([clip.seen[view].time for view in views])
@@ -108,6 +109,8 @@ def _moments(
         hidden = np.append(hidden, np.zeros(len(clutter.owner), bool))
     # An ego that was placed on top of someone has nothing left to decide.
     kept = known[:, Manoeuvre.GO] & (seconds > 0).all(axis=1)
+    if not kept.any():
+        return None
     own = kept[owner]
     egos, paths, owner = egos.only(kept), paths.only(kept), (kept.cumsum() - 1)[owner[own]]
     seen = encode(route, clip.size, egos, paths, objects.only(own), owner, hidden[own]).observations

@@ -32,6 +32,8 @@ WAITING_SPEED = 2.2
 """A person who rolls no faster than this is still waiting."""
 MAX_VIEW_AGE = 2 * MAX_AGE
 """A view may be older than a counterfactual allows, since that can use the next one too."""
+LEAST_GAIN = 0.05
+"""Metres a second that a vehicle gains in a step, once it has set off."""
 MAX_ROLL = 20.0
 """Metres before the line, beyond which a slow vehicle is not yet waiting."""
 
@@ -116,7 +118,10 @@ def _by_a_person(clip: Clip, settings: Settings, _: int, derive: bool) -> Iterat
     slow = np.flatnonzero((speeds <= WAITING_SPEED) & (distances > -MAX_ROLL) & (distances <= 0.05))
     if not len(slow):
         return
-    went = times[slow[-1]]
+    left = slow[-1]
+    while left > slow[0] and speeds[left] > speeds[left - 1] + LEAST_GAIN:
+        left -= 1  # It had already set off.
+    went = times[left]
     moments = went - STEP_SECONDS * np.arange(
         int((went - times[slow[0]]) / STEP_SECONDS + 1e-3), -1, -1
     )

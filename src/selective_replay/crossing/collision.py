@@ -107,8 +107,13 @@ class Occupancy:
         """Take some of their margin from these objects."""
         self._depth[np.isin(self._ids, ids)[self._owner]] -= metres
 
-    def touches(self, paths: Trajectories, first_ticks: np.ndarray) -> Touches:
-        """Return the overlaps that the rule counts. Each trajectory begins at a tick."""
+    def touches(
+        self, paths: Trajectories, first_ticks: np.ndarray, waiting: bool = False
+    ) -> Touches:
+        """Return the overlaps that the rule counts. Each trajectory begins at a tick.
+
+        With `waiting`, those of an ego that stands at the line count too.
+        """
         first_ticks = np.broadcast_to(first_ticks, paths.ends.shape).ravel()
         counts = np.ceil(paths.ends.ravel() / TICK - 1e-6).astype(np.intp) + 1
         row = np.repeat(np.arange(len(counts)), counts)
@@ -118,7 +123,7 @@ class Occupancy:
         cell = np.rint((distance - self._start) / CELL).astype(np.intp).clip(0, cells - 1)
         contact = self._grid[(first_ticks[row] + elapsed).clip(0, last_tick), cell]
         moving = (np.diff(distance, prepend=0) > 0) & (elapsed > 0)
-        found = np.flatnonzero((contact >= 0) & (moving | (distance > ON_THE_LINE)))
+        found = np.flatnonzero((contact >= 0) & (waiting | moving | (distance > ON_THE_LINE)))
         found = found[self._depth[contact[found]] > 0]
         row, seconds, contact = row[found], elapsed[found] * TICK, contact[found]
 

@@ -115,7 +115,9 @@ class Counterfactuals:
     def _check_real_drive(self) -> bool:
         """What the vehicle really passed within the margin, such as a bollard, is given none."""
         clip = self._clip
-        touches = self._occupancy.touches(self._real(), self._tick_of(self._steps[0, :1]))
+        touches = self._occupancy.touches(
+            self._real(), self._tick_of(self._steps[0, :1]), waiting=True
+        )
         self._occupancy.shrink(touches.id, clip.margin)
         deep = ~touches.guessed & (touches.depth > clip.margin + SENSOR_ERROR)
         return clip.result is not Result.COLLISION and deep.sum() > 1

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selective_replay.maps.lanelets import Lanelet, Rule, read_lanelets
+from selective_replay.scene.lanes import Lane
 from selective_replay.scene.scene import lengths_along, nearest_on
 
 USUAL_NAME = "lanelet2_map.osm"
@@ -33,6 +34,10 @@ class YieldLine(NamedTuple):
     turn: str
     is_drawn: bool
     """If the map has no stop line, it is taken to be where the junction begins."""
+    must_stop: bool = False
+    """Whether it has a stop sign."""
+    lanes: tuple[Lane, ...] = ()
+    """The lanes and crosswalks that it gives way to."""
 
     def at(self, metres: float) -> complex:
         return complex(np.interp(metres, lengths_along(self.way), self.way))
@@ -75,7 +80,7 @@ class RoadMap:
         self._cells = {_cell(p) for each in self.lanelets.values() for p in each.centre.tolist()}
         self._near: dict[tuple[int, int], list[YieldLine]] = defaultdict(list)
         for line in self.yield_lines:
-            for cell in _around(line.at(line.stop)):
+            for cell in _around(line.at(line.stop), 2):
                 self._near[cell].append(line)
 
     def holds(self, place: complex) -> bool:
@@ -146,6 +151,6 @@ def _cell(place: complex) -> tuple[int, int]:
     return int(place.real // CELL), int(place.imag // CELL)
 
 
-def _around(place: complex) -> Iterator[tuple[int, int]]:
+def _around(place: complex, cells: int = 1) -> Iterator[tuple[int, int]]:
     x, y = _cell(place)
-    return product(range(x - 1, x + 2), range(y - 1, y + 2))
+    return product(range(x - cells, x + cells + 1), range(y - cells, y + cells + 1))

@@ -21,6 +21,10 @@ WINDOW_SECONDS, WINDOWS = 0.4, 3
 TOLERANCE_METRES, TOLERANCE_SHARE = 0.35, 0.3
 LEVER = 4.0
 """How far the child frame may be from the rear axle. In a turn, it slides sideways by that."""
+MAX_SLIDE = 5.0
+"""Metres by which a position may be corrected. A twist that misses more has stopped working."""
+MAX_STEP_ERROR = 0.5
+"""Metres by which the twist may overstate the way from one message to the next."""
 BAD_TWIST = "the odometry's twist disagrees with its positions: twist.linear.x must be the speed"
 BAD_ORIENTATION = "the odometry's orientation disagrees with the direction in which it moves"
 
@@ -34,6 +38,10 @@ class Odometry(NamedTuple):
     """Whether we know what the vehicle did since the one before."""
     fault: str = ""
     """Why it cannot be believed."""
+    travelled: float = 0.0
+    """Metres since the first message. Reversing counts against it."""
+    clock: float = 0.0
+    """Seconds since the first message, without the steps of the stamps' clock."""
 
     @property
     def position(self) -> complex:
@@ -65,10 +73,11 @@ class Odometer:
         self._last: Odometry | None = None
         self._doubtful: Odometry | None = None
         self._agreement = _Agreement()
+        self._period = 0.0
         self.outliers = 0
 
     def add(self, odometry: Odometry) -> Odometry | None:
-        """Return it with `follows` and `fault` filled in, unless it is left out."""
+        """Return it with its further fields filled in, unless it is left out."""
         last, doubtful = self._last, self._doubtful
         if last and -MAX_GAP < odometry.time - last.time <= 0:
             return None  # Repeated, or out of order.
@@ -79,10 +88,27 @@ class Odometer:
             self.outliers += doubtful is not None
             self._doubtful = odometry
             return None
-        follows = last is not None and not _breaks(last, odometry)
-        fault = self._agreement.add(last if follows else None, odometry)
-        self._last = odometry._replace(follows=follows, fault=fault)
+        now = self._advanced(last, odometry) if last else odometry
+        self._last = now._replace(fault=self._agreement.add(last if now.follows else None, now))
         return self._last
+
+    def _advanced(self, last: Odometry, now: Odometry) -> Odometry:
+        """Go by speed times time, unless the vehicle has clearly not moved that far."""
+        elapsed, speed = now.time - last.time, (last.speed + now.speed) / 2
+        metres, moved = abs(speed * elapsed), abs(now.position - last.position)
+        overstated = metres > MAX_STEP_ERROR + (1 + TOLERANCE_SHARE) * moved
+        # If the messages come as often as before, it is the twist that is wrong and not the clock.
+        stepped = elapsed < 0 or (overstated and elapsed > 2 * self._period)
+        self._period = elapsed
+        if overstated or stepped:
+            metres = min(metres, moved)
+        if stepped:
+            elapsed = metres / abs(speed) if speed else 0.0
+        return now._replace(
+            follows=not (stepped or _breaks(last, now)),
+            travelled=last.travelled + math.copysign(metres, speed),
+            clock=last.clock + elapsed,
+        )
 
 
 def _breaks(last: Odometry, now: Odometry) -> bool:
@@ -105,11 +131,14 @@ class _Window(NamedTuple):
 
 
 class _Agreement:
-    """A fault stands until twist and positions agree while the vehicle moves."""
+    """A fault stands until twist and positions agree again.
+
+    They also agree at a stand if the twist is stuck at 0, so that clears only a short slide.
+    """
 
     def __init__(self) -> None:
         self._windows: deque[_Window] = deque(maxlen=WINDOWS)
-        self._fault = ""
+        self._fault, self._slid = "", 0.0
 
     def add(self, last: Odometry | None, now: Odometry) -> str:
         if last is None:
@@ -122,6 +151,8 @@ class _Agreement:
             tolerance = TOLERANCE_METRES + LEVER * abs(now.heading - self._first.heading)
             tolerance += TOLERANCE_SHARE * min(abs(moved), abs(self._reckoned))
             self._windows.append(_Window(moved, self._reckoned, tolerance))
+            if self._fault and (error := abs(moved - self._reckoned)) > tolerance:
+                self._slid += error
             self._first, self._reckoned = now, 0j
             if len(self._windows) == WINDOWS:
                 self._judge()
@@ -132,6 +163,9 @@ class _Agreement:
         moved, reckoned, tolerance = map(sum, zip(*self._windows, strict=True))
         if all(apart) and abs(moved - reckoned) > tolerance:
             as_far = abs(abs(moved) - abs(reckoned)) < TOLERANCE_SHARE * abs(moved)
+            self._slid += 0 if self._fault else abs(moved - reckoned)
             self._fault = BAD_ORIENTATION if as_far else BAD_TWIST
         elif not any(apart) and abs(moved) > 2 * tolerance:
+            self._fault, self._slid = "", 0.0
+        elif not any(apart) and self._slid <= MAX_SLIDE:
             self._fault = ""

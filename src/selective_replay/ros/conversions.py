@@ -221,6 +221,7 @@ def read_decision(message: msg.Decision) -> Decision:
         message.cause if message.has_cause else None,
         message.revocable,
         message.stop_within or math.inf,
+        message.faulty,
     )
 
 

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selective_replay.agent.encoders import ENCODERS
+from selective_replay.crossing.actions import GO, Decision
 from selective_replay.persistence.disk import Disk
 from selective_replay.persistence.storage import copy_before
-from selective_replay.safety.shield import Shield
-from selective_replay.scene.tracks import Tracks
+from selective_replay.safety.shield import shield_for
 from selective_replay.settings.model import Settings
-from selective_replay.vehicle.advice import Crossing, collisions_of
+from selective_replay.vehicle.advice import CrossingRecord, collisions_of
 from selective_replay.vehicle.moments import Moment
 
 ONBOARD_BYTES, BAG_BYTES = 2**20, 32 * 2**20
@@ -35,11 +35,11 @@ def wait_of(moments: Sequence[Moment], settings: Settings) -> Wait | None:
     if not (seen := [each for each in moments if each.scene]):
         return None
     scenes, driver = [each.scene for each in seen if each.scene], settings.driver
-    shield = Shield(settings.vehicle, driver.shield_gap)
+    shield = shield_for(driver, settings.vehicle)
     return Wait(
         times=[float(each.time) for each in seen],
         collisions=collisions_of(seen),
-        vetoes=[driver.shield and shield.vetoes(scene, Tracks()) for scene in scenes],
+        vetoes=[bool(shield and shield.safest(each, Decision(GO)).action != GO) for each in scenes],
         observations=np.array([ENCODERS[driver.encoder].encode(scene) for scene in scenes]),
     )
 
@@ -48,7 +48,7 @@ class CrossingLog:
     def __init__(self, path: Path, disk: Disk, max_bytes: int) -> None:
         self._path, self._disk, self._max_bytes = path, disk, max_bytes
 
-    def add(self, crossing: Crossing, wait: Wait | None = None) -> None:
+    def add(self, crossing: CrossingRecord, wait: Wait | None = None) -> None:
         """It does not wait for the disk, since a vehicle's adapter calls it."""
         fields: dict[str, Any] = {"crossing": crossing._asdict()}
         if wait:
@@ -64,7 +64,9 @@ class CrossingLog:
             file.write(f"\n{line}")  # In front, so that a line that was cut spoils no other.
 
 
-def read_crossings(path: Path, shape: tuple[int, ...]) -> Iterator[tuple[Crossing, Wait | None]]:
+def read_crossings(
+    path: Path, shape: tuple[int, ...]
+) -> Iterator[tuple[CrossingRecord, Wait | None]]:
     """One that was read twice is yielded twice. A line that a power loss has cut is skipped."""
     for file in filter(Path.exists, (copy_before(path), path)):
         for line in file.read_bytes().splitlines():
@@ -75,4 +77,4 @@ def read_crossings(path: Path, shape: tuple[int, ...]) -> Iterator[tuple[Crossin
                     wait = Wait(
                         **wait, observations=np.frombuffer(values, "<f4").reshape(-1, *shape)
                     )
-                yield Crossing(**fields["crossing"]), wait
+                yield CrossingRecord(**fields["crossing"]), wait

@@ -5,6 +5,7 @@ going on, creeping and braking alike, and braking includes the time for which th
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -130,6 +131,8 @@ class _Outlook:
         hits = {action: self._conflict(action, NO_ROOM) for action in (wanted, BRAKE, GO, CREEP)}
         if (near := self._conflict(GO, self._room)) and self._is_obstacle(near.owner):
             hits = {BRAKE: hits[BRAKE]} | hits  # Braking at least makes for a slower hit.
+        elif all(hits.values()) and self._may_get_away():
+            return GO
         return max(hits, key=lambda action: hit.seconds if (hit := hits[action]) else np.inf)
 
     def short_of_obstacles(self, decision: Decision) -> Decision:
@@ -142,6 +145,12 @@ class _Outlook:
         metres = max(0.01, conflict.distance - self._start - FOLLOWING_DISTANCE)
         cause = int(self.objects.id[conflict.owner])
         return decision._replace(stop_within=metres, reason=REASONS[BRAKE], cause=cause)
+
+    def _may_get_away(self) -> bool:
+        """Whether going misses everyone with the quickest launch. That beats a certain hit."""
+        scene = self._scene
+        quickest = scene.launches[self._paths.ends[:, Manoeuvre.GO].argmin()]
+        return not _Outlook(replace(scene, launches=(quickest,)), 0.0)._conflict(GO, NO_ROOM)
 
     def _conflict(self, action: int, room: Room) -> Conflict | None:
         if (action, room) not in self._conflicts:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.crossing.actions import STEP_SECONDS, Result
-from selective_replay.vehicle.moments import Moment
-from selective_replay.vehicle.passage import Passage
+from selective_replay.vehicle.moments import Moment, Review
 
 
 class Advice(NamedTuple):
@@ -17,7 +16,7 @@ class Advice(NamedTuple):
     """NaN where the policy predicts none."""
 
 
-class Crossing(NamedTuple):
+class CrossingRecord(NamedTuple):
     """Times are by the odometry's clock, and places in its frame."""
 
     went: float
@@ -39,7 +38,7 @@ class Crossing(NamedTuple):
 
     def with_advice(
         self, advice: Sequence[Advice], times: Sequence[float], collisions: Sequence[bool | None]
-    ) -> "Crossing":
+    ) -> "CrossingRecord":
         """`times` are those of its moments, and `collisions` says what going at each does."""
         slack = STEP_SECONDS / 2
         if not (own := [e for e in advice if times[0] - slack <= e.time <= self.went + slack]):
@@ -54,14 +53,15 @@ class Crossing(NamedTuple):
         return judged._replace(would_go=round(first.time, 3), collides=collisions[moment])
 
 
-def crossing_of(passage: Passage, moments: Sequence[Moment]) -> Crossing:
-    place = complex(passage.footprints(np.zeros(1)).centre[0])
-    return Crossing(
+def record_of(review: Review) -> CrossingRecord:
+    passage = review.passage
+    place = complex(passage.route.poses(passage.distances(passage.left_at))[0])
+    return CrossingRecord(
         went=round(passage.left_at, 3),
         x=round(place.real, 2),
         y=round(place.imag, 2),
-        lanelet=passage.lanelet,
-        waited=round(passage.left_at - float(moments[0].time), 3),
+        lanelet=passage.yield_line and passage.yield_line.lanelet,
+        waited=round(passage.left_at - review.moments[0].time, 3),
         by="policy" if passage.commanded else "person",
     )
 

@@ -4,21 +4,21 @@ from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import Path
 
+from selective_replay.crossing.machine import Crossing, Phase
 from selective_replay.errors import InputError
 from selective_replay.persistence.storage import write_file
-from selective_replay.vehicle.crossing import CrossingMachine, Phase
 
 
 class CollisionHold:
-    def __init__(self, file: Path, machine: CrossingMachine) -> None:
-        self.file, self._machine = file, machine
+    def __init__(self, file: Path, crossing: Crossing) -> None:
+        self.file, self._crossing = file, crossing
         self._written = file.exists()
         if self._written:
-            machine.collide()
+            crossing.collide()
 
     @property
     def holds(self) -> bool:
-        return self._machine.phase is Phase.COLLIDED
+        return self._crossing.phase is Phase.COLLIDED
 
     def keep(self) -> None:
         """Write the file after a collision, and end the hold once a person has deleted it."""
@@ -40,4 +40,4 @@ class CollisionHold:
         except OSError as error:
             raise InputError(f"cannot delete {self.file}: {error.strerror}") from None
         self._written = False
-        self._machine.clear()
+        self._crossing.clear()

@@ -1,168 +1,205 @@
-"""One wait and the crossing that followed it: where the vehicle was, and how it set off."""
+"""From the odometry of one pass to a clip: the way that was driven, and how the vehicle set off."""
 
-from collections import deque
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
-from selective_replay.agent.encoders import PATH_DISTANCES
-from selective_replay.perception.odometry import Odometry
+from selective_replay.crossing.actions import GO, STEP_SECONDS, Result
+from selective_replay.crossing.clip import Clip, Step
+from selective_replay.crossing.compliance import RealVehicle
+from selective_replay.crossing.machine import AT_THE_LINE
+from selective_replay.crossing.motion import Limits
+from selective_replay.maps.give_way import is_taken
+from selective_replay.maps.road_map import YieldLine
 from selective_replay.perception.poses import interpolated, matrices, yaws
-from selective_replay.scene.footprints import Boxes
 from selective_replay.scene.launch import Launch
-from selective_replay.scene.scene import Ego, lengths_along
+from selective_replay.scene.route import UNLIMITED, Route, even_steps, lengths_along
+from selective_replay.scene.scene import BEYOND_THE_EXIT
+from selective_replay.scene.views import TrackedObjects
 from selective_replay.settings.sections import VehicleSettings
+from selective_replay.vehicle.launches import launch_bounds, set_off
+from selective_replay.vehicle.passes import Pass
+from selective_replay.vehicle.places import APPROACH_METRES
 
 PATH_SPACING = 1.0
 """Closer points would add the noise of the positions to the path's length."""
-LEAST_ACCELERATION = 0.25
-RAMP_SPEEDS = 0.2, 1.2
-"""The part of a launch, above the speed of waiting, that is traced back to where it began."""
-KNOWN_AFTER = 3
-REMEMBERED = 10
-SPREAD = 0.05
-"""By what share the next launch may lie outside those that were measured."""
+MAX_ROLL = 20.0
+"""Metres before the place of setting off, beyond which a slow vehicle is not yet waiting."""
 
 
 class Passage:
-    """Distances are along the driven line of the footprint's centre, from where it set off."""
+    """Distances are along the driven line of the footprint's centre, and 0 at the stop line."""
 
-    def __init__(
-        self,
-        log: Sequence[Odometry],
-        left_at: float,
-        commanded: bool,
-        vehicle: VehicleSettings,
-        length: float,
-    ) -> None:
-        self._vehicle, self.left_at, self.commanded = vehicle, left_at, commanded
-        self.log = list(log)
-        self._times, self._speeds = np.array([each[:2] for each in self.log]).T
-        self._poses = np.array([each.pose for each in self.log])
-        self.stopped_at, self.ended_at = self._times[[0, -1]].tolist()
-
-        centres, yaw = centres_of(self._poses, vehicle)
-        kept = _spaced(centres.tolist())
-        self._line, self._yaws = centres[kept], np.unwrap(yaw[kept])
-        latest = np.searchsorted(kept, np.arange(len(centres)), "right") - 1
-        beyond = ((centres - self._line[latest]) * np.exp(-1j * self._yaws[latest])).real
-        along = lengths_along(self._line)
-        origin = np.interp(left_at, self._times, along[latest] + beyond)
-        self._along, self._distances = along - origin, along[latest] + beyond - origin
-
-        after = self._times > left_at
-        self._launch_times = np.append(0, self._times[after] - left_at)
-        self._launch_distances = np.maximum.accumulate(np.append(0, self._distances[after]))
-        self._launch_speeds = np.maximum.accumulate(
-            np.append(self.speeds(np.array(left_at)), self._speeds[after])
+    def __init__(self, passed: Pass, vehicle: VehicleSettings) -> None:
+        self._vehicle, self._real = vehicle, RealVehicle.of(vehicle, passed.commanded)
+        self._site, self._decisions = passed.site, list(passed.decisions)
+        self.log, self.result, self.commanded = (
+            list(passed.odometry),
+            passed.result,
+            passed.commanded,
         )
-        self.length = length
-        self.lanelet: int | None = None
+        columns = np.array([(each.time, each.speed, each.travelled) for each in self.log]).T
+        self._times, self._speeds, self._travelled = columns
+        self._poses = np.array([each.pose for each in self.log])
+        self._centres, yaw = _centres_of(self._poses, vehicle)
+        self.route, self._distances = self._trace(yaw, passed.onward)
+
+    @cached_property
+    def yield_line(self) -> YieldLine | None:
+        """A person need not take the way that was planned, and a bag's plan is not read."""
+        driven = self.route.centre[self.route.distance < self._site.exit - self._site.line + 1]
+        return next((line for line in self._site.yield_lines if is_taken(line, driven)), None)
 
     @property
-    def seconds(self) -> float:
-        return float(self._time_at(np.array(self.length)))
+    def gave_way(self) -> bool:
+        """False if the vehicle took a way across on which the map gives it priority."""
+        return bool(self.yield_line or not self._site.yield_lines)
 
-    def distances(self, times: np.ndarray) -> np.ndarray:
+    @property
+    def length(self) -> float:
+        length, line = self._site.exit - self._site.line, self.yield_line
+        return min(length, line.exit - line.stop + self._vehicle.length) if line else length
+
+    @cached_property
+    def left_at(self) -> float:
+        """When the vehicle last set off before the junction, or else when it passed the line."""
+        if self._last_go is not None:
+            return float(self._times[self._last_go])
+        if self._rise is not None:
+            return set_off(self.log[: self._rise + 1])[0]
+        return float(self._times[np.flatnonzero(self._distances <= 0).max(initial=0)])
+
+    @property
+    def waits_from(self) -> float:
+        """When it began to wait. For a vehicle that never did, that is `left_at`."""
+        reach = AT_THE_LINE if self._site.yield_lines else MAX_ROLL
+        waiting = (self._speeds <= self._real.waiting_speed) & (self._distances >= -reach)
+        return float(self._times[waiting].min(initial=self.left_at))
+
+    @property
+    def has_waited(self) -> bool:
+        return bool(self.speeds(self.waits_from) <= self._real.waiting_speed)
+
+    @property
+    def name(self) -> tuple[float, ...]:
+        """The stamp and the pose of one message, which is the same however a recording is cut."""
+        if line := self.yield_line:
+            marked = int(np.abs(self._centres - line.at(line.exit)).argmin())
+        else:
+            marked = self._rise or 0  # If it never waited, the log begins with the request.
+        return self.log[marked].time, *self.log[marked].pose
+
+    @cached_property
+    def launch_bounds(self) -> tuple[Launch, Launch] | None:
+        """Those between which it set off. None unless it waited, and then went without a pause."""
+        after = np.flatnonzero(self._times > self.left_at)
+        after = after[: np.searchsorted(self._distances[after], self.length) + 1]
+        first = float(self.speeds(self.left_at))
+        if self.result is not Result.SUCCESS or first > self._real.waiting_speed or not len(after):
+            return None
+        if self.commanded and not self._goes[after].all():
+            return None
+        speeds = np.append(first, self._speeds[after])
+        if (speeds < np.maximum.accumulate(speeds) / 2 - self._real.standing_speed).any():
+            return None
+        distances = self._distances[after] - self.distances(self.left_at)
+        times = self._times[after] - self.left_at
+        return launch_bounds(np.append(0, times), np.append(0, distances), speeds)
+
+    def distances(self, times: np.ndarray | float) -> np.ndarray:
         return np.interp(times, self._times, self._distances)
 
-    def speeds(self, times: np.ndarray) -> np.ndarray:
+    def speeds(self, times: np.ndarray | float) -> np.ndarray:
         """What counts as standing is 0."""
         speeds = np.interp(times, self._times, self._speeds)
-        return np.where(speeds > self._vehicle.stop_speed, speeds, 0.0)
+        return np.where(speeds > self._real.standing_speed, speeds, 0.0)
 
     def poses(self, times: np.ndarray) -> np.ndarray:
         return interpolated(times, self._times, self._poses)
 
-    def footprints(self, distances: np.ndarray) -> Boxes:
-        heading = np.exp(1j * np.interp(distances, self._along, self._yaws))
-        beyond = distances - distances.clip(*self._along[[0, -1]])
-        centre = np.interp(distances, self._along, self._line) + beyond * heading
-        return Boxes(centre, heading, complex(self._vehicle.length, self._vehicle.width) / 2)
-
-    def ego_and_path(self, time: float) -> tuple[Ego, np.ndarray]:
-        vehicle, distance = self._vehicle, self.distances(np.array([time]))
-        (centre,), (heading,), *_ = self.footprints(distance)
-        speed, yaw = float(self.speeds(np.array(time))), float(np.angle(heading))
-        line = np.append(centre, self._line[self._along > distance + PATH_SPACING / 2])
-        ego = Ego(centre.real, centre.imag, yaw, speed, vehicle.length, vehicle.width)
-        return ego, prolonged(line, self._yaws[-1], vehicle)
-
-    def launch_times(self, distances: np.ndarray, speed: float) -> np.ndarray:
-        """Return when the vehicle would have covered each distance, had it set off at `speed`.
-
-        A person's launch gives way to a declared one, since the policy is for the vehicle's own.
-        """
-        vehicle, first = self._vehicle, self._launch_speeds[0]
-        if not self.commanded and vehicle.declares_launch:
-            return vehicle.launch(self._ramp()).times(distances, speed)
-        if speed > first + vehicle.stop_speed:
-            begins = np.interp(speed, self._launch_speeds, self._launch_times)
-            skipped = np.interp(begins, self._launch_times, self._launch_distances)
-            return self._time_at(distances + skipped) - begins
-        if speed < first - vehicle.stop_speed:
-            run_up = self._ramp()._replace(speed=first)
-            length = (first**2 - speed**2) / (2 * run_up.acceleration)
-            later = self._time_at(np.maximum(distances - length, 0))
-            return run_up.times(np.minimum(distances, length), speed) + later
-        return self._time_at(distances)
+    def clip(self, views: Sequence[TrackedObjects]) -> Clip:
+        vehicle, launch = self._vehicle, self._launch()
+        return Clip(
+            route=self.route,
+            length=self.length,
+            size=complex(vehicle.length, vehicle.width),
+            launch=launch,
+            braking=Limits.of(vehicle, launch).braking(0.0),
+            steps=self._steps(),
+            seen=views,
+            result=self.result,
+            margin=vehicle.margin,
+            lanes=self.yield_line.lanes if self.yield_line else (),
+        )
 
     @cached_property
-    def launches(self) -> tuple[Launch, ...]:
-        """Those between which `launch_times` lies."""
-        if not self.commanded and self._vehicle.declares_launch:
-            return (self._vehicle.launch(self._ramp()),)
-        return self.launch_bounds()
+    def _goes(self) -> np.ndarray:
+        return np.array([bool(each and each.action == GO) for each in self._decisions])
 
-    def launch_bounds(self) -> tuple[Launch, Launch]:
-        """Return two launches, one never behind the real one and one never ahead of it."""
-        ramp, distances = self._ramp(), np.linspace(0.5, self.length)
-        lag = self._time_at(distances) - ramp.times(distances, self._launch_speeds[0])
-        return ramp._replace(delay=float(lag.min())), ramp._replace(delay=float(lag.max()))
+    @cached_property
+    def _last_go(self) -> int | None:
+        """The odometry at which we last told the vehicle to go, short of the junction."""
+        goes = ~self._goes[:-1] & self._goes[1:] & (self._travelled[:-1] < self._site.entry)
+        return int(np.flatnonzero(goes)[-1]) if self.commanded and goes.any() else None
 
-    def _ramp(self) -> Launch:
-        """The mean acceleration over the middle of the launch, and the speed that it reached."""
-        first = self._launch_speeds[0]
-        top = float(np.interp(self.seconds, self._launch_times, self._launch_speeds))
-        speeds = first + (top - first) * np.array([0.2, 0.8])
-        begins, ends = np.interp(speeds, self._launch_speeds, self._launch_times)
-        acceleration = (speeds[1] - speeds[0]) / max(ends - begins, 1e-3)
-        return Launch(float(np.clip(acceleration, 0.1, 20)), max(top, 0.1))
+    @cached_property
+    def _rise(self) -> int | None:
+        """The first odometry that is clearly faster than the last wait at the line."""
+        near = (self._distances > -AT_THE_LINE) & (self._travelled < self._site.entry)
+        slow = np.flatnonzero(near & (self._speeds <= self._real.waiting_speed))
+        fast = np.flatnonzero(self._speeds > self._real.set_off_speed)
+        fast = fast[fast > slow[-1]] if len(slow) else fast[:0]
+        return int(fast[0]) if len(fast) else None
 
-    def _time_at(self, distances: np.ndarray) -> np.ndarray:
-        """Beyond the end of the recording, the vehicle keeps its speed."""
-        beyond = np.maximum(distances - self._launch_distances[-1], 0)
-        times = np.interp(distances, self._launch_distances, self._launch_times)
-        return np.where(distances > 0, times + beyond / max(self._speeds[-1], 0.1), 0)
+    def _launch(self) -> Launch:
+        """A person's launch gives way to a declared one, since the policy is for the vehicle's."""
+        vehicle, bounds = self._vehicle, self.launch_bounds
+        measured = bounds and bounds[0]._replace(delay=(bounds[0].delay + bounds[1].delay) / 2)
+        if measured and (self.commanded or not vehicle.declares_launch):
+            return measured
+        return Limits.of(vehicle, vehicle.launch(measured or vehicle.launch())).launch()
+
+    def _steps(self) -> list[Step]:
+        """They are a step apart, and one of them is at `left_at`."""
+        first, last = (self._times[[0, -1]] - self.left_at) / STEP_SECONDS
+        times = self.left_at + STEP_SECONDS * np.arange(np.ceil(first - 1e-3), last + 1e-3)
+        distances = self.distances(times)
+        if self.result is Result.SUCCESS:
+            end = np.searchsorted(np.maximum.accumulate(distances), self.length) + 1
+            times, distances = times[:end], distances[:end]
+        following = np.searchsorted(self._times, times + 1e-4).clip(max=len(self.log) - 1)
+        decisions = (self._decisions[each] if self.commanded else None for each in following)
+        exact = np.interp(times, self._times, self._speeds).clip(min=0)
+        speeds = np.where(times > self.left_at, exact, self.speeds(times))
+        return list(map(Step, times.tolist(), distances.tolist(), speeds.tolist(), decisions))
+
+    def _trace(self, yaw: np.ndarray, onward: Route | None) -> tuple[Route, np.ndarray]:
+        """Return the route and each odometry's distance. Beyond its ends, the way is straight."""
+        centres, site = self._centres, self._site
+        kept = _spaced(centres.tolist())
+        line, yaw = centres[kept], yaw[kept]
+        latest = np.searchsorted(kept, np.arange(len(centres)), "right") - 1
+        beyond = ((centres - line[latest]) * np.exp(-1j * yaw[latest])).real
+        distances = lengths_along(line)[latest] + beyond
+        nearest = len(centres) - 1 - np.abs(self._travelled - site.line)[::-1].argmin()
+        origin = distances[nearest] + site.line - self._travelled[nearest]
+        if onward:
+            ahead = onward.distance > np.abs(onward.centre[0] - line[-1]) + PATH_SPACING
+            line, yaw = np.append(line, onward.centre[ahead]), np.append(yaw, onward.yaw[ahead])
+        along, yaw = lengths_along(line) - origin, np.unwrap(yaw)
+        marks = even_steps(min(along[0], -APPROACH_METRES), site.exit - site.line + BEYOND_THE_EXIT)
+        yaw = np.interp(marks, along, yaw)
+        outside = marks - marks.clip(along[0], along[-1])
+        centre = np.interp(marks, along, line) + outside * np.exp(1j * yaw)
+        return Route(marks, centre, yaw, np.full(len(marks), UNLIMITED)), distances - origin
 
 
-def centres_of(rows: np.ndarray, vehicle: VehicleSettings) -> tuple[np.ndarray, np.ndarray]:
+def _centres_of(rows: np.ndarray, vehicle: VehicleSettings) -> tuple[np.ndarray, np.ndarray]:
     """Return the footprint's centre, as x + iy, and its yaw, for each of the odometry's poses."""
     poses = matrices(rows)
     centre = poses[:, :2, 3] + vehicle.centre_ahead * poses[:, :2, 0]
     return centre[:, 0] + 1j * centre[:, 1], yaws(poses)
-
-
-def prolonged(line: np.ndarray, yaw: float, vehicle: VehicleSettings) -> np.ndarray:
-    """Return a scene's path. If the line ends before the encoder's last point, it goes straight."""
-    line = np.append(line, line[-1] + (PATH_DISTANCES[-1] + vehicle.length) * np.exp(1j * yaw))
-    return np.stack((line.real, line.imag))
-
-
-def set_off_time(log: Sequence[Odometry]) -> float:
-    """Return when the speed began the rise with which the log ends."""
-    times, speeds = np.array([each[:2] for each in log]).T
-    foot = int(np.argmin(speeds - LEAST_ACCELERATION * (times - times[-1])))
-    # Noise moves that foot a little, and a line through the ramp does not.
-    waiting = np.median(speeds[: foot + 1][times[: foot + 1] > times[foot] - 0.5])
-    gained = speeds[foot:] - waiting
-    ramp = (RAMP_SPEEDS[0] < gained) & (gained < RAMP_SPEEDS[1])
-    if ramp.sum() < 3:
-        return float(times[foot])
-    acceleration, at_foot = np.polyfit(times[foot:][ramp] - times[foot], gained[ramp], 1)
-    shift = np.clip(-at_foot / max(acceleration, LEAST_ACCELERATION), -0.1, 0.3)
-    return float(np.clip(times[foot] + shift, times[0], times[-1]))
 
 
 def _spaced(points: list[complex]) -> list[int]:
@@ -171,35 +208,3 @@ def _spaced(points: list[complex]) -> list[int]:
         if abs(point - points[kept[-1]]) >= PATH_SPACING:
             kept.append(index)
     return kept
-
-
-class MeasuredLaunches:
-    def __init__(self, vehicle: VehicleSettings) -> None:
-        self._vehicle = vehicle
-        self._bounds: deque[tuple[Launch, Launch]] = deque(maxlen=REMEMBERED)
-
-    def add(self, passage: Passage) -> None:
-        """How a person sets off says nothing about how the controller does."""
-        if passage.commanded == (self._vehicle.mode == "active"):
-            self._bounds.append(passage.launch_bounds())
-
-    @property
-    def known(self) -> bool:
-        return len(self._bounds) >= KNOWN_AFTER
-
-    @property
-    def expected(self) -> tuple[Launch, ...]:
-        """The launches between which the next one should lie."""
-        measured = tuple(
-            Launch(launch.acceleration * factor, launch.speed * factor, launch.delay)
-            for bounds in self._bounds
-            for factor, launch in zip((1 + SPREAD, 1 - SPREAD), bounds, strict=True)
-        )
-        return measured if self.known else (*self._vehicle.launches, *measured)
-
-    def __str__(self) -> str:
-        accelerations, speeds, _ = zip(*self.expected, strict=True)
-        return (
-            f"{'measured' if self.known else 'assumed'}: {min(accelerations):.1f} to "
-            f"{max(accelerations):.1f} m/s2, up to {min(speeds):.1f} to {max(speeds):.1f} m/s"
-        )

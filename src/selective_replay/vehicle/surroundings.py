@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from selective_replay.agent.encoders import PATH_DISTANCES
 from selective_replay.errors import InputError
 from selective_replay.perception.detections import Detections
 from selective_replay.perception.frames import Frames
@@ -13,16 +14,15 @@ from selective_replay.perception.messages import PATH_KINDS
 from selective_replay.perception.odometry import MAX_GAP, Odometry
 from selective_replay.perception.poses import frame_name, matrices, seconds
 from selective_replay.perception.tracking import TrackedObjects, Tracker
+from selective_replay.scene.prediction import moved_on
 from selective_replay.scene.scene import MAX_MAGNITUDE, MAX_PATH_POINTS, Ego, Scene, lengths_along
 from selective_replay.settings.sections import VehicleSettings
-from selective_replay.vehicle.crossing import MAX_CROSSING, MAX_WAIT
-from selective_replay.vehicle.moments import MAX_VIEW_AGE, objects_at
-from selective_replay.vehicle.passage import prolonged
+from selective_replay.vehicle.moments import MAX_VIEW_AGE
+from selective_replay.vehicle.passes import MAX_LOG_SECONDS
 
 RECENT_SECONDS = 2.0
 MAX_RECENT = 2000
 MAX_VIEWS, MAX_VIEWED_OBJECTS = 5000, 500_000
-MAX_AGE_UNDER_WAY = 1.0
 MAX_OFF_PATH = 3.0
 JOINING = 6.0
 """A vehicle that is a metre beside its path is taken to reach it after so many metres."""
@@ -61,7 +61,7 @@ class Surroundings:
         views.append(view := self._tracker.follow(detections, transform, base))
         self._viewed_objects += view.objects.size
         while (
-            time - views[0].time > MAX_WAIT + 2 * MAX_CROSSING
+            time - views[0].time > MAX_LOG_SECONDS
             or len(views) > MAX_VIEWS
             or self._viewed_objects > MAX_VIEWED_OBJECTS
         ):
@@ -89,16 +89,17 @@ class Surroundings:
             centre.real, centre.imag, yaw, abs(odometry.speed), vehicle.length, vehicle.width
         )
 
-    def scene(self, length: float, otherwise: np.ndarray | None = None) -> Scene:
+    def scene(
+        self, length: float, otherwise: np.ndarray | None = None, oldest: float = MAX_VIEW_AGE
+    ) -> Scene:
         """Raise `InputError` with what is lacking. The path must reach `length` metres.
 
         A crossing that is under way gives the line that it set off along, for if there is no path.
         """
         now = self._recent[-1].time
-        oldest = MAX_VIEW_AGE if otherwise is None else MAX_AGE_UNDER_WAY
-        if not self.views or (objects := objects_at(self.views[-1], now, oldest)) is None:
+        if not self.views or abs(age := now - self.views[-1].time) > oldest:
             raise InputError("no recent objects")
-        ego = self.ego(now)
+        ego, objects = self.ego(now), moved_on(self.views[-1].objects, age)
         try:
             line = _line_ahead(self._planned_line(now), ego, length)
         except InputError:
@@ -109,8 +110,10 @@ class Surroundings:
                 if length
                 else ego.position + ego.heading * np.arange(2)
             )
-        path = prolonged(line, np.angle(line[-1] - line[-2]), self._vehicle)
-        return Scene(ego, path, objects, now, length)
+        # If the line ends before the encoder's last point, it goes straight on.
+        onward = np.exp(1j * np.angle(line[-1] - line[-2]))
+        line = np.append(line, line[-1] + (PATH_DISTANCES[-1] + ego.length) * onward)
+        return Scene(ego, np.stack((line.real, line.imag)), objects, now, length)
 
     def planned(self) -> np.ndarray | None:
         with suppress(InputError):

@@ -26,3 +26,4 @@ bool has_cause       # One object decided this action.
 uint64 cause         # That object's id, from the scene's object_id or hidden_id.
 bool revocable       # The driver wants a scene at every step of this GO. Otherwise the GO is final.
 float64 stop_within  # For a brake: the most metres to roll on. 0 sets no limit but the stop line.
+bool faulty          # The driver could not judge the scene. The vehicle treats it as no decision.

@@ -1,4 +1,4 @@
-"""The waits of a recorded drive. Messages are decoded only when they are needed."""
+"""The passes of a recorded drive. Messages are decoded only when they are needed."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from selective_replay.datasets.rosbag2.codec import decode
 from selective_replay.datasets.rosbag2.contents import Message, Tally
-from selective_replay.datasets.rosbag2.history import SECOND, Crossed, DriveHistory
+from selective_replay.datasets.rosbag2.history import SECOND, DriveHistory
 from selective_replay.datasets.rosbag2.plan import Plan
 from selective_replay.errors import InputError
 from selective_replay.perception.detections import Detections
@@ -14,6 +14,7 @@ from selective_replay.perception.frames import Frames
 from selective_replay.perception.messages import read_objects, twist_frame_of
 from selective_replay.perception.odometry import Odometer, read_odometry
 from selective_replay.settings.model import Settings
+from selective_replay.vehicle.moments import Review
 from selective_replay.vehicle.request import Request
 
 T = TypeVar("T")
@@ -27,7 +28,7 @@ class DriveReader:
         )
         self._odometer, self._request = Odometer(), Request()
 
-    def add(self, message: Message) -> Iterator[Crossed]:
+    def add(self, message: Message) -> Iterator[Review]:
         topic, time, data = message
         history = self._history
         yield from history.advance(time)
@@ -43,7 +44,7 @@ class DriveReader:
         else:
             history.hold(len(data), True, partial(self._transforms, message))
 
-    def finish(self) -> Iterator[Crossed]:
+    def finish(self) -> Iterator[Review]:
         cause = "they break with the messages before and after them"
         self._tally.refuse(self._plan.odometry, cause, self._odometer.outliers)
         return self._history.finish()
@@ -56,8 +57,8 @@ class DriveReader:
         if odometry:
             if odometry.fault:
                 self._tally.refuse(self._plan.odometry, odometry.fault)
-            requested = not self._plan.request or self._request.holds(message[1] / SECOND)
-            self._history.add_odometry(odometry, requested)
+            request = self._request.holds(message[1] / SECOND) if self._plan.request else None
+            self._history.add_odometry(odometry, request)
             if fault := self._history.map_fault:
                 self._tally.refuse(self._plan.odometry, fault)
 

@@ -9,22 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selective_replay.crossing.actions import ACTIONS, GO, Result
-from selective_replay.agent.encoders import ENCODERS
+from selective_replay.agent.experience import transitions_of
+from selective_replay.crossing.actions import Result
 from selective_replay.datasets.rosbag2.bag import Bag
 from selective_replay.datasets.rosbag2.codec import decode
 from selective_replay.datasets.rosbag2.contents import Message, Tally
 from selective_replay.datasets.rosbag2.drive_reader import DriveReader
 from selective_replay.datasets.rosbag2.finding import find_bags
-from selective_replay.datasets.rosbag2.history import Crossed
 from selective_replay.datasets.rosbag2.plan import TYPES, Plan, holdings, plan_for
 from selective_replay.errors import InputError
 from selective_replay.memory.episodes import EpisodeJoiner, Sources
 from selective_replay.memory.transitions import Transitions
 from selective_replay.messages import check_spaces, check_transitions, read_transitions
 from selective_replay.settings.model import Settings
-from selective_replay.vehicle.moments import Moment, transitions_of
-from selective_replay.vehicle.passage import Passage
+from selective_replay.settings.spaces import DRIVING_SPACES
+from selective_replay.vehicle.moments import Review
 
 PIECE_ROWS = 180
 """Few enough for one quick message, and for the smallest backlog that the learner allows."""
@@ -40,10 +39,12 @@ Named = tuple[bytes, Transitions]
 
 class Piece(NamedTuple):
     episode: bytes
-    """Names a wait, or a source's run of transitions, alike in every file that holds it."""
+    """Names a crossing, or a source's run of transitions, alike in every file that holds it."""
     start: int
     """How many of that episode's transitions come before these."""
     transitions: Transitions
+    completes: bool
+    """Whether it is the last of a crossing. A recording that shows more of that adds nothing."""
 
 
 def _name(origin: object, *columns: np.ndarray) -> bytes:
@@ -64,7 +65,7 @@ class Experience:
         counts = self._contents.counts.items()
         self.message_count = sum(n for topic, n in counts if topic.name in self.plan.topics)
         self._read = 0
-        self.on_crossing: Callable[[Passage, list[Moment]], None] = lambda passage, moments: None
+        self.on_crossing: Callable[[Review], None] = lambda review: None
         self.read_to_its_end = False
 
     @property
@@ -123,7 +124,8 @@ class Experience:
             )
             if not (piece.terminated[-1] or piece.truncated[-1]):
                 piece = piece._replace(truncated=np.append(piece.truncated[:-1], True))
-            yield Piece(episode, start, piece)
+            is_last = start + piece.size == transitions.size
+            yield Piece(episode, start, piece, is_last and not self.plan.transitions)
             start += piece.size
 
 
@@ -134,7 +136,7 @@ def recorded_encoder(settings: Settings) -> str | None:
             topics = plan_for(bag.overview(TYPES), settings).transitions
             for topic, _, data in islice(bag.messages(topics), 1) if topics else ():
                 shape = tuple(getattr(decode(topic, data), "observation_shape", ()))
-                return next((name for name, each in ENCODERS.items() if each.shape == shape), None)
+                return next((n for n, each in DRIVING_SPACES.items() if each.shape == shape), None)
     return None
 
 
@@ -156,7 +158,7 @@ class _Recorded:
             self._tally.refuse(topic.name, error)
             return ()
         try:
-            check_spaces(*spaces, self._shape, len(ACTIONS))
+            check_spaces(*spaces, self._shape, len(self._settings.space.actions))
         except InputError as error:  # No fault of one message: the bag is for another network.
             raise InputError(f"on {topic.name}, {error}: set driver.encoder to match") from None
         try:
@@ -192,8 +194,7 @@ class _Driven:
     ) -> None:
         self._reader, self._on_crossing = DriveReader(plan, settings, tally), on_crossing
         self._tally, self._vehicle, self._request = tally, settings.vehicle, plan.request
-        encode = ENCODERS[settings.driver.encoder].encode
-        self._how = encode, settings.reward, settings.bag.derive
+        self._settings = settings
 
     def add(self, message: Message) -> Iterable[Named]:
         return self._transitions(self._reader.add(message))
@@ -224,12 +225,8 @@ class _Driven:
             "vehicle.crossing_length)"
         )
 
-    def _transitions(self, crossed: Iterable[Crossed]) -> Iterator[Named]:
-        for passage, moments in crossed:
-            if moments:
-                self._on_crossing(passage, moments)
-            if transitions := transitions_of(moments, *self._how):
-                # By its waits alone, since a file that was cut off shows less of the future.
-                waits = transitions.observation[transitions.action != GO]
-                named = waits if len(waits) else transitions.observation
-                yield _name(float(moments[-1].time), named), transitions
+    def _transitions(self, reviews: Iterable[Review]) -> Iterator[Named]:
+        for review in reviews:
+            self._on_crossing(review)
+            if transitions := transitions_of(review.clip, self._settings):
+                yield _name("crossing", np.array(review.passage.name)), transitions

@@ -11,19 +11,18 @@ from selective_replay.perception.detections import Detections
 from selective_replay.perception.frames import Frames
 from selective_replay.perception.odometry import Odometry
 from selective_replay.perception.poses import matrices
-from selective_replay.perception.tracking import TrackedObjects, Tracker
+from selective_replay.perception.tracking import Tracker
+from selective_replay.scene.views import TrackedObjects
 from selective_replay.settings.sections import VehicleSettings
-from selective_replay.vehicle.crossing import MAX_WAIT, CrossingMachine, Phase
-from selective_replay.vehicle.moments import Moment, moments_of
+from selective_replay.vehicle.moments import Review, review
 from selective_replay.vehicle.passage import Passage
+from selective_replay.vehicle.passes import Drive
 
 SECOND = 10**9
 MAX_DELAY = SECOND
 """How much later than the odometry of the same time an object message may arrive."""
 TF_HISTORY = 10 * SECOND
 MAX_HELD_BYTES = 512 * 2**20
-
-Crossed = tuple[Passage, list[Moment]]
 
 
 class _Pending(NamedTuple):
@@ -50,56 +49,62 @@ class DriveHistory:
     ) -> None:
         """`refuse` is told of each object message that cannot be placed."""
         self._vehicle, self._counts, self._refuse = vehicle, counts, refuse
-        self._machine = CrossingMachine(vehicle)
+        self._drive = Drive(vehicle, commanded=False)
         self.fixed, self.twist_frame = Frames(), "none"
         self._held: deque[_Held] = deque()
         self._held_bytes = 0
         self._pending: deque[_Pending] = deque()
-        self._stopped_at: int | None = None
+        self._arrivals: deque[tuple[float, int]] = deque()
+        """The clock of each odometry that a pass still holds, and when it arrived."""
         self._now = 0
 
     @property
     def map_fault(self) -> str:
-        return self._machine.map_fault
+        return self._drive.map_fault
 
-    def advance(self, now: int) -> Iterator[Crossed]:
-        """Set the time at which the next messages arrive, and yield the waits that are whole."""
+    def advance(self, now: int) -> Iterator[Review]:
+        """Set the time at which the next messages arrive, and yield the passes that are whole."""
         self._now = now
         while self._pending and abs(now - self._pending[0].last) > MAX_DELAY:
-            yield self._moments(self._pending.popleft())
+            yield from self._review(self._pending.popleft())
 
-    def add_odometry(self, odometry: Odometry, requested: bool) -> None:
-        machine, stops = self._machine, self._machine.stops
-        self._note(machine.update(odometry, requested))
-        if machine.phase is Phase.DRIVING:
-            self._stopped_at = None
-        elif self._stopped_at is None or machine.stops > stops:
-            self._stopped_at = self._now
-        else:
-            longest = round((MAX_WAIT + machine.longest_crossing) * SECOND)
-            self._stopped_at = max(self._stopped_at, self._now - longest)
+    def add_odometry(self, odometry: Odometry, request: bool | None) -> None:
+        drive, arrivals = self._drive, self._arrivals
+        drive.update(odometry, request)
+        arrivals.append((odometry.clock, self._now))
+        self._take_passes()
+        logs = (each.odometry for each in (*drive.leaving, drive.current) if each)
+        oldest = min((log[0].clock for log in logs), default=odometry.clock)
+        while arrivals[0][0] < oldest:
+            arrivals.popleft()
 
     def hold(self, size: int, is_tf: bool, read: Callable[[Frames], Detections | None]) -> None:
-        """If a stop needs it, `read` returns the objects, or adds the transforms to the frames."""
+        """If a pass needs it, `read` returns the objects, or adds the transforms to the frames."""
         held = self._held
         held.append(_Held(self._now, size, is_tf, read))
         self._held_bytes += size
-        needed = self._pending[0].first if self._pending else self._stopped_at
-        oldest = (self._now if needed is None else needed) - TF_HISTORY
+        logging = self._drive.current or self._drive.leaving
+        needed = self._arrivals[0][1] if logging else self._now
+        oldest = (self._pending[0].first if self._pending else needed) - TF_HISTORY
         while held and (not oldest <= held[0][0] <= self._now or self._held_bytes > MAX_HELD_BYTES):
             self._held_bytes -= held.popleft().size
 
-    def finish(self) -> Iterator[Crossed]:
-        self._note(self._machine.finish())
-        self._counts["stops"] = self._machine.stops
+    def finish(self) -> Iterator[Review]:
+        self._drive.finish()
+        self._take_passes()
+        self._counts["stops"] = self._drive.stops
         while self._pending:
-            yield self._moments(self._pending.popleft())
+            yield from self._review(self._pending.popleft())
 
-    def _note(self, passage: Passage | None) -> None:
-        if passage and self._stopped_at is not None:
-            self._pending.append(_Pending(passage, self._stopped_at, self._now))
+    def _take_passes(self) -> None:
+        while self._drive.ended:
+            if (passed := self._drive.ended.popleft()).is_whole:
+                first = next(
+                    at for clock, at in self._arrivals if clock >= passed.odometry[0].clock
+                )
+                self._pending.append(_Pending(Passage(passed, self._vehicle), first, self._now))
 
-    def _moments(self, pending: _Pending) -> Crossed:
+    def _review(self, pending: _Pending) -> Iterator[Review]:
         passage, first, last = pending
         frames, by_time = self.fixed.copy(), {}
         for arrived, _, is_tf, read in self._held:
@@ -108,10 +113,11 @@ class DriveHistory:
                 by_time[detections.time] = detections
         frames.set_link(passage.log[0].link, ((each.time, each.pose) for each in passage.log))
         # Outside the passage, we do not know where the vehicle was.
-        span = passage.stopped_at - MAX_DELAY / SECOND, passage.ended_at
+        span = passage.log[0].time - MAX_DELAY / SECOND, passage.log[-1].time
         ordered = [by_time[time] for time in sorted(by_time) if span[0] <= time <= span[1]]
         views = self._views(ordered, frames, passage)
-        return passage, moments_of(passage, views, self._vehicle, self._counts)
+        if reviewed := review(passage, views, self._counts):
+            yield reviewed
 
     def _views(
         self, ordered: list[Detections], frames: Frames, passage: Passage

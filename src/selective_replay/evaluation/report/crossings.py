@@ -7,14 +7,14 @@ from statistics import median
 
 import numpy as np
 
-from selective_replay.crossing.actions import GO
 from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.crossing.actions import GO
 from selective_replay.errors import InputError
 from selective_replay.evaluation.report.tables import Table
 from selective_replay.run.crossing_log import read_crossings
 from selective_replay.run.folder import RunFolder
 from selective_replay.settings.model import Settings
-from selective_replay.vehicle.advice import Advice, Crossing
+from selective_replay.vehicle.advice import Advice, CrossingRecord
 
 YEAR_2000 = 946_684_800
 """An earlier stamp is that of a simulated clock."""
@@ -22,7 +22,7 @@ YEAR_2000 = 946_684_800
 
 def crossings_of(
     folder: RunFolder, settings: Settings, policy: OnnxPolicy | None
-) -> list[Crossing]:
+) -> list[CrossingRecord]:
     """A vehicle has noted its advice. A bag's crossings are judged by the policy in force now."""
     found = {}
     file = folder.recorded_crossings if settings.bag.paths else folder.crossings
@@ -42,7 +42,7 @@ def crossings_of(
     return list(found.values())
 
 
-def crossing_tables(crossings: Sequence[Crossing]) -> list[Table]:
+def crossing_tables(crossings: Sequence[CrossingRecord]) -> list[Table]:
     goes = [each for each in crossings if each.by == "person" and each.would_go is not None]
     leads = [each.went - each.would_go for each in goes if each.would_go is not None]
     persons = [each for each in crossings if each.by == "person"]
@@ -63,7 +63,7 @@ def crossing_tables(crossings: Sequence[Crossing]) -> list[Table]:
     ]
 
 
-def _row(each: Crossing) -> list[str]:
+def _row(each: CrossingRecord) -> list[str]:
     if each.would_go is None:
         ours, result = "not by then" if each.advised else "not asked", ""
     else:

@@ -11,7 +11,7 @@ from selective_replay.evaluation.risk import Risk
 from selective_replay.persistence.storage import State
 from selective_replay.run.scores import Score
 from selective_replay.settings.documents import read_json
-from selective_replay.vehicle.advice import Crossing
+from selective_replay.vehicle.advice import CrossingRecord
 
 FORMAT = 1
 RESULTS_FILE = "results.json"
@@ -50,7 +50,7 @@ class Results(BaseModel):
     """Each method's measures that do not follow from its records."""
     risk: Risk | None = Field(default=None, exclude=True)
     """Only of a single run."""
-    crossings: list[Crossing] = Field(default_factory=list, exclude=True)
+    crossings: list[CrossingRecord] = Field(default_factory=list, exclude=True)
     """Only of a single run on a vehicle, or from drives."""
 
     @classmethod

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from selective_replay.datasets.rosbag2.bag import Bag
-from selective_replay.datasets.rosbag2.experience import Experience
+from selective_replay.datasets.rosbag2.experience import Experience, Piece
 from selective_replay.datasets.rosbag2.finding import find_bags
 from selective_replay.datasets.rosbag2.recordings import recordings_in
 from selective_replay.errors import InputError
@@ -19,11 +19,10 @@ from selective_replay.run.scores import Summary, summarise
 from selective_replay.settings.model import Settings
 from selective_replay.training.bags.checks import nothing_usable
 from selective_replay.training.bags.ledger import Ledger, Report
-from selective_replay.training.bags.migration import migrate
+from selective_replay.training.bags.migration import migrate, name_crossings
 from selective_replay.training.bags.read_ahead import ReadAhead, Reading
-from selective_replay.vehicle.advice import crossing_of
-from selective_replay.vehicle.moments import Moment
-from selective_replay.vehicle.passage import Passage
+from selective_replay.vehicle.advice import record_of
+from selective_replay.vehicle.moments import Review
 
 MEGABYTE = 10**6
 ROWS_A_COMMIT = 1000
@@ -81,6 +80,7 @@ class Feed:
         for bag in (each for found in bags for each in recordings_in(found, self._ledger.extent)):
             recordings.append(bag)
             with suppress(InputError):  # Reading it will say why.
+                yield from name_crossings(self._ledger, bag, self._settings)
                 if self._reads_ahead and self._ledger.report(bag) is None:
                     self._ahead.consider(bag)
             yield None
@@ -131,13 +131,7 @@ class Feed:
                 done = int(self._bytes_done + experience.share * bag.size)
                 self._bar.show(work, done // MEGABYTE)
                 if piece:
-                    episode, start, transitions = piece
-                    taken, elsewhere = (max(0, n - start) for n in ledger.rows_taken(episode))
-                    known += min(elsewhere, transitions.size)
-                    if taken < transitions.size:
-                        self._uncommitted.append(transitions.only(slice(taken, transitions.size)))
-                        self._offered += transitions.size - taken
-                        ledger.take(episode, transitions.size - taken, self._offered)
+                    known += self._take(piece)
                 if self._offered - self._committed >= ROWS_A_COMMIT:
                     yield from self._commit()
                 yield None
@@ -153,8 +147,23 @@ class Feed:
         ledger.end(bag, self._offered, report)
         return report
 
-    def _note(self, passage: Passage, moments: list[Moment]) -> None:
-        self._log.add(crossing_of(passage, moments), wait_of(moments, self._settings))
+    def _take(self, piece: Piece) -> int:
+        """Take the rows that are new, and return how many came from other files."""
+        episode, start, transitions, completes = piece
+        if self._ledger.is_complete(episode):
+            own, elsewhere = self._ledger.rows_taken(episode)
+            return transitions.size if elsewhere or not own else 0
+        taken, elsewhere = (max(0, n - start) for n in self._ledger.rows_taken(episode))
+        if taken < transitions.size:
+            self._uncommitted.append(transitions.only(slice(taken, transitions.size)))
+            self._offered += transitions.size - taken
+            self._ledger.take(episode, transitions.size - taken, self._offered)
+        if completes:
+            self._ledger.complete(episode, self._offered)
+        return min(elsewhere, transitions.size)
+
+    def _note(self, review: Review) -> None:
+        self._log.add(record_of(review), wait_of(review.moments, self._settings))
 
     def _commit(self) -> Iterator[Transitions]:
         """The memory gets no transition that a power cut could take from the ledger."""

@@ -21,7 +21,7 @@ from selective_replay.persistence.storage import Damaged, Unavailable, check_for
 from selective_replay.settings.model import Settings
 from selective_replay.settings.traits import Trait
 
-FORMAT = 2
+FORMAT = 3
 SCHEMA = f"""
 BEGIN;
 CREATE TABLE IF NOT EXISTS passes (id INTEGER PRIMARY KEY, first_file, options, plan);
@@ -30,6 +30,9 @@ CREATE INDEX IF NOT EXISTS by_name ON episodes (name);
 CREATE TABLE IF NOT EXISTS files (fingerprint PRIMARY KEY, stop, pass, report);
 CREATE TABLE IF NOT EXISTS extents (fingerprint PRIMARY KEY, first, last, static);
 CREATE TABLE IF NOT EXISTS readings (bag, bytes, start, stop, report); -- All that format 1 had.
+CREATE TABLE IF NOT EXISTS complete (name PRIMARY KEY, stop);
+-- Format 2 named a crossing by its transitions. These are the passes that it had made.
+CREATE TABLE IF NOT EXISTS unnamed AS SELECT id AS pass FROM passes;
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -83,12 +86,13 @@ class Ledger:
 
     def rewind(self, offered: int) -> None:
         """Forget what the memory does not have, as after a stop or a kill."""
-        for table in ("episodes", "files"):
+        for table in ("episodes", "files", "complete"):
             self.database.execute(f"DELETE FROM {table} WHERE stop > ?", (offered,))
         self.database.execute(
             "DELETE FROM passes WHERE id NOT IN (SELECT pass FROM episodes UNION "
             "SELECT pass FROM files)"
         )
+        self.database.execute("DELETE FROM unnamed WHERE pass NOT IN (SELECT id FROM passes)")
 
     def extent(self, split: Split) -> Extent:
         query = "SELECT first, last, static FROM extents WHERE fingerprint = ?"
@@ -134,6 +138,14 @@ class Ledger:
     def take(self, episode: bytes, rows: int, stop: int) -> None:
         values = episode, rows, stop, self._pass
         self.database.execute("INSERT INTO episodes VALUES (?, ?, ?, ?)", values)
+
+    def complete(self, crossing: bytes, stop: int) -> None:
+        """Note that it is learned. Another cut of the drive gives other rows, but nothing new."""
+        self.database.execute("INSERT OR IGNORE INTO complete VALUES (?, ?)", (crossing, stop))
+
+    def is_complete(self, crossing: bytes) -> bool:
+        query = "SELECT 1 FROM complete WHERE name = ?"
+        return bool(self.database.execute(query, (crossing,)).fetchone())
 
     def end(self, bag: Bag, stop: int, report: Report) -> None:
         rows = [(each.fingerprint, stop, self._pass, json.dumps(report)) for each in bag.splits]

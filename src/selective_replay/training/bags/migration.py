@@ -1,6 +1,10 @@
-"""Bringing a ledger of format 1 up to date. It knew a bag only by its path and its size."""
+"""Bringing an older ledger up to date.
+
+Format 1 knew a bag only by its path and its size. Format 2 named a crossing by its transitions.
+"""
 
 import json
+import math
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -62,6 +66,29 @@ def migrate(
             ledger.commit()
 
 
+def name_crossings(ledger: Ledger, bag: Bag, settings: Settings) -> Iterator[None]:
+    """Read a drive that format 2 has learned once more, only to name its crossings."""
+    own = "pass IN (SELECT id FROM passes JOIN unnamed ON id = pass WHERE first_file = ?)"
+    if not ledger.database.execute("SELECT 1 FROM unnamed").fetchone():
+        return
+    first_file = (bag.splits[0].fingerprint,)
+    query = f"SELECT count(DISTINCT name), max(stop) FROM episodes WHERE {own}"
+    learned, stop = ledger.database.execute(query, first_file).fetchone()
+    if learned and (experience := Experience(bag, settings)).plan.odometry:
+        # Of a drive that was not read to its end, it learned the first crossings that had a wait.
+        left = math.inf if ledger.report(bag) else learned
+        waits: list[bool] = []
+        experience.on_crossing = lambda review: waits.append(review.passage.has_waited)
+        for piece in experience.pieces():
+            if piece and piece.completes:
+                ledger.complete(piece.episode, stop)
+                if not (left := left - waits[-1]):
+                    break
+            yield
+    ledger.database.execute(f"DELETE FROM unnamed WHERE {own}", first_file)
+    ledger.commit()
+
+
 def _find(reading: Reading, bags: Sequence[Bag], places: set[Path]) -> Bag | None:
     """Look where it was, and then among the bags that are new by their path."""
     there = [bag for bag in bags if bag.path.resolve() == reading.path]
@@ -95,5 +122,7 @@ def _name_episodes(
                         ledger.take(piece.episode, rows, min(reading.start + named, reading.stop))
                     if rows < piece.transitions.size:
                         return
+                    if piece.completes:
+                        ledger.complete(piece.episode, min(reading.start + named, reading.stop))
                 yield
             ledger.end(bag, reading.stop, experience.report())

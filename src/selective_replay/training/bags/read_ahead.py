@@ -17,7 +17,7 @@ from selective_replay.errors import InputError
 from selective_replay.run.crossing_log import Wait, wait_of
 from selective_replay.settings.model import Settings
 from selective_replay.stop import Interrupted, interruptible
-from selective_replay.vehicle.advice import Crossing, crossing_of
+from selective_replay.vehicle.advice import CrossingRecord, record_of
 
 MAX_BYTES = 32 * 2**20
 """A drive that gives more is streamed by the main process instead."""
@@ -33,7 +33,7 @@ class Reading:
     def __init__(self, experience: Experience) -> None:
         self.plan, self.share, self.read_to_its_end = experience.plan, 0.0, True
         self.kept: list[Piece] = []
-        self.crossings: list[tuple[Crossing, Wait | None]] = []
+        self.crossings: list[tuple[CrossingRecord, Wait | None]] = []
         self.ending: dict[str, Any] | str = ""
         """The report, or why the drive gave nothing."""
 
@@ -60,8 +60,8 @@ def read_whole(bag: Bag, settings: Settings, folder: Path) -> Reading | str:
     except InputError:
         return ""
     reading, size = Reading(experience), 0
-    experience.on_crossing = lambda passage, moments: reading.crossings.append(
-        (crossing_of(passage, moments), wait_of(moments, settings))
+    experience.on_crossing = lambda review: reading.crossings.append(
+        (record_of(review), wait_of(review.moments, settings))
     )
     try:
         for piece in filter(None, experience.pieces()):

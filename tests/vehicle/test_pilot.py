@@ -1,11 +1,11 @@
-"""A live vehicle's episodes and commands, a message at a time."""
+"""A live vehicle's passes and commands, a message at a time."""
 
 import numpy as np
 import pytest
 
-from selective_replay.crossing.actions import GO, Result
-from selective_replay.vehicle.approach import Chooser
-from selective_replay.vehicle.crossing import Phase
+from selective_replay.crossing.actions import GO, Decision, Result
+from selective_replay.crossing.machine import Phase
+from selective_replay.vehicle.pilot import Chooser
 
 from studies.drive_bags import AUTOWARE, DERIVED, VISION, header, pose
 from tests.support.rig import Rig
@@ -37,7 +37,7 @@ def finishes(rig):
 
 def test_without_a_decision_it_holds_and_counts_the_misses_until_the_time_out(asked):
     assert asked.drive(5) == {0}
-    assert asked.approach.counts["missed_decisions"] == 25
+    assert asked.pilot.counts["missed_decisions"] == pytest.approx(50, abs=2)
     assert asked.told[-1][1] is Result.TIMEOUT
 
 
@@ -47,22 +47,29 @@ def test_go_commands_a_speed_until_the_crossing_has_ended():
     assert (rig.told, rig.command) == ([CROSSED], None)
 
 
-def test_a_go_that_the_vehicle_does_not_follow_is_taken_back_and_stored_as_a_wait(asked):
+def test_a_go_that_the_vehicle_does_not_follow_is_taken_back(asked):
     asked.car.override = 0
     asked.answer(GO)
-    asked.drive(1.1)
-    assert (asked.told, asked.command) == ([(3, Result.ONGOING, Chooser.PERSON)], 0)
-
-
-def test_a_veto_is_stored_as_the_shields_wait(asked):
-    asked.answer(1, shielded=True)
+    assert asked.drive(1) == {8}
     asked.drive(0.2)
-    assert asked.told == [(1, Result.ONGOING, Chooser.SHIELD)]
+    assert (asked.told, asked.command) == ([], 0)
+    assert "something else holds" in asked.crossing.command.reason
+
+
+def test_the_clip_holds_each_decision_with_its_cause():
+    rig = Rig(things=[Thing(14 + 0j, **PEDESTRIAN, until=1)])
+    rig.until(lambda: rig.clips)
+    (clip,), person = rig.clips, int(rig.questions[0].scene.objects.id[0])
+    waits = [step.decision for step in clip.steps[1:] if step.decision.action != GO]
+    assert {(each.shielded, each.cause) for each in waits} == {(True, person)}
+    assert len(waits) == pytest.approx(6, abs=1)
+    assert (clip.result, clip.steps[-1].distance >= clip.length) == (Result.SUCCESS, True)
+    assert rig.lessons[0].transitions.size > 0
 
 
 def test_a_decision_for_an_earlier_scene_is_ignored(asked):
     asked.drive(0.2)
-    asked.approach.answer(asked.questions[0].id, GO, False)
+    asked.pilot.answer(asked.questions[0].id, Decision(GO))
     assert asked.command == 0
 
 
@@ -71,17 +78,18 @@ def test_with_silent_perception_it_holds_and_asks_nothing(asked):
     count = len(asked.questions)
     asked.answer(GO)
     assert (asked.drive(1, objects=False), len(asked.questions)) == ({0}, count)
-    assert asked.approach.lacking == "no recent objects"
+    assert asked.pilot.lacking == "no recent objects"
 
 
 def test_in_shadow_mode_the_person_decides():
     (rig := Rig(mode="shadow")).drive(0.35)
-    assert rig.told == [(1, Result.ONGOING, Chooser.PERSON)]
+    assert (len(rig.questions), rig.crossing.going) == (3, False)
     rig.car.override = 8
     rig.drive(8)
     assert rig.told[-1] == (GO, Result.SUCCESS, Chooser.PERSON)
     assert set(rig.commands) == {None}
-    assert not any(question.recorded for question in rig.questions)
+    rig.until(lambda: rig.clips)
+    assert not any(step.decision for step in rig.clips[0].steps)
 
 
 def test_once_a_person_has_driven_off_nothing_is_commanded(asked):
@@ -109,7 +117,7 @@ def test_a_stop_away_from_a_junction_is_left_alone():
 def test_a_path_that_is_of_no_use_is_named(path, cause):
     assert (rig := Rig(path=path)).drive(0.5) == {0}
     assert rig.questions == []
-    assert cause in rig.approach.lacking
+    assert cause in rig.pilot.lacking
 
 
 def test_a_vehicle_beside_a_dense_path_is_not_taken_to_turn_sideways():
@@ -122,7 +130,7 @@ def test_a_vehicle_beside_a_dense_path_is_not_taken_to_turn_sideways():
 def test_creeping_and_rolling_are_waiting(speed):
     rig = Rig(mode="shadow", speed=speed, override=speed, things=[crossing_car(16, 5)])
     rig.drive(6)
-    assert {told[0] for told in rig.told} == {1}
+    assert rig.told == []
     rig.car.override = 8
     rig.drive(8)
     (moments,) = rig.waits
@@ -142,7 +150,7 @@ def test_a_new_danger_withdraws_a_go_and_it_goes_again_once_that_has_passed(dang
     rig = under_way(0.1, things=[danger])
     rig.until(lambda: rig.command == 0, 0.5)
     rig.until(lambda: rig.car.speed == 0, 1)
-    assert (rig.command, rig.approach.counts["withdrawals"]) == (0, 1)
+    assert (rig.command, rig.pilot.counts["withdrawals"]) == (0, 1)
     assert CROSSED not in rig.told
     danger.until = rig.car.time
     rig.until(lambda: CROSSED in rig.told)
@@ -153,7 +161,17 @@ def test_a_go_that_the_driver_did_not_shield_is_not_commanded(asked):
     asked.drive(0.4)
     asked.answer(GO)
     assert {asked.command, *asked.drive(0.1)} == {0}
-    assert asked.told[-1] == (1, Result.ONGOING, Chooser.SHIELD)
+    assert asked.crossing.decision.shielded
+
+
+def test_a_final_go_is_checked_until_the_end(asked):
+    asked.answer(GO)
+    count = len(asked.questions)
+    asked.until(lambda: asked.car.x > 2)
+    assert len(asked.questions) == count
+    asked.car.things = [Thing(18 + 0j, **PEDESTRIAN)]
+    asked.until(lambda: asked.command == 0, 0.15)
+    assert len(asked.questions) > count
 
 
 def test_it_does_not_brake_into_the_way_of_a_car_that_it_can_just_clear():
@@ -244,7 +262,7 @@ def test_one_bad_odometry_message_changes_nothing(changes):
     rig = under_way(6)
     rig.drive(0.05, changes=changes)
     assert finishes(rig)
-    rig.drive(2)
+    rig.drive(3.5)
     assert len(rig.waits) == 1
 
 
@@ -257,10 +275,12 @@ def test_one_bad_odometry_message_changes_nothing(changes):
 )
 def test_odometry_that_contradicts_itself_is_named_and_never_leads_to_go(changes, cause):
     rig = Rig(speed=6, override=6, answers=False)
+    rig.requested = False
     rig.drive(2, changes=changes)
-    rig.car.override, rig.answers = None, True
-    assert rig.drive(5, changes=changes) == {0}
-    assert cause in rig.approach.lacking
+    rig.car.override, rig.answers, rig.requested = None, True, True
+    assert max(rig.drive(5, changes=changes)) <= 6
+    assert (rig.command, rig.car.speed, rig.crossing.has_set_off) == (0, 0, False)
+    assert cause in rig.pilot.lacking
     rig.car.override = 6
     rig.drive(4)
     rig.car.override = None
@@ -284,11 +304,11 @@ def test_a_collision_holds_until_it_is_cleared(seen_coming):
         rig.car.things = [crossing_car(x + 3, now + 0.5, until=now + 1)]
     else:
         rig.car.things, rig.car.speed = [Thing(x + 2 + 2j, ACROSS, until=now + 1)], 0
-    rig.until(lambda: rig.approach.machine.phase is Phase.COLLIDED, 1)
+    rig.until(lambda: rig.crossing.phase is Phase.COLLIDED, 1)
     asked = len(rig.questions)
     assert (rig.drive(10), len(rig.questions)) == ({0}, asked)
-    assert rig.told[-1] == (GO, Result.COLLISION, Chooser.DRIVER)
-    rig.approach.machine.clear()
+    assert rig.told[-1][1] is Result.COLLISION
+    rig.crossing.clear()
     assert 8 in rig.drive(1)
 
 
@@ -324,9 +344,9 @@ def test_an_object_that_one_message_lacks_is_still_there():
 def test_a_wait_in_a_queue_is_no_experience():
     rig = Rig(things=[Thing(7 + 0j, acceleration=2, at=3)])
     assert rig.drive(3) == {0}
-    assert not any(question.recorded for question in rig.questions)
     rig.until(lambda: rig.waits)
-    assert (rig.waits, rig.approach.counts["queues"]) == ([[]], 1)
+    assert rig.lessons[0].transitions is None
+    assert (rig.waits, rig.pilot.counts["queues"]) == ([[]], 1)
 
 
 @pytest.mark.parametrize(("real", "goes"), [(2.6, True), (1.0, False), (0.7, False)])
@@ -346,7 +366,7 @@ def test_the_launch_is_measured_and_until_then_a_sluggish_one_is_reckoned_with(r
 
     rig = Rig(acceleration=real)
     assert [goes_before_a_car_in_5_s() for _ in range(4)] == [False] * 3 + [goes]
-    accelerations = [launch.acceleration for launch in rig.approach.monitor.launches.expected]
+    accelerations = [launch.acceleration for launch in rig.pilot.launches.expected]
     assert 0.85 * real < min(accelerations) < real < max(accelerations) < 1.15 * real
 
 
@@ -363,15 +383,18 @@ def test_a_false_alarm_in_the_junction_does_not_leave_it_standing_there():
     rig.car.things = [Thing(complex(rig.car.x + 12), until=rig.car.time + 0.1)]
     assert rig.drive(1) == {0, 8}
     rig.until(lambda: rig.command is None)
-    assert (rig.car.x > 29.5, rig.told) == (True, [])
+    assert (rig.car.x > 29.5, rig.told) == (True, [CROSSED])
 
 
-@pytest.mark.parametrize("step", [-5, -0.6, 2.5])
-def test_a_step_of_the_clock_does_not_stop_it_in_the_junction(step):
+@pytest.mark.parametrize("step", [-5, -0.6, 0.3, 1.9, 2.5])
+def test_through_a_step_of_the_clock_it_goes_on_and_learns_nothing(step):
     rig = under_way(6)
     rig.car.time += step
-    rig.until(lambda: rig.command != 8)
-    assert (29.5 < rig.car.x < 31, rig.told) == (True, [])
+    assert finishes(rig)
+    assert rig.car.x < 31
+    rig.requested = False
+    rig.drive(4)
+    assert (rig.lessons, rig.pilot.counts["broken_crossings"]) == ([], 1)
 
 
 @pytest.mark.parametrize("kind", [AUTOWARE, VISION])
@@ -385,7 +408,7 @@ def test_noise_about_what_stands_beside_the_road_seldom_ends_a_go(kind):
         rig.drive(1.6)
         rig.requested = True
         rig.until(lambda: rig.car.x > 29.5)
-        return rig.approach.counts["withdrawals"] > 0
+        return rig.pilot.counts["withdrawals"] > 0
 
     assert sum(map(is_withdrawn, range(8))) <= 3
 
@@ -404,7 +427,7 @@ def test_an_impact_is_a_collision_though_the_bodies_hardly_overlap():
     rig.car.speed, rig.car.override = 0, 0
     rig.drive(0.5)
     rig.car.override = None
-    assert (rig.drive(3), rig.approach.machine.phase) == ({0}, Phase.COLLIDED)
+    assert (rig.drive(3), rig.crossing.phase) == ({0}, Phase.COLLIDED)
 
 
 def test_a_hit_while_it_stands_in_the_junction_without_a_request_is_a_collision():
@@ -413,7 +436,7 @@ def test_a_hit_while_it_stands_in_the_junction_without_a_request_is_a_collision(
     rig.drive(3)
     rig.car.things = [crossing_car(rig.car.x, rig.car.time + 1)]
     rig.drive(2)
-    assert rig.approach.machine.phase is Phase.COLLIDED
+    assert rig.crossing.phase is Phase.COLLIDED
 
 
 @pytest.mark.parametrize("room", [-0.05, 0.3])
@@ -422,7 +445,7 @@ def test_a_ghost_at_the_bumper_is_no_collision(room):
     ahead = rig.car.x + 2.5 + 0.25 + 0.7 + room
     rig.car.things = [Thing(complex(ahead), **PEDESTRIAN, until=rig.car.time + 0.2)]
     rig.until(lambda: rig.car.x > 29.5)
-    assert not rig.approach.counts["collisions"]
+    assert not rig.pilot.counts["collisions"]
 
 
 def test_a_person_just_before_a_small_vehicle_is_not_its_reflection():
