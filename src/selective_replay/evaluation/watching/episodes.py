@@ -9,7 +9,7 @@ from selective_replay.agent.agent import Policy
 from selective_replay.crossing.actions import BRAKE, Decision, Result, Verdict, action_name
 from selective_replay.errors import InputError
 from selective_replay.evaluation.evaluate import Episode, Failures, agent_for
-from selective_replay.evaluation.watching.captions import carried_out
+from selective_replay.evaluation.watching.captions import carried_out, headline
 from selective_replay.scene.footprints import ego_box, penetration
 from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed
@@ -39,6 +39,13 @@ class Frame(NamedTuple):
     def state(self) -> str:
         """The action's name, or how the episode ended."""
         return self.result.name.lower() if self.ended else action_name(self.decision.action)
+
+    @property
+    def headline(self) -> str:
+        if not self.ended:
+            return headline(self.decision)
+        hit = self.decision.cause
+        return self.state + ("" if hit is None else f" with object {hit}")
 
     @property
     def path(self) -> np.ndarray:

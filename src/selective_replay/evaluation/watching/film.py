@@ -11,7 +11,6 @@ from selective_replay.crossing.actions import STEP_SECONDS
 from selective_replay.evaluation.watching.captions import (
     deciding_object,
     explanation,
-    headline,
     values_of,
 )
 from selective_replay.evaluation.watching.episodes import Frame
@@ -28,7 +27,7 @@ SPEED_UP = 2
 END_MILLISECONDS = 900
 GROUND, PAVEMENT, ROAD, MARKING, OTHERS = "#f3f3ef", "#dcdcd6", "#5b5f66", "#8d9199", "#f0e442"
 PEOPLE, CAUSE = "#ff7ad9", "#e4002b"
-RING = 5
+RING = 8
 """Pixels between the deciding object and the ring that marks it."""
 SMALLEST = 1.0
 """Metres. A pedestrian of the true size would be two pixels."""
@@ -134,7 +133,9 @@ class Film:
             draw.line(line, ROAD if lane.allows(CARS) else PAVEMENT, width - FINE, "curve")
         for node in network.getNodes():
             if len(node.getShape()) > 3:
-                draw.polygon(self._pixels(np.array(node.getShape()) @ (1, 1j)), ROAD)
+                corners = self._pixels(np.array(node.getShape()) @ (1, 1j))
+                draw.polygon(corners, ROAD)
+                draw.line([*corners, corners[0]], ROAD, 2 * FINE)  # Over the seams with its lanes.
         for lane in ElementTree.parse(file).iterfind("edge[@function='crossing']/lane"):
             ends = np.array([each.split(",") for each in lane.attrib["shape"].split()], float) @ (
                 1,
@@ -154,8 +155,8 @@ class Film:
         box(0, WIDTH, HEIGHT, HEIGHT + BAR, "white")
         rows, decision = (HEIGHT + 13, HEIGHT + 31), frame.decision
         moment = f"{frame.task[:16]}   {frame.seconds:.1f} s   {frame.scene.ego.speed:.1f} m/s"
-        text(12, rows[0], f"{moment}   {frame.state if frame.ended else headline(decision)}")
-        text(12, rows[1], explanation(decision))
+        text(12, rows[0], f"{moment}   {frame.headline}")
+        text(12, rows[1], "" if frame.ended else explanation(decision))
         if not (values := values_of(decision)):
             return
         zero, unit = WIDTH - 110, 50 / max(1, *map(abs, values))

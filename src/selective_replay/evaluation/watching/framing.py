@@ -51,7 +51,8 @@ def _others(frames: Sequence[Frame], path: np.ndarray) -> np.ndarray:
     seen = Objects.joined([frame.scene.objects for frame in frames])
     times = np.repeat([each.seconds for each in frames], [f.scene.objects.size for f in frames])
     near = _distances(seen.position, path) < NEAR
-    coming = np.zeros(seen.size, bool)
+    hit = frames[-1].decision.cause
+    coming = np.zeros(seen.size, bool) if hit is None else seen.id == hit
     for passer in np.unique(seen.id[near]):
         own = seen.id == passer
         passes = times[own & near].min()

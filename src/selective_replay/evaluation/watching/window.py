@@ -29,7 +29,7 @@ class Window:
             sumo.polygon.setShape(
                 "cause", _shape(cause.position[0] + (cause.reach[0] + 1) * CIRCLE)
             )
-        lines = [frame.state] if frame.ended else caption_lines(frame.decision)
+        lines = [frame.headline] if frame.ended else caption_lines(frame.decision)
         sumo.poi.setType("caption", "; ".join(lines))
         if frame.ended:
             time.sleep(END_SECONDS)
