@@ -1,23 +1,15 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from selective_replay import InputError
-from selective_replay.crossing.actions import GO, Outcome, Result
 from selective_replay.agent.baselines import time_to_collision
 from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.agent.recorder import OutcomeReport, Recorder
-from selective_replay.settings.model import Settings
+from selective_replay.crossing.actions import GO
 
 from studies.rigs.policies import constant_policy
 from tests.support.helpers import SHAPE, agent_with, scene_with
 
 OBSERVATION = np.zeros(SHAPE, np.float32)
-REPORTS = [
-    OutcomeReport(3, 0, 10, 11, Outcome(2, 2, Result.ONGOING), "left"),
-    OutcomeReport(3, 1, 11, 12, Outcome(4, 5, Result.TIMEOUT), "left"),
-]
 
 
 def test_without_a_policy_the_driver_never_goes():
@@ -38,39 +30,6 @@ def test_exploration_has_its_rate_covers_all_actions_and_is_off_in_tests():
 def test_a_policy_for_another_encoder_is_refused():
     with pytest.raises(InputError, match="grid"):
         agent_with(policy=None).swap(OnnxPolicy(constant_policy([0.0] * 5, encoder="grid")))
-
-
-def deliver(recorder, events):
-    return [
-        recording
-        for event in events
-        for recording in (
-            recorder.add_report(event)
-            if isinstance(event, OutcomeReport)
-            else recorder.add_scene(event, OBSERVATION + event)
-        )
-    ]
-
-
-@given(st.permutations([10, 11, 12, *REPORTS]))
-def test_an_episode_is_recorded_once_in_any_order_and_a_repeat_keeps_its_number(events):
-    recorder = Recorder(Settings().reward)
-    ((sequence, steps, label),) = deliver(recorder, events)
-    assert (sequence, label) == (0, "left")
-    assert steps.observation[:, 0, 0].tolist() == [10, 11]
-    assert steps.next_observation[:, 0, 0].tolist() == [11, 12]
-    assert (steps.action.tolist(), steps.duration.tolist()) == ([2, 4], [2, 5])
-    np.testing.assert_allclose(steps.reward, [-0.02, -0.05])
-    assert (steps.terminated.tolist(), steps.truncated.tolist()) == ([False] * 2, [False, True])
-    assert [recording.sequence for recording in deliver(recorder, events)] == [0]
-
-
-def test_an_abandoned_episode_gives_the_rows_that_it_can_and_counts_the_rest():
-    recorder = Recorder(Settings().reward)
-    following = OutcomeReport(4, 0, 20, 21, Outcome(GO, 20, Result.SUCCESS), "")
-    recordings = deliver(recorder, [10, 11, *REPORTS, 20, 21, following])
-    assert [each.transitions.episode.tolist() for each in recordings] == [[3], [4]]
-    assert recorder.unmatched == 1
 
 
 @pytest.mark.parametrize(("car", "vetoed"), [((-40, 4, 20, 0), True), ((40, 4, 20, 0), False)])

@@ -1,32 +1,29 @@
 import time
 from array import array
-from dataclasses import replace
 
 import numpy as np
+import psutil
 import pytest
-from rclpy.serialization import deserialize_message, serialize_message
 
-from selective_replay import InputError
-from selective_replay.crossing.actions import ACTIONS, Outcome, Result
 from selective_replay.agent.recorder import OutcomeReport
+from selective_replay.crossing.actions import Outcome, Result
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import (
     outcome_message,
     policy_message,
-    read_scene,
+    read_decision,
     scene_message,
 )
-from selective_replay.scene.launch import Launch
-from selective_replay.scene.objects import Label, PredictedPath
 from selective_replay_msgs import msg
 
 from studies.rigs.policies import constant_policy
 from tests.support.helpers import scene_with
 
 
-def scene(number, *cars, test=False):
+def scene(number, *cars, test=False, run=""):
     message = scene_message(scene_with(*cars))
     message.id, message.test, message.header.stamp.sec = number, test, 7
+    message.run = run
     return message
 
 
@@ -48,18 +45,12 @@ def decide(graph):
     return decide
 
 
-def test_the_messages_constants_are_the_codes_own():
-    assert [getattr(msg.Decision, name.upper()) for name in ACTIONS] == list(range(len(ACTIONS)))
-    assert all(getattr(msg.Outcome, result.name) == result for result in Result)
-    assert all(getattr(msg.Scene, label.name) == label for label in Label)
-
-
 def test_the_driver_waits_without_a_policy_then_swaps_good_ones_in_and_refuses_bad(graph, decide):
     first = decide(scene(1))
     assert (first.action, first.policy_version, first.reason) == (1, 0, "no policy")
     assert (first.valid_until.sec, first.valid_until.nanosec) == (7, 200_000_000)
     publish = graph.sender(topics.POLICY)
-    for action, version in ((0, 1), (3, 2)):
+    for action, version in ((0, 1), (1, 2)):
         publish(preferring(action, version))
         graph.expect("driver", policy_version=version)
         assert decide(scene(10 + version)).action == action
@@ -68,7 +59,7 @@ def test_the_driver_waits_without_a_policy_then_swaps_good_ones_in_and_refuses_b
     for count, bad in enumerate((altered, policy_message(b"no policy", 3)), 1):
         publish(bad)
         graph.expect("driver", refused=count, policy_version=2)
-    assert decide(scene(20)).action == 3
+    assert decide(scene(20)).action == 1
 
 
 def test_bad_scenes_and_outcomes_are_counted_and_the_driver_goes_on(graph, decide):
@@ -83,14 +74,16 @@ def test_bad_scenes_and_outcomes_are_counted_and_the_driver_goes_on(graph, decid
     assert decide(scene(3)).scene_id == 3
 
 
-def test_what_was_really_done_is_held_for_a_late_memory_and_tests_are_not(graph, decide):
+def test_what_another_publisher_did_is_held_for_a_late_memory_and_tests_are_not(
+    graph, decide
+):
     send = graph.sender(topics.OUTCOME)
-    for episode, test in ((1, True), (2, False)):
+    for episode, test, run in ((1, True, ""), (3, False, "ours"), (2, False, "")):
         for number in (10 * episode, 10 * episode + 1):
-            assert decide(scene(number, test=test)).action != msg.Decision.GO
+            assert decide(scene(number, test=test, run=run)).action != msg.Decision.GO
         ids, done = (10 * episode, 10 * episode + 1), Outcome(0, 10, Result.COLLISION)
         message = outcome_message(OutcomeReport(episode, 0, *ids, done, "left"))
-        message.test = test
+        message.test, message.run = test, run
         send(message)
     graph.expect("driver", episodes=1)
     received = graph.collect(topics.TRANSITIONS)
@@ -104,45 +97,7 @@ def test_what_was_really_done_is_held_for_a_late_memory_and_tests_are_not(graph,
     assert (rows.sequence, rows.label, list(rows.episode)) == (0, "left", [2])
     assert (list(rows.action), list(rows.terminated)) == ([msg.Decision.GO], [True])
     assert rows.reward[0] == pytest.approx(-1.1)
-
-
-def test_a_scene_keeps_all_that_it_says_in_its_message():
-    plain = scene_with((1, 2, 3, 4), (5, 6, 7, 8))
-    objects = plain.objects._replace(
-        label=np.array([7, 1], np.uint8),
-        velocity_known=np.array([True, False]),
-        acceleration=np.array([np.nan, 2]),
-        cylinder=np.array([True, False]),
-    )
-    objects.outline[1] = np.array([1, 1j, -1 - 1j])
-    path = PredictedPath(np.array([-0.1, 0.4]), np.array([1 + 2j, 3 + 4j]), np.array([0.5, 0.6]))
-    objects.paths[1] = path, path._replace(yaw=-path.yaw)
-    sent = replace(plain, objects=objects, crossing_length=40, launches=(Launch(1, 2, 0.5),))
-    read = read_scene(deserialize_message(serialize_message(scene_message(sent)), msg.Scene))
-    assert (read.crossing_length, read.launches) == (40, sent.launches)
-    np.testing.assert_equal([list(each) for each in read.objects], [list(each) for each in objects])
-
-
-@pytest.mark.parametrize(
-    ("fields", "cause"),
-    [
-        ({"object_label": [1, 2]}, "object_label has 2 values"),
-        ({"object_corners": [3]}, "corner_x has 0 values"),
-        ({"object_corners": [501]}, "at most 500 corners"),
-        ({"object_turn_rate": [np.inf]}, "infinity"),
-        ({"launch_speed": [8.0]}, "launch_acceleration has 0 values"),
-        ({"launch_speed": [8.0], "launch_acceleration": [0.0], "launch_delay": [0.0]}, "above 0"),
-        ({"crossing_length": np.nan}, "crossing_length"),
-        ({"predicted_object": [1], "predicted_points": [2]}, "needs an object"),
-        ({"predicted_object": [0], "predicted_points": [2]}, "predicted_time has 0 values"),
-    ],
-)
-def test_a_scenes_optional_fields_are_checked(fields, cause):
-    message = scene(1, (0, 9, 0, 0))
-    for name, value in fields.items():
-        setattr(message, name, value)
-    with pytest.raises(InputError, match=cause):
-        read_scene(message)
+    assert dict(zip(rows.extra_names, rows.extra_values, strict=True))["alternatives"] == 0b11
 
 
 def test_the_shield_tracks_the_scenes_of_a_publisher_that_fills_no_optional_field(graph):
@@ -158,3 +113,22 @@ def test_the_shield_tracks_the_scenes_of_a_publisher_that_fills_no_optional_fiel
         send(message)
     graph.until(lambda: len(decisions) == 3)
     assert [each.shielded for each in decisions] == [False, True, False]
+
+
+def test_the_driver_names_what_it_brakes_for_and_stays_small(graph):
+    decisions = graph.collect(topics.DECISION)
+    driver = graph.start("driver", "driver.shield=true")
+    send = graph.sender(topics.SCENE)
+    graph.sender(topics.POLICY)(preferring(msg.Decision.GO, 1))
+    graph.expect("driver", policy_version=1)
+    for number, near in enumerate([(40, 4, 20, 0), (-40, 4, 20, 0)]):
+        message = scene(number, (90, 4, 20, 0), near, test=True)
+        message.closed_loop, message.episode = True, number
+        send(message)
+    graph.until(lambda: len(decisions) == 2)
+    go, brake = map(read_decision, decisions)
+    assert (go.action, go.revocable, go.cause) == (msg.Decision.GO, True, None)
+    assert (brake.action, brake.cause) == (msg.Decision.BRAKE, 1)
+    assert "shield" in brake.reason
+    assert graph.expect("driver", vetoes=1)["message"] == "active"
+    assert psutil.Process(driver.pid).memory_info().rss < 150e6

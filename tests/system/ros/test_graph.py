@@ -1,9 +1,11 @@
 import json
+import signal
 
 import pytest
 
 from selective_replay.ros import topics
-from selective_replay.ros.processes.graph import NODES
+from selective_replay.ros.markers import MARKERS
+from selective_replay.ros.processes.graph import LEARNING_NODES, NODES
 
 from tests.support.helpers import SHORT_RUN, call_json
 
@@ -63,6 +65,34 @@ def test_the_run_goes_on_when_a_repeat_brings_a_restarted_memory_to_its_old_coun
     graph.until(lambda: status[-1].lost_messages)
     assert graph.change("learner", "activate")
     graph.until(lambda: status[-1].episodes > 1, 30)
+
+
+@pytest.mark.parametrize(
+    "settings", [("sim.approach=30", "driver.shield=true"), ("driver.encoder=objects",)]
+)
+def test_up_and_train_give_the_same_policy_and_no_test_passes_through_dds(graph, settings):
+    settings = *SHORT_RUN, "curriculum.episodes=6", "learner.warm_up=5", *settings
+    scenes = graph.collect(topics.SCENE)
+    nodes = {name: graph.start(name, *settings) for name in NODES}
+    summary = finish(graph, nodes["sumo_bridge"])
+    assert summary == call_json("train", *settings, "--out", graph.folder / "train")
+    nodes["learner"].terminate()
+    assert nodes["learner"].wait(30) == 0
+    assert summary["policy_version"] > 1
+    assert len({(graph.folder / out / "policy.onnx").read_bytes() for out in ("run", "train")}) == 1
+    assert len({scene.id for scene in scenes if not scene.step}) in range(1, 12 + 1)
+
+
+def test_a_test_in_real_time_holds_up_neither_the_diagnostics_nor_ctrl_c(graph):
+    markers, diagnostics = graph.collect(MARKERS), graph.collect(topics.DIAGNOSTICS)
+    slowly = *SHORT_RUN, "sim.speed=0.1", "sim.approach=30"  # A test takes over a minute.
+    *_, bridge = (graph.start(name, *slowly) for name in (*LEARNING_NODES, "sumo_bridge"))
+    graph.until(lambda: markers)
+    diagnostics.clear()
+    graph.until(lambda: sum(e.status[0].name == "/sumo_bridge" for e in diagnostics) > 1, 30)
+    bridge.send_signal(signal.SIGINT)
+    assert bridge.wait(30) == 0
+    assert "Traceback" not in graph.log("sumo_bridge").read_text()
 
 
 def test_a_bridge_alone_says_what_it_waits_for_and_gives_up(graph):

@@ -4,16 +4,20 @@ from array import array
 import numpy as np
 from rclpy.qos import qos_profile_sensor_data
 
+from selective_replay.memory.transitions import Transitions
 from selective_replay.persistence.disk import Disk
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import read_sample, transitions_message
 from selective_replay.run.folder import RunFolder
 from selective_replay.settings.loading import load_settings
+from selective_replay.settings.spaces import driving_space
 from selective_replay.training.replay_service import ReplayService
 from selective_replay_msgs import msg, srv
 
 from studies.kills import saved_rows
-from tests.support.helpers import SHAPE, episode_steps
+from tests.support.helpers import episode_steps
+
+OBJECTS = "driver.encoder=objects"
 
 
 def rows(source, sequence, steps=None, **changes):
@@ -28,7 +32,7 @@ def sample(graph, **request):
 
 
 def test_the_memory_refuses_bad_messages_counts_gaps_and_applies_a_retry_once(graph):
-    graph.start("replay_memory", "learner.n_step=1")
+    graph.start("replay_memory", OBJECTS, "learner.n_step=1")
     send = graph.sender(topics.TRANSITIONS)
     assert "empty" in sample(graph, batch_size=4, batches=1).error
     bad = [
@@ -48,12 +52,40 @@ def test_the_memory_refuses_bad_messages_counts_gaps_and_applies_a_retry_once(gr
     graph.expect("replay_memory", refused=1 + len(bad), **counts)
 
     reply = sample(graph, batch_size=60, batches=1000, token=5)
-    batches = read_sample(reply, 60, SHAPE, 5)
+    batches = read_sample(reply, 60, driving_space("objects"))
     assert len(batches) == 4
     assert set(batches[0].reward) == {1, 2, 3}
     assert sample(graph, batch_size=60, batches=1000, token=5) == reply
     assert sample(graph, batch_size=60, batches=1000, token=6) != reply
     assert "4,096" in sample(graph, batch_size=10**9, batches=1).error
+
+
+def test_the_learner_gets_the_alternatives_and_weights_that_the_memory_draws(graph, tmp_path):
+    space = (settings := load_settings(None, [])).space
+    steps = Transitions.joined(
+        Transitions.one(
+            observation=np.full(space.shape, number / 10),
+            action=0,
+            reward=1 if number else -1,
+            next_observation=np.empty(0),
+            terminated=True,
+            alternatives=235 + number,
+        )
+        for number in range(21)
+    )
+    graph.start("replay_memory")
+    send = graph.sender(topics.TRANSITIONS)
+    bad = transitions_message("a", 0, steps, 4)
+    bad.extra_values[0] = 256
+    for message in (bad, transitions_message("a", 0, steps, 4)):
+        send(message)
+    assert "alternatives" in graph.expect("replay_memory", refused=1, transitions=21)["message"]
+    (batch,) = read_sample(sample(graph, batch_size=32, batches=1), 32, space)
+    (local := ReplayService(settings, tmp_path / "memory.db")).add("a", steps)
+    drawn = local.memory.sample(32)
+    assert len(set(drawn.weight)) > 1
+    for name in ("observation", "next_observation", "alternatives", "weight"):
+        np.testing.assert_array_equal(getattr(batch, name), getattr(drawn, name), strict=True)
 
 
 def test_a_lone_node_goes_on_with_the_strategy_in_its_default_folder(graph, monkeypatch):
@@ -77,7 +109,7 @@ def test_a_best_effort_publisher_is_named_in_diagnostics(graph):
 
 
 def test_saving_and_expiry_go_on_without_a_clock_and_a_kill_doubles_nothing(graph):
-    settings = "use_sim_time=true", "run.save_every=0.2", "memory.unfinished_seconds=0.2"
+    settings = OBJECTS, "use_sim_time=true", "run.save_every=0.2", "memory.unfinished_seconds=0.2"
     node = graph.start("replay_memory", *settings)
     send, unfinished = graph.sender(topics.TRANSITIONS), episode_steps(3, ending=None)
     graph.expect("replay_memory", state="active")

@@ -1,5 +1,6 @@
 """Nodes that are not ours: another robot, and RViz's side of the markers."""
 
+import re
 import sys
 
 from selective_replay.ros import topics
@@ -24,19 +25,25 @@ def test_another_robot_learns_with_the_memory_and_the_learner_alone(graph):
     graph.expect("replay_memory", refused=0, lost_messages=0)
 
 
-def test_markers_follow_the_ego_through_its_crossing(graph):
+def test_markers_follow_the_ego_and_mark_what_it_brakes_for(graph):
     arrays = graph.collect(MARKERS)
     for name in NODES:
-        graph.start(name, *SHORT_RUN, "sim.speed=10")
+        graph.start(name, *SHORT_RUN, "sim.speed=20", "evaluation.interim_episodes=0")
 
-    def crossing():
+    def newest_with(wanted):
         latest = {marker.ns: marker for marker in arrays[-1].markers} if arrays else {}
-        return latest if "objects" in latest and latest["ego"].pose.position.y > -4 else None
+        return latest if "objects" in latest and wanted(latest) else None
 
-    markers = graph.until(crossing)
-    assert markers["decision"].text.startswith("go\ngoing ")
+    def crossing(markers):
+        return markers["ego"].pose.position.y > -4 and markers["decision"].text.startswith("go, ")
+
+    markers = graph.until(lambda: newest_with(crossing))
     assert (len(markers["path"].points), markers["objects"].scale.x) == (16, 5)
     assert {marker.header.frame_id for marker in markers.values()} == {"map"}
+
+    held = graph.until(lambda: newest_with(lambda markers: "cause" in markers))
+    assert re.fullmatch(r"(brake|creep), risk of going .+%\n.+: object \d+", held["decision"].text)
+    assert held["cause"].pose in [each.pose for each in arrays[-1].markers if each.ns == "objects"]
 
 
 def test_a_learner_that_hears_the_memories_of_two_runs_ends_and_says_so(graph):
