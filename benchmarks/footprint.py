@@ -7,17 +7,17 @@ from collections.abc import Iterator
 import psutil
 
 from selective_replay.crossing.actions import ACTIONS
-from selective_replay.agent.encoders import ENCODERS
 from selective_replay.memory.strategies import STRATEGIES
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import policy_message
+from selective_replay.settings.spaces import driving_space
 
 from benchmarks.measuring import Row
 from studies.rigs.policies import constant_policy
 from studies.rigs.probe import ENCODER, MESSAGE_ROWS, Feeder, Probe
 
 BUDGET = 32 * 2**20
-SHAPE = ENCODERS["objects"].shape
+SHAPE = driving_space("objects").shape
 SAVE_EVERY = 2
 
 
@@ -26,7 +26,7 @@ def resident(process: psutil.Process) -> int:
 
 
 def budgets() -> Iterator[Row]:
-    policy = policy_message(constant_policy([0.0] * len(ACTIONS)), 1)
+    policy = policy_message(constant_policy([0.0] * len(ACTIONS), encoder="objects"), 1)
     rows = BUDGET // (2 * math.prod(SHAPE))
     for strategy in STRATEGIES:
         with Probe() as probe:

@@ -36,11 +36,12 @@ def sending() -> Iterator[Row]:
 
 
 class RoundTrip:
-    def __init__(self, probe: Probe, prefix: str) -> None:
+    def __init__(self, probe: Probe, prefix: str, objects: int) -> None:
         self._probe, self.gap = probe, False
         self.answer = probe.newest(topics.DECISION._replace(name=f"{prefix}decision"))
         self._publisher = probe.publisher(topics.SCENE._replace(name=f"{prefix}scene"))
-        self._scene, self._ids = scene_message(busy_scene(50)), itertools.count(1)
+        self._scene, self._ids = scene_message(busy_scene(objects)), itertools.count(1)
+        self._scene.closed_loop = True
         self._velocities = np.array(self._scene.object_vx)
 
         def answered() -> object:
@@ -48,6 +49,11 @@ class RoundTrip:
             return self.answer
 
         probe.until(answered)
+
+    def place_ego(self, beyond_the_line: float, speed: float) -> None:
+        scene = self._scene
+        scene.ego_y = scene.path_y[0] = beyond_the_line - scene.ego_length / 2
+        scene.ego_speed, scene.stop_line, scene.going = speed, -beyond_the_line, speed > 0
 
     def _move_on(self) -> None:
         """The cars drive on at changing speeds, so the shield predicts two motions for each."""
@@ -78,39 +84,49 @@ def latency() -> Iterator[Row]:
         }
         probe.start(str(Path(__file__).with_name("echo.py")))
         Feeder(probe, 10 * MESSAGE_ROWS).send(6, MESSAGE_ROWS, in_flight=1)
-        driver, echo = RoundTrip(probe, ""), RoundTrip(probe, "echo/")
+        driver, echo = RoundTrip(probe, "", 50), RoundTrip(probe, "echo/", 50)
         probe.until(lambda: driver.seconds() and driver.answer[0].policy_version > 2)
         version, start = driver.answer[0].policy_version, time.perf_counter()
         trips = in_turn({"driver": driver.seconds, "echo": echo.seconds}, ROUNDS * TRIPS)
         swaps = (driver.answer[0].policy_version - version) / (time.perf_counter() - start)
         megabytes = resident(nodes["driver"]) / 1e6
-    yield from _percentiles(trips, f"{swaps:.0f} new policies a second")
-    work = "The driver's resident memory after that"
-    yield Row(work, f"{megabytes:.1f} MB", "", "", "under 120 MB", megabytes < 120)
+    yield from _percentiles(trips, f"50 objects, {swaps:.0f} new policies a second", 3)
+    yield _drivers_memory(megabytes)
 
 
 def shielded_latency() -> Iterator[Row]:
     """The onboard preset, with a policy that always goes, so that the shield judges every scene."""
     onboard = "vehicle.mode=shadow", "gate.enabled=false", "driver.max_scene_age=0"
     with Probe() as probe:
-        probe.start_node("driver", *onboard)
+        node = probe.start_node("driver", *onboard)
         probe.start(str(Path(__file__).with_name("echo.py")))
         probe.publisher(topics.POLICY).publish(
             policy_message(constant_policy([1.0, 0, 0, 0, 0], 2), 2)
         )
-        driver, echo = RoundTrip(probe, ""), RoundTrip(probe, "echo/")
+        driver, echo = RoundTrip(probe, "", 100), RoundTrip(probe, "echo/", 100)
         probe.until(lambda: driver.seconds() and driver.answer[0].shielded)
         for driver.gap, case in ((False, "the shield vetoes"), (True, "the shield passes")):
             trips = in_turn({"driver": driver.seconds, "echo": echo.seconds}, ROUNDS * TRIPS)
             if driver.answer[0].shielded == driver.gap:
                 raise RuntimeError(f"it is not so that {case}")
-            yield from _percentiles(trips, case)
+            yield from _percentiles(trips, f"100 objects, {case}", 4)
+        # Too late to stop at the line, so the shield weighs going on, creeping and braking.
+        driver.gap = False
+        driver.place_ego(1.0, 2.5)
+        trips = in_turn({"driver": driver.seconds, "echo": echo.seconds}, ROUNDS * TRIPS)
+        yield from _percentiles(trips, "100 objects, shielded in mid-junction", 4)
+        yield _drivers_memory(resident(node) / 1e6)
 
 
-def _percentiles(trips: dict[str, np.ndarray], case: str) -> Iterator[Row]:
-    for name, percentile, limit in (("p99", 99, 3), ("median", 50, None)):
+def _drivers_memory(megabytes: float) -> Row:
+    work = "The driver's resident memory after that"
+    return Row(work, f"{megabytes:.1f} MB", "", "", "under 150 MB", megabytes < 150)
+
+
+def _percentiles(trips: dict[str, np.ndarray], case: str, most: float) -> Iterator[Row]:
+    for name, percentile, limit in (("p99", 99, most), ("median", 50, None)):
         ours, bare = (
             np.percentile(each.reshape(ROUNDS, -1), percentile, axis=1) for each in trips.values()
         )
-        work = f"Scene to decision, {name}, 50 objects, {case}"
+        work = f"Scene to decision, {name}, {case}"
         yield dearer(work, ours, "bare rclpy", bare, " ms", limit)

@@ -16,11 +16,11 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 
 from selective_replay.crossing.actions import ACTIONS
-from selective_replay.agent.encoders import ENCODERS
 from selective_replay.memory.transitions import Transitions
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import transitions_message
 from selective_replay.ros.processes.supervisor import claim_domain
+from selective_replay.settings.spaces import driving_space
 
 from studies.rigs.loopback import stay_on_this_host
 
@@ -81,7 +81,7 @@ class Probe(ExitStack):
 
 
 def random_episodes(rows: int, seed: int) -> Transitions:
-    rng, shape = np.random.default_rng(seed), ENCODERS["objects"].shape
+    rng, shape = np.random.default_rng(seed), driving_space("objects").shape
     return Transitions.joined(
         Transitions.one(
             episode=row // EPISODE_ROWS,
