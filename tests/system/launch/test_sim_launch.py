@@ -34,6 +34,8 @@ def generate_test_description():
         "namespace": "car_1",
         "curriculum.tasks": "[left,right]",
         "curriculum.episodes": "3e1",
+        "sim.run_on": "6",
+        "learner.moments_per_second": "1",
         "learner.warm_up": "10",
         "evaluation.episodes": "3",
         "evaluation.interim_episodes": "0",

@@ -14,6 +14,7 @@ from tests.support.bags import drive_bag, drive_past, experience_of
 from tests.support.helpers import SHORT_RUN, call_json, run_json
 
 PLAYER = ROOT / "tests" / "support" / "play_bag.py"
+RECORDED = [*SHORT_RUN, "curriculum.episodes=8"]
 
 
 def stored(out):
@@ -26,11 +27,11 @@ def stored(out):
 def live(tmp_path_factory):
     folder = tmp_path_factory.mktemp("live")
     recording = "bag.record=true", "bag.storage=sqlite3"
-    return folder, run_json("up", *SHORT_RUN, *recording, "--out", folder)
+    return folder, run_json("up", *RECORDED, *recording, "--out", folder)
 
 
 def test_the_graph_records_the_transitions_that_train_does(live, tmp_path):
-    call_json("train", *SHORT_RUN, "bag.record=true", "--out", tmp_path)
+    call_json("train", *RECORDED, "bag.record=true", "--out", tmp_path)
     steps, tally = experience_of(live[0] / "bag")
     np.testing.assert_equal(tuple(steps), tuple(experience_of(tmp_path / "bag")[0]))
     assert (steps.size, tally.warnings()) == (live[1]["transitions"], [])
@@ -52,6 +53,7 @@ def test_up_stores_and_learns_exactly_what_train_does(live, tmp_path):
 def test_the_nodes_take_a_bag_from_a_player_that_does_not_wait(graph, tmp_path, rate, episodes):
     settings = [
         *("curriculum.tasks=right", f"curriculum.episodes={episodes}", "sim.timeout=2"),
+        *("sim.run_on=10", "learner.moments_per_second=1"),
         *("evaluation.episodes=1", "evaluation.interim_episodes=0"),
         *("learner.warm_up=0", "learner.updates_per_transition=1"),
     ]

@@ -1,8 +1,6 @@
 """The bridge node: the simulated world, with the run's coordinator beside it."""
 
-import math
 import time
-from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import Any
@@ -13,7 +11,7 @@ from rosgraph_msgs.msg import Clock
 
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.agent.recorder import OutcomeReport
-from selective_replay.crossing.actions import STEP_SECONDS, Decision, Outcome, Result
+from selective_replay.crossing.actions import Decision, Outcome, Result
 from selective_replay.crossing.machine import Command
 from selective_replay.errors import InputError
 from selective_replay.evaluation.report.runs import write_run_report
@@ -24,7 +22,6 @@ from selective_replay.ros.markers import Markers
 from selective_replay.run.display import print_table
 from selective_replay.run.progress import Progress
 from selective_replay.scene.scene import Scene
-from selective_replay.scene.tracks import MEMORY_SECONDS
 from selective_replay.seeds import traffic_seed
 from selective_replay.stop import Interrupted
 from selective_replay.training.algorithm import experience_of
@@ -37,8 +34,6 @@ from selective_replay_msgs import msg
 
 FRAME = "map"
 REPEAT_SECONDS = 0.5
-REPEATED_SCENES = math.ceil(MEMORY_SECONDS / STEP_SECONDS) + 1
-"""Enough for a driver that has restarted to rebuild its tracks."""
 
 
 class SumoBridgeNode(ManagedNode):
@@ -65,7 +60,7 @@ class SumoBridgeNode(ManagedNode):
         self._testing: Iterator[bool] | None = None
         self._loaded: tuple[Trial, Scene] | None = None
         self._driving = False
-        self._unanswered: deque[tuple[topics.Topic, Any]] = deque(maxlen=REPEATED_SCENES)
+        self._unanswered: tuple[topics.Topic, Any] | None = None
         self._source, self._scene_id = self.new_source(), time.time_ns()
         self._sequence = self._steps = self._repeats = 0
         self._seen_version = self._awaited_version = self._memory_start = 0
@@ -97,8 +92,8 @@ class SumoBridgeNode(ManagedNode):
         elif now - max(self._moved_at, self._repeated_at) > REPEAT_SECONDS and self._unanswered:
             # One remedy for every loss, be it before discovery or by a node's restart:
             # say it again. The other nodes apply nothing twice.
-            for topic, message in self._unanswered:
-                self._outlets[topic.name].publish(message)
+            topic, message = self._unanswered
+            self._outlets[topic.name].publish(message)
             self._repeated_at = now
             self._repeats += 1
 
@@ -138,7 +133,7 @@ class SumoBridgeNode(ManagedNode):
             return  # The learner has not yet heard of the last episode.
         self._count_before = count
         self._work = work = self._coordinator.next_work(progress)
-        self._unanswered.clear()
+        self._unanswered = None
         if work is None:
             self._finish()
             return
@@ -201,9 +196,11 @@ class SumoBridgeNode(ManagedNode):
         self._decisions.append(decision)
         self._outcomes.append(outcome)
         self._show(trial, scene)
-        done = conversions.outcome_message(report)
-        done.chosen_by = msg.Outcome.BY_SHIELD if decision.shielded else msg.Outcome.BY_DRIVER
-        self._publish(topics.OUTCOME, done)
+        # One subscriber is the driver, which has no use for our outcomes.
+        if self._outlets[topics.OUTCOME.name].get_subscription_count() > 1:
+            done = conversions.outcome_message(report)
+            done.chosen_by = msg.Outcome.BY_SHIELD if decision.shielded else msg.Outcome.BY_DRIVER
+            self._publish(topics.OUTCOME, done)
 
     def _end_episode(self, trial: Trial, policy_version: int) -> None:
         self._driving = False
@@ -213,7 +210,6 @@ class SumoBridgeNode(ManagedNode):
             self._source, self._sequence, transitions, len(self.settings.space.actions)
         )
         message.label, self._sequence = trial.name, self._sequence + 1
-        self._unanswered.clear()
         self._ask(topics.TRANSITIONS, message)
         if self._bag:
             steps = self._scenes, self._decisions, self._outcomes
@@ -254,7 +250,7 @@ class SumoBridgeNode(ManagedNode):
     def _ask(self, topic: topics.Topic, message: Any) -> None:
         """Publish a message that is repeated until the loop moves on."""
         self._publish(topic, message)
-        self._unanswered.append((topic, message))
+        self._unanswered = topic, message
         self._moved_at = time.monotonic()
 
     def _publish(self, topic: topics.Topic, message: Any) -> None:
