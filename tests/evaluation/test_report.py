@@ -18,7 +18,7 @@ from selective_replay.evaluation.report.plots import PANEL_INCHES, composition_p
 from selective_replay.evaluation.report.results import RESULTS_FILE, Record, Results
 from selective_replay.evaluation.report.runs import read_folders
 
-from tests.support.helpers import SHORT_RUN, call_json
+from tests.support.helpers import AT_THE_LINE, SHORT_RUN, call_json
 
 
 def record(first, second, name="b", unit="episodes"):
@@ -95,7 +95,7 @@ def test_a_page_stands_alone_and_keeps_names_as_text():
 
 @pytest.mark.slow
 def test_runs_that_differ_only_in_their_seed_are_one_method(tmp_path):
-    short = *SHORT_RUN, "memory.fifo=5", "memory.episodic=50", "run.report=true"
+    short = *SHORT_RUN, *AT_THE_LINE, "memory.fifo=5", "memory.episodic=50", "run.report=true"
     runs = [call_json("train", *short, f"seed={n}", "--out", tmp_path / f"s{n}") for n in (0, 1)]
     assert "What the memory holds" in (tmp_path / "s0" / "report.html").read_text("utf-8")
     (method,) = summary_of(read_folders([tmp_path / "s0", tmp_path / "s1"]))["methods"].values()

@@ -35,6 +35,11 @@ def constant_policy(values, version, encoder="objects"):
     return policies.constant_policy(values, version, encoder)
 
 
+def with_four_values():
+    network = q_network(SETTINGS.space._replace(actions=SETTINGS.space.actions[:4]), [1], 0.0)
+    return Exporter(network, SETTINGS.space).model(policy_metadata(SETTINGS.space, 9))
+
+
 def goes(count=1000):
     """The first value of an observation is its danger, and going crashes above a half."""
     return Transitions.joined(
@@ -166,7 +171,7 @@ def test_small_steps_down_do_not_add_up(gate):
         (constant_policy([1, 0, 0, 0, 0], 9), "every remembered crash"),
         (constant_policy([0, 1, 0, 0, 0], 9), "hardly ever goes"),
         (constant_policy([np.nan] * 5, 9), "finite"),
-        (constant_policy([0] * 4, 9), "one value for each action"),
+        (with_four_values(), "one value for each action"),
         (constant_policy([0] * 5, 9, "grid"), "encoder"),
         (constant_policy([0] * 5, 9)[:900], "not an ONNX model"),
     ],

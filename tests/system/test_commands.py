@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tests.support.helpers import (
+    AT_THE_LINE,
     COMMAND,
     SHORT_RUN,
     TINY_RUN,
@@ -17,7 +18,7 @@ from tests.support.helpers import (
     wait_until,
 )
 
-LONGER_RUN = [*SHORT_RUN, "curriculum.episodes=100"]
+LONGER_RUN = [*SHORT_RUN, *AT_THE_LINE, "curriculum.episodes=100"]
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +41,11 @@ def test_evaluate_runs_the_nine_tasks_by_default_and_prints_a_table():
 
 
 @pytest.mark.parametrize(
-    "setting", ["memory.strategy=surprise", "gate.enabled=true gate.share=0.05"]
+    "setting",
+    [
+        "memory.strategy=surprise driver.encoder=objects",
+        "gate.enabled=true gate.share=0.5 curriculum.episodes=12 evaluation.every=8",
+    ],
 )
 def test_the_ros_graph_gives_exactly_the_results_of_train(tmp_path, setting):
     small = *SHORT_RUN, *setting.split(), "memory.fifo=10", "memory.episodic=40"
@@ -97,7 +102,7 @@ def test_kills_while_saving_always_leave_a_run_that_goes_on(tmp_path):
 @pytest.mark.parametrize("victim", ["learner", "up"])
 def test_when_one_process_is_killed_the_others_save_and_end(tmp_path, victim):
     out = tmp_path / "run"
-    command = [*COMMAND, "up", *SHORT_RUN, "curriculum.episodes=2000", "--out", out]
+    command = [*COMMAND, "up", *SHORT_RUN, *AT_THE_LINE, "curriculum.episodes=2000", "--out", out]
     with started(command, tmp_path / "log") as child:
         wait_until((out / "metrics.csv").exists)
         nodes = psutil.Process(child.pid).children()

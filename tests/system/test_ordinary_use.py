@@ -14,7 +14,7 @@ from selective_replay import InputError
 from selective_replay.agent.onnx_policy import OnnxPolicy
 
 from tests.support.bags import KEEPING_ALL, day_file, days_learned
-from tests.support.helpers import LENIENT_GATE, TINY_RUN, call, call_json, files_in
+from tests.support.helpers import AT_THE_LINE, LENIENT_GATE, TINY_RUN, call, call_json, files_in
 
 CHANGES = st.sampled_from(
     [
@@ -135,7 +135,7 @@ class OrdinaryUse(RuleBasedStateMachine):
 
 @pytest.mark.timeout(900)
 def test_nothing_is_lost_doubled_or_misreported(tmp_path):
-    call_json("train", *TINY_RUN, *LENIENT_GATE, "--out", tmp_path / "sim")
+    call_json("train", *TINY_RUN, *AT_THE_LINE, *LENIENT_GATE, "--out", tmp_path / "sim")
     bag = day_file(tmp_path / "archive" / "a.mcap", 1)
     call_json("train", "--bag", bag, *KEEPING_ALL, "bag.evaluate=true", "--out", tmp_path / "bags")
     few = settings(max_examples=20, stateful_step_count=12)

@@ -12,6 +12,7 @@ from onnx.numpy_helper import to_array
 from selective_replay.agent.onnx_policy import OnnxPolicy
 
 from tests.support.helpers import (
+    AT_THE_LINE,
     COMMAND,
     LENIENT_GATE,
     TINY_RUN,
@@ -26,8 +27,8 @@ from tests.support.helpers import (
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     root = tmp_path_factory.mktemp("finished")
-    call_json("train", *TINY_RUN, "--out", root / "plain")
-    call_json("train", *TINY_RUN, *LENIENT_GATE, "--out", root / "gated")
+    call_json("train", *TINY_RUN, *AT_THE_LINE, "--out", root / "plain")
+    call_json("train", *TINY_RUN, *AT_THE_LINE, *LENIENT_GATE, "--out", root / "gated")
     return root
 
 
@@ -42,11 +43,11 @@ def gated(finished, tmp_path):
 
 
 def again(run, *changes):
-    return "train", *TINY_RUN, *changes, "--out", run
+    return "train", *TINY_RUN, *AT_THE_LINE, *changes, "--out", run
 
 
 def gated_again(run, *changes):
-    return "train", *TINY_RUN, *LENIENT_GATE, *changes, "--out", run
+    return "train", *TINY_RUN, *AT_THE_LINE, *LENIENT_GATE, *changes, "--out", run
 
 
 def policy_of(run):
@@ -178,5 +179,5 @@ def test_a_stopped_merge_looks_unfinished_and_goes_on(run, tmp_path):
 def test_other_settings_mean_another_default_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for changes in ((), ("learner.n_step=1",)):
-        call_json("train", *TINY_RUN, "memory.strategy=distribution", *changes)
+        call_json("train", *TINY_RUN, *AT_THE_LINE, "memory.strategy=distribution", *changes)
     assert len(list((tmp_path / "runs").iterdir())) == 2

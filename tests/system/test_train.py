@@ -16,15 +16,23 @@ from selective_replay.run.lineage import open_memory
 from selective_replay.run.resuming import default_folder
 from selective_replay.run.sizing import build_memory
 from selective_replay.seeds import traffic_seed
-from selective_replay.settings.loading import load_settings
+from selective_replay.settings.loading import DENSE_PRESET, OBJECTS_PRESET, load_settings
 from selective_replay.training.runs import SimulatedRun
 
-from tests.support.helpers import SHORT_RUN, TINY_RUN, call_json, episode_steps
+from tests.support.helpers import (
+    AT_THE_LINE,
+    SHORT_RUN,
+    TINY_RUN,
+    call_json,
+    episode_steps,
+)
+
+CLOSED_LOOP = "driver.encoder=encounters", "curriculum.episodes=6", "evaluation.every=4"
 
 
 def run(root, *assignments, stop_after=None):
     with closing(
-        SimulatedRun(load_settings(None, [*SHORT_RUN, *assignments]), RunFolder(root))
+        SimulatedRun(load_settings(None, [*SHORT_RUN, *AT_THE_LINE, *assignments]), RunFolder(root))
     ) as loop:
         for count, _ in enumerate(loop.trials()):
             if count == stop_after:
@@ -36,10 +44,20 @@ def results(root):
     return [(root / name).read_bytes() for name in ("policy.onnx", "summary.json", "metrics.csv")]
 
 
+@pytest.mark.parametrize("strategy", ["stratified", "surprise"])
+def test_a_closed_loop_run_that_is_stopped_ends_like_an_unbroken_one(tmp_path, strategy):
+    small = *CLOSED_LOOP, f"memory.strategy={strategy}", "memory.fifo=10", "memory.episodic=20"
+    summary = run(tmp_path / "whole", *small, "evaluation.episodes=1")
+    assert run(tmp_path / "parts", *small, "evaluation.episodes=1", stop_after=12) is None
+    run(tmp_path / "parts", *small, "evaluation.episodes=1")
+    assert results(tmp_path / "parts") == results(tmp_path / "whole")
+    assert summary["updates"] == (summary["transitions"] - 20) // 4 > 0
+    assert (summary["episodes"], summary["stored"]) == (12, 30)
+
+
 @pytest.mark.parametrize(
     "setting",
     [
-        "memory.strategy=stratified",
         "memory.strategy=surprise",
         "memory.strategy=reward",
         "memory.strategy=coverage",
@@ -87,7 +105,7 @@ def test_a_finished_run_may_be_extended_but_not_changed(tmp_path):
 
 
 def test_a_folder_takes_one_run_at_a_time(tmp_path):
-    settings = load_settings(None, SHORT_RUN)
+    settings = load_settings(None, [*SHORT_RUN, *AT_THE_LINE])
     with (
         closing(SimulatedRun(settings, RunFolder(tmp_path))),
         pytest.raises(InputError, match="in use"),
@@ -113,8 +131,8 @@ def test_the_default_folder_follows_the_settings():
 
 
 def test_a_short_run_learns_to_beat_going_blindly(tmp_path):
-    settings = "curriculum.tasks=left", "curriculum.episodes=500", "evaluation.episodes=100"
-    assert run(tmp_path, *settings, "evaluation.every=0")["mean_success"] > 0.85
+    own = "curriculum.tasks=left", "curriculum.episodes=8", "evaluation.episodes=40"
+    assert call_json("train", *own, "run.report=false", "--out", tmp_path)["mean_success"] > 0.85
 
 
 def test_a_curriculum_in_transitions_tests_after_each_task_and_can_be_resumed(tmp_path):
@@ -159,10 +177,10 @@ def test_each_wait_adds_a_counterfactual_that_counts_as_no_episode(tmp_path):
     assert 0 < kept.collided[derived].mean() < 1
 
 
-def test_the_default_memory_takes_no_more_bytes_than_a_thousand_slots_of_path_time():
-    old = load_settings(None, ["driver.encoder=path_time", "memory.fifo=1000", "memory.episodic=0"])
+def test_the_objects_memory_takes_no_more_bytes_than_a_thousand_slots_of_path_time():
+    old = load_settings(DENSE_PRESET, ["memory.fifo=1000", "memory.episodic=0"])
     replay_bytes = []
-    for settings in (load_settings(), old):
+    for settings in (load_settings(OBJECTS_PRESET), old):
         memory = build_memory(settings)
         rows = n_step_rows(episode_steps(2, shape=settings.space.shape), 0.99, 1)
         memory.add(**rows, **({"collided": [False, True]} if settings.space.risks else {}))
@@ -170,8 +188,13 @@ def test_the_default_memory_takes_no_more_bytes_than_a_thousand_slots_of_path_ti
     assert 0.95 * replay_bytes[1] < replay_bytes[0] <= replay_bytes[1]
 
 
+def test_the_default_memory_takes_about_as_many_bytes():
+    assert 2.0e6 < open_memory(RunFolder.named("base"))[0].nbytes < 2.15e6
+
+
 def test_the_report_shows_the_risk_of_the_policy_that_the_run_has(tmp_path):
-    call_json("train", *TINY_RUN, "run.report=true", "evaluation.episodes=16", "--out", tmp_path)
+    own = "run.report=true", "evaluation.episodes=16", "curriculum.episodes=12"
+    call_json("train", *TINY_RUN, *own, "--out", tmp_path)
     risk = json.loads(RunFolder(tmp_path).risk.read_text())
     waits = [each["mean_wait"] for each in risk["policy"]]
     assert waits == sorted(waits, reverse=True)
@@ -181,7 +204,7 @@ def test_the_report_shows_the_risk_of_the_policy_that_the_run_has(tmp_path):
     )
     assert sum(each["moments"] for each in risk["calibration"]) >= 2
     assert "Collisions against waiting" in (tmp_path / "report.html").read_text()
-    call_json("train", "curriculum.episodes=60", "run.report=false", "--out", tmp_path)
+    call_json("train", "curriculum.episodes=16", "run.report=false", "--out", tmp_path)
     call_json("report", tmp_path)
     assert "Collisions against waiting" not in (tmp_path / "report.html").read_text()
 
@@ -203,7 +226,7 @@ def test_workers_change_no_result_even_if_one_is_killed(tmp_path):
     run(tmp_path / "alone", *ON_WORKERS[1:], setting)
     assert run(tmp_path / "shared", *ON_WORKERS, setting, stop_after=20) is None
     assert not workers()
-    settings = load_settings(None, [*SHORT_RUN, *ON_WORKERS, setting])
+    settings = load_settings(None, [*SHORT_RUN, *AT_THE_LINE, *ON_WORKERS, setting])
     with closing(SimulatedRun(settings, RunFolder(tmp_path / "shared"))) as loop:
         trials = loop.trials()
         list(islice(trials, 30))
@@ -221,7 +244,7 @@ def test_evaluate_and_the_report_are_the_same_on_workers(tmp_path):
     found = []
     for jobs in (1, 2):
         out, setting = tmp_path / str(jobs), f"run.jobs={jobs}"
-        call_json("train", *SHORT_RUN, "run.report=true", setting, "--out", out)
+        call_json("train", *SHORT_RUN, *CLOSED_LOOP, "run.report=true", setting, "--out", out)
         scores = call_json("evaluate", out / "policy.onnx", "--task=left", "--episodes=20", setting)
         found.append((scores["tasks"], RunFolder(out).risk.read_bytes()))
     assert found[0] == found[1]
