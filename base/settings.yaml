@@ -17,7 +17,7 @@
     curriculum.transitions: ""
     memory.strategy: "stratified"
     memory.fifo: -1
-    memory.episodic: -1
+    memory.episodic: 4280
     memory.budget: 0
     memory.precision: "uint8"
     memory.episodic_share: 0.75
@@ -124,4 +124,4 @@
     run.respawn: false
     run.localhost_only: true
     run.stall_timeout: 120.0
-# crc32 937c2279: to change anything, make a copy.
+# crc32 42d33c22: to change anything, make a copy.

@@ -160,7 +160,7 @@ def test_a_closed_loop_policy_is_judged_by_the_crashes_that_braking_avoids(tmp_p
 
 
 def test_small_steps_down_do_not_add_up(gate):
-    verdicts = [judge(gate, going_below(0.5 + 0.01 * n, 2 + n))["verdict"] for n in range(1, 20)]
+    verdicts = [judge(gate, going_below(0.5 + 0.005 * n, 2 + n))["verdict"] for n in range(1, 20)]
     assert verdicts[0] == "accepted"
     assert set(verdicts[6:]) == {"refused"}
 

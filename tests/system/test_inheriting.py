@@ -87,5 +87,6 @@ def test_a_vehicle_starts_from_base_unless_it_is_told_otherwise(tmp_path, capsys
 
 
 def test_a_run_that_goes_on_onboard_does_not_turn_to_base(tmp_path):
-    settings, _ = locate("up", VEHICLE, shutil.copytree(SAVED, tmp_path / "run"))
+    run = shutil.copytree(SAVED, tmp_path / "run")
+    settings, _ = locate("up", VEHICLE | {"bag.record": False}, run)
     assert (settings.init_from, settings.driver.encoder) == ("", "objects")

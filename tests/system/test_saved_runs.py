@@ -55,7 +55,7 @@ def test_a_saved_run_keeps_its_values_and_hands_its_method_on(run, tmp_path):
     assert saved.sim.derive == then.get("sim.derive", False)
     assert locate("train", {}, run)[0] == saved
     heir = locate("train", {"init_from": str(run)}, tmp_path)[0]
-    assert (heir.learner, heir.memory, heir.driver) == (saved.learner, saved.memory, saved.driver)
+    assert (heir.learner, heir.memory, heir.space) == (saved.learner, saved.memory, saved.space)
 
 
 @pytest.mark.parametrize("name", ["memory.db", "checkpoint.safetensors", "gate.safetensors"])

@@ -10,6 +10,7 @@ import pytest
 from selective_replay import InputError
 from selective_replay.crossing.actions import GO
 from selective_replay.memory import tables
+from selective_replay.memory.fields import layout_from
 from selective_replay.memory.returns import n_step_rows
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.lineage import open_memory
@@ -189,7 +190,9 @@ def test_the_objects_memory_takes_no_more_bytes_than_a_thousand_slots_of_path_ti
 
 
 def test_the_default_memory_takes_about_as_many_bytes():
-    assert 2.0e6 < open_memory(RunFolder.named("base"))[0].nbytes < 2.15e6
+    memory = build_memory(load_settings())
+    memory.allocate(layout_from(open_memory(RunFolder.named("base"))[0].state()["layout"]))
+    assert 2.0e6 < memory.nbytes <= 2.1e6
 
 
 def test_the_report_shows_the_risk_of_the_policy_that_the_run_has(tmp_path):

@@ -10,8 +10,8 @@ from selective_replay.memory.transitions import DTYPES
 from selective_replay.settings.model import Settings
 
 SMALL_FILES = 32 * 2**20
-OBJECT_SLOTS = 4280
-"""With `encounters` or `objects`, a memory with these takes about 2.1 MB."""
+LONG_TERM_SLOTS = {"encounters": 3740, "objects": 4280}
+"""With these, the whole memory takes 2.1 MB, as it does with 1,000 slots of `path_time`."""
 
 
 def unfinished_allowance(settings: Settings) -> tuple[int, int]:
@@ -28,7 +28,7 @@ def unfinished_allowance(settings: Settings) -> tuple[int, int]:
 
 def memory_options(settings: Settings) -> dict[str, Any]:
     own = settings.memory
-    episodic = OBJECT_SLOTS if settings.space.risks and not own.budget else None
+    episodic = None if own.budget else LONG_TERM_SLOTS.get(settings.space.encoder)
     return {
         "fifo": None if own.fifo < 0 else own.fifo,
         "episodic": episodic if own.episodic < 0 else own.episodic,

@@ -126,8 +126,7 @@ class Coordinator:
             name: score(verdicts[number * each : (number + 1) * each])
             for number, name in enumerate(tests.tasks)
         }
-        position = self.position(tests.progress)
-        trained_on = self._stage_name(self._last_mark(position) - 1) if position else ""
+        trained_on = self._stage_name(self._last_mark(self.position(tests.progress)) - 1)
         self.history.record(tests.progress, trained_on, scores)
 
     def _tests_due(self, progress: Progress) -> int:
