@@ -21,7 +21,6 @@ from selective_replay.settings.loading import load_settings
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import PAPER_TASKS
 from selective_replay.vehicle.moments import Moment
-from selective_replay.worlds.sumo.world import SumoWorld
 from selective_replay.worlds.tasks import load_task
 
 from studies.drive_bags import (
@@ -34,7 +33,7 @@ from studies.drive_bags import (
     recording,
     write_bag,
 )
-from studies.rigs.sumo_drives import PATIENCE, Drive, drives
+from studies.rigs.sumo_drives import Drive, FilmedWorld, drives
 from studies.rigs.tables import print_table
 
 DRIVES, MOMENTS = 60, 400
@@ -70,7 +69,7 @@ def real(task: str, filmed: list[Drive], moments: int) -> dict[tuple[int, int], 
     """Go at moments drawn evenly from all of the waiting."""
     waits = [(drive.seed, step) for drive in filmed for step in range(drive.waited)]
     outcomes, loaded = {}, load_task(task)
-    with closing(SumoWorld(timeout=PATIENCE)) as world:
+    with closing(FilmedWorld()) as world:
         for traffic, step in np.random.default_rng(0).permutation(waits)[:moments].tolist():
             world.reset(loaded, traffic)
             for _ in range(step):

@@ -33,8 +33,8 @@ REAR_AXLE, LIDAR = 1.4, 1.1
 VEHICLE = f"vehicle.centre_ahead={REAR_AXLE}"
 RANGE = 150.0
 REQUEST_TOPIC = "/at_junction"
-SUMO_DRIVERS = "vehicle.margin=0", "vehicle.merge_seconds=0.25"
-"""What counts as a collision in SUMO, whose drivers brake at once for a car in their lane."""
+SUMO_DRIVERS = ("vehicle.margin=0",)
+"""What counts as a collision in SUMO."""
 
 Fields = dict[str, Any]
 Recorded = tuple[float, str, Fields]

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selective_replay.crossing.actions import GO, SHORTEST_WAIT, Result
 from selective_replay.agent.baselines import time_to_collision
+from selective_replay.crossing.actions import GO, SHORTEST_WAIT, STEP_SECONDS, Result
+from selective_replay.crossing.clip import Step
 from selective_replay.scene.scene import Scene
 from selective_replay.seeds import traffic_seed
-from selective_replay.worlds.sumo.traffic import EGO
+from selective_replay.settings.sections import SimSettings, VehicleSettings
 from selective_replay.worlds.sumo.world import SumoWorld
 from selective_replay.worlds.tasks import load_task
 
@@ -30,18 +31,22 @@ class Drive(NamedTuple):
 
 
 class FilmedWorld(SumoWorld):
+    def __init__(self) -> None:
+        super().__init__(SimSettings(timeout=PATIENCE), VehicleSettings())
+
     def roll(self, speed: float) -> tuple[bool, float, Scene]:
         """Take one step. Return whether the ego has crashed, its metres so far, and the scene."""
-        sumo = self.sumo
-        sumo.vehicle.setSpeed(EGO, speed)
-        self._advance()
-        return self._has_collided(), sumo.vehicle.getDistance(EGO), self.scene()
+        speed = self._drivetrain.follow(speed)
+        self.steps.append(Step(self.steps[-1].time + STEP_SECONDS, self._move(speed), speed))
+        self._sight.look(self._objects(), self._ego().position)
+        self._locate()
+        return self._has_collided(), self.steps[-1].distance, self.scene()
 
     def film_crossing(self) -> list[Scene]:
         """Go, and return each step's scene, or none after a collision."""
         scenes, travelled = [], 0.0
         while travelled < FILMED_METRES:
-            crashed, travelled, scene = self.roll(self._launch.speed)
+            crashed, travelled, scene = self.roll(self.site.launch.speed)
             if crashed:
                 return []
             scenes.append(scene)
@@ -51,11 +56,11 @@ class FilmedWorld(SumoWorld):
 def drives(task_name: str, seed: int) -> Iterator[Drive]:
     """Yield drives without end, on training traffic. Those that crash or give up are left out."""
     task, rng = load_task(task_name), np.random.default_rng(seed)
-    with closing(FilmedWorld(timeout=PATIENCE)) as world:
+    with closing(FilmedWorld()) as world:
         for episode in count():
             traffic = traffic_seed(seed, episode, test=False)
             scenes, dawdling = [world.reset(task, traffic)], rng.integers(1, MOST_DAWDLING)
-            while len(scenes) <= dawdling or time_to_collision(scenes[-1], GAP) != GO:
+            while len(scenes) <= dawdling or time_to_collision(scenes[-1], GAP).action != GO:
                 outcome, scene = world.step(SHORTEST_WAIT)
                 scenes.append(scene)
                 if outcome.result is not Result.ONGOING:

@@ -24,7 +24,7 @@ class Rig:
         self.settings = settings = load_settings(None, [f"vehicle.mode={mode}", *assignments])
         self.car, self.answers, self.requested = Car(**car), answers, True
         self.questions, self.told, self.commands, self.waits = [], [], [], []
-        self.lessons, self.clips = [], []
+        self.finished, self.lessons, self.clips = [], [], []
         self._unanswered, self._odometer = deque(), Odometer()
         self._agent = agent_for(lambda scene: GO, {}, settings)
         self.surroundings = Surroundings(settings.vehicle, twist_frame_of(self.car.kind, "auto"))
@@ -76,6 +76,7 @@ class Rig:
         self.pilot.answer(self.questions[-1].id, Decision(action, **fields))
 
     def _learn(self, finished):
+        self.finished.append(finished)
         self.lessons.append(lesson_of(finished, self.settings))
         self.pilot.learn(self.lessons[-1])
         passage = Passage(finished.passed, self.settings.vehicle)

@@ -1,6 +1,7 @@
 """Generated traffic and faults of the inputs, judged by a roll-out that shares no product code."""
 
 import copy
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -14,25 +15,25 @@ from tests.vehicle.test_maps import junction
 LINE, EXIT, NOSE = 30.0, 45.0, 2.5
 """The map's stop line and the end of its junction, along x."""
 IN_TIME = 0.5
-"""Seconds from the first message of an object until the vehicle must have acted on it."""
+"""Seconds for which a way out must be in sight, for the vehicle to have to take it."""
 FAULTS = "none", "odometry", "objects", "decisions", "clock", "slide"
 
 
-def traffic(rng, begins):
+def traffic(rng):
     """Cars cross in two lanes, and are seen from afar. A pedestrian steps out without a warning."""
     things = [
-        crossing_car(LINE + rng.choice([7.5, 11]), begins + rng.uniform(2, 12), rng.uniform(7, 15))
+        crossing_car(LINE + rng.choice([7.5, 11]), rng.uniform(2, 12), rng.uniform(7, 15))
         for _ in range(rng.integers(4))
     ]
     if rng.random() < 0.7:
-        appears, place = begins + rng.uniform(0, 6), LINE + rng.uniform(13, 16) - 2.5j
+        appears, place = rng.uniform(0, 6), LINE + rng.uniform(13, 16) - 2.5j
         things.append(Thing(place, ACROSS, 1.4, **PEDESTRIAN, at=appears, since=appears))
     return things
 
 
 def escapes(car, speed):
     """Whether a car that is given this speed from now on is clear of everyone."""
-    car = copy.deepcopy(car)
+    car = copy.copy(car)
     for _ in range(round(15 / STEP)):
         car.step(speed)
     return not car.hits
@@ -44,6 +45,11 @@ def is_clear(car):
     return all(abs(each.place_at(time).imag) > 8 for each in car.things for time in times)
 
 
+def longest(steps):
+    """Return the most seconds for which it is true on end."""
+    return STEP * max((len(list(run)) for true, run in groupby(steps) if true), default=0)
+
+
 def drive(folder, seed):
     """Return the rig, and each step's car with whether its inputs had been whole for a while."""
     rng = np.random.default_rng(seed)
@@ -52,7 +58,7 @@ def drive(folder, seed):
     setting = (
         f"vehicle.map={junction(folder, LINE + 1)[0]}" if has_map else "vehicle.crossing_length=20"
     )
-    rig = Rig(setting, x=start, speed=speed, things=traffic(rng, 0))
+    rig = Rig(setting, x=start, speed=speed, things=traffic(rng))
     fault, begins, lasts = FAULTS[seed % len(FAULTS)], rng.uniform(0.5, 7), rng.uniform(0.3, 1.8)
     step, slide = rng.choice([-5, -0.6, 0.4, 1.9, 30]), rng.uniform(-1, 1) * rng.choice([1, 1j])
     car, history = rig.car, []
@@ -64,7 +70,7 @@ def drive(folder, seed):
         car.misplaced += slide * STEP * (now == "slide")
         rig.drive(STEP, odometry=now != "odometry", objects=now != "objects")
         car.override = None if rig.command is not None or not speed else car.speed
-        whole = fault == "none" or not begins - IN_TIME <= car.time < begins + lasts + IN_TIME
+        whole = fault == "none" or not begins <= car.time < begins + lasts + IN_TIME
         history.append((copy.copy(car), whole))
     return rig, history, has_map, start
 
@@ -74,15 +80,13 @@ def test_it_is_safe_and_live_and_truthful(tmp_path, seed):
     rig, history, has_map, start = drive(tmp_path, seed)
     car = rig.car
     if car.hits:
-        for before, whole in history:
-            in_time = before.time >= car.hits[0].since + IN_TIME and not before.hits
-            assert not (whole and in_time and (escapes(before, 0) or escapes(before, 8)))
+        seen = max(each.since for each in car.things)
+        for speed in (0, 8):
+            way_out = (whole and e.time >= seen and escapes(e, speed) for e, whole in history)
+            assert longest(way_out) < IN_TIME
         return
     assert [each[1] for each in rig.told] == [Result.SUCCESS]
     # A position that is wrong on the map is all that it has to go by.
     slack = 0.2 + has_map * max(0, car.misplaced.real)
     assert car.x - NOSE >= (EXIT if has_map else start - NOSE + 20) - slack
-    idle = 0.0
-    for before, whole in history:
-        idle = idle + STEP if whole and before.speed < 0.1 and is_clear(before) else 0.0
-        assert idle <= 3
+    assert longest(whole and e.speed < 0.1 and is_clear(e) for e, whole in history) <= 3

@@ -27,7 +27,14 @@ NAN = float("nan")
 
 
 def record(
-    folder, *extra, kind=AUTOWARE, traffic=TRAFFIC, wanted=lambda time: 0, change=None, request=None
+    folder,
+    *extra,
+    kind=AUTOWARE,
+    traffic=TRAFFIC,
+    wanted=lambda time: 0,
+    change=None,
+    request=None,
+    begins=0,
 ):
     """`wanted` is its speed while it waits, and `change` may alter any message."""
     car = Car(1.5, kind=kind, speed=wanted(0), things=[*traffic, *extra])
@@ -40,7 +47,7 @@ def record(
             )
             if request and (value := request(car.time)) is not None:
                 sent["/car/at_yield"] = {"data": value}
-            for name, fields in sent.items():
+            for name, fields in sent.items() if car.time >= begins else ():
                 fields = merged(fields, (change and change(name, car)) or {})
                 stamp = START * 10**9 + round(car.time * 1e9)
                 writer.write(topics[name], stamp, encode(types[name], fields))
@@ -80,7 +87,7 @@ def by_geometry(start_speed=0.0, acceleration=1.5, top_speed=8.0, length=5.0, ma
 
 
 def assert_as_geometry_says(folder, launch, *assignments):
-    """The rule's grid has cells of 0.25 m, so a touch of the margin's very edge may go either way."""
+    """The rule's grid has cells of 0.25 m, so a touch of the margin's edge may go either way."""
     hits, near = (by_geometry(**launch, margin=margin) for margin in (0.175, 0.425))
     (moments,) = stops_in(folder, load_settings(None, assignments))
     going = [each.going for each in moments[:-1]]

@@ -52,6 +52,8 @@ FOLLOWING_DISTANCE = 2.0
 LONGEST_STAND = 8.0
 URGENT_SECONDS = 5.0
 """A driver that wants to stand is overruled only if it would be hit this soon."""
+AS_SOON = 0.2
+"""Seconds by which another action must put a hit off, to be any better."""
 MANOEUVRES = {GO: Manoeuvre.GO, CREEP: Manoeuvre.CREEP, BRAKE: Manoeuvre.BRAKE}
 REASONS = {
     GO: "the shield saw that going on is safer",
@@ -131,9 +133,14 @@ class _Outlook:
         hits = {action: self._conflict(action, NO_ROOM) for action in (wanted, BRAKE, GO, CREEP)}
         if (near := self._conflict(GO, self._room)) and self._is_obstacle(near.owner):
             hits = {BRAKE: hits[BRAKE]} | hits  # Braking at least makes for a slower hit.
-        elif all(hits.values()) and self._may_get_away():
-            return GO
-        return max(hits, key=lambda action: hit.seconds if (hit := hits[action]) else np.inf)
+        elif all(hits.values()) and self._with_quickest_launch().going_misses:
+            return GO  # A chance to get away beats a certain hit.
+        seconds = {action: hit.seconds if hit else np.inf for action, hit in hits.items()}
+        return next(each for each in hits if seconds[each] >= max(seconds.values()) - AS_SOON)
+
+    @property
+    def going_misses(self) -> bool:
+        return not self._conflict(GO, NO_ROOM)
 
     def short_of_obstacles(self, decision: Decision) -> Decision:
         """Keep a brake from rolling up to the line through whoever is before it, as in a queue."""
@@ -146,11 +153,10 @@ class _Outlook:
         cause = int(self.objects.id[conflict.owner])
         return decision._replace(stop_within=metres, reason=REASONS[BRAKE], cause=cause)
 
-    def _may_get_away(self) -> bool:
-        """Whether going misses everyone with the quickest launch. That beats a certain hit."""
+    def _with_quickest_launch(self) -> "_Outlook":
         scene = self._scene
         quickest = scene.launches[self._paths.ends[:, Manoeuvre.GO].argmin()]
-        return not _Outlook(replace(scene, launches=(quickest,)), 0.0)._conflict(GO, NO_ROOM)
+        return _Outlook(replace(scene, launches=(quickest,)), 0.0)
 
     def _conflict(self, action: int, room: Room) -> Conflict | None:
         if (action, room) not in self._conflicts:

@@ -9,8 +9,9 @@ from std_srvs.srv import Trigger
 from selective_replay_msgs import msg
 
 from tests.support.helpers import wait_until
-from tests.support.live import Live
+from tests.support.live import ACTIVE, Live
 from tests.support.road import ACROSS, PEDESTRIAN, Thing, crossing_car
+from tests.vehicle.test_maps import junction
 
 pytestmark = pytest.mark.timeout(600)  # The first one may build the object messages.
 
@@ -31,6 +32,27 @@ def test_it_waits_for_a_pedestrian_and_brakes_for_a_new_one(live):
     assert set(live.drive(1)) == {0}
     assert live.car.x < 17
     live.graph.expect("vehicle_adapter", withdrawals=1)
+
+
+def test_it_rolls_up_brakes_in_the_junction_finishes_and_learns(object_messages, graph, tmp_path):
+    """The stop line is at x = 30, a lane crosses at 40, and the junction ends at 45."""
+    graph.start("replay_memory", *ACTIVE)
+    live = Live(graph, f"vehicle.map={junction(tmp_path, 31)[0]}", "vehicle.go_speed=5")
+    live.car.speed = live.car.override = 5
+    live.until(lambda: live.command == 5)
+    live.car.override = None
+    live.until(lambda: live.car.x > 30)
+    assert live.car.speed > 3
+    live.car.things = [Thing(43 + 0j, **PEDESTRIAN)]
+    live.until(lambda: live.car.speed == 0)
+    assert (set(live.drive(1)), 32 < live.car.x < 40) == ({0}, True)
+    assert (live.decisions[-1].shielded, live.decisions[-1].has_cause) == (True, True)
+    graph_says = live.graph.status
+    live.until(lambda: graph_says("vehicle_adapter")["reason"] == "the shield saw a conflict")
+    live.car.things = []
+    live.until(lambda: live.has(msg.Outcome.SUCCESS))
+    assert (47.5 < live.car.x < 49.5, live.car.hits) == (True, ())
+    live.until(lambda: int(graph_says("replay_memory").get("transitions", 0)))
 
 
 def test_a_crossing_goes_on_through_a_pause_in_the_odometry_and_a_false_overlap(live):
