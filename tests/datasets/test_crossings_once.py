@@ -45,7 +45,9 @@ def test_a_pass_without_a_stop_is_learned_under_one_name(tmp_path, where):
         setting = f"vehicle.map={junction(tmp_path, 61)[0]}"
     options = {"wanted": lambda time: 8, "request": lambda time: 5 < time < 12}
     whole, part = (
-        names(record(tmp_path / str(t), traffic=[crossing_car(70, 6)], begins=t, **options), setting)
+        names(
+            record(tmp_path / str(t), traffic=[crossing_car(70, 6)], begins=t, **options), setting
+        )
         for t in (0, 3.3)
     )
     assert (len(whole), part) == (1, whole)

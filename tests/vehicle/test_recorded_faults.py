@@ -106,7 +106,10 @@ def test_the_summary_counts_the_collisions_that_geometry_gives(tmp_path, clean):
 @pytest.mark.parametrize(
     ("assignment", "launch"),
     [
-        ("vehicle.acceleration=4", {"acceleration": 4}),
+        (
+            "vehicle.acceleration=4",
+            {"acceleration": 4, "top_speed": 6.7},
+        ),  # What the drive reached.
         ("vehicle.acceleration=0.7", {"acceleration": 0.7}),
         ("vehicle.go_speed=2", {"top_speed": 2}),
         ("vehicle.length=2", {"length": 2}),

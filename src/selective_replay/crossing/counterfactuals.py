@@ -17,8 +17,8 @@ MAX_AGE = 0.26
 """Seconds from a message within which its objects count as seen."""
 GUESS_SECONDS = 2.0
 """How long an object that was lost from view, or not yet found, may still have been there."""
-GRAZE = 0.1
-"""Metres of perceived overlap up to which a touch is too close to call."""
+GRAZE = 0.04
+"""Metres of perceived overlap times seconds, up to which a touch is too close to call."""
 SENSOR_ERROR = 0.3
 """Metres of overlap that perception may show where the real drive touched nobody."""
 BEFORE_THE_LINE, BEYOND_THE_END = 25.0, 15.0
@@ -76,7 +76,10 @@ class Counterfactuals:
         """`times` say when each trajectory begins, and broadcast to their shape."""
         first = np.broadcast_to(self._tick_of(times), paths.ends.shape)
         touches = self._occupancy.touches(paths, first)
-        certain = ~touches.guessed & (touches.depth > (0 if self._clip.truth else GRAZE))
+        certain = ~touches.guessed
+        if not self._clip.truth:
+            overlap = TICK * np.bincount(touches.trajectory, touches.depth * certain)
+            certain &= overlap[touches.trajectory] > GRAZE
         hit_after = np.full(paths.ends.size, np.inf)
         np.minimum.at(hit_after, touches.trajectory[certain], touches.seconds[certain])
         hit_after = hit_after.reshape(first.shape)

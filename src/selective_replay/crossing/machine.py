@@ -339,10 +339,17 @@ class Crossing:
         limits = self._limits
         lag = (limits.braking(self.speed, self._acceleration).delay + self._silence) * self.speed
         room = place.stop_line - max(self._stop_at, SHORT_OF_THE_LINE) - lag
-        if room < 0.05:
+        if room < 0.05 or (self._real and self._longest_stop() > room + lag):
             return 0.0
         gentle = COMFORTABLE * limits.deceleration
         return math.sqrt((gentle * STEP_SECONDS) ** 2 + 2 * gentle * room) - gentle * STEP_SECONDS
+
+    def _longest_stop(self) -> float:
+        """A controller eases off towards any speed but 0, and may do so throughout its delay."""
+        limits = self._limits
+        easing = limits.delay and limits.jerk * limits.delay
+        acceleration = max(self._acceleration, min(0.0, self._acceleration + easing))
+        return limits.braking(self.speed, acceleration).distance(self.speed)
 
 
 def room_to_stop(limits: Limits, speed: float) -> float:

@@ -37,7 +37,8 @@ def test_it_waits_for_a_pedestrian_and_brakes_for_a_new_one(live):
 def test_it_rolls_up_brakes_in_the_junction_finishes_and_learns(object_messages, graph, tmp_path):
     """The stop line is at x = 30, a lane crosses at 40, and the junction ends at 45."""
     graph.start("replay_memory", *ACTIVE)
-    live = Live(graph, f"vehicle.map={junction(tmp_path, 31)[0]}", "vehicle.go_speed=5")
+    settings = f"vehicle.map={junction(tmp_path, 31)[0]}", "vehicle.go_speed=5"
+    live = Live(graph, *settings, published=("odom", "objects", "path"))
     live.car.speed = live.car.override = 5
     live.until(lambda: live.command == 5)
     live.car.override = None

@@ -76,7 +76,7 @@
     bag.storage: "mcap"
     bag.split_size: 1073741824
     bag.paths:
-    - "archive"
+    - "/tmp/vfix/archive"
     bag.evaluate: false
     bag.transitions_topic: ""
     bag.odometry_topic: ""
