@@ -12,6 +12,7 @@ from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.encounters import Encoded, encode_scene
 from selective_replay.agent.onnx_policy import OnnxPolicy, Prediction
 from selective_replay.agent.paper import unasked
+from selective_replay.agent.peeking import Peeking
 from selective_replay.crossing.actions import BRAKE, CREEP, GO, Decision
 from selective_replay.crossing.motion import with_vehicle
 from selective_replay.errors import InputError
@@ -75,29 +76,41 @@ class Agent:
         """Begin an episode."""
         self._tracks = Tracks()
         self._given: Scene | None = None
+        self._encoded: tuple[Scene, Encoded] | None = None
+        self._peeking = Peeking()
 
     def observe(self, percept: Percept) -> np.ndarray:
         if not isinstance(percept, Scene):
             return percept
-        scene = self._follow(percept)
-        if self._encoded is None and self.space.closed_loop:
-            self._encoded = encode_scene(scene)
-        elif self._encoded is None:
-            self._encoded = Encoded(ENCODERS[self.space.encoder].encode(scene)[None], np.empty(0))
-        return self._encoded.observations[0]
+        return self._encode(self._follow(percept)).observations[0]
 
     def decide(
         self, percept: Percept, episode: int = 0, step: int = 0, explore: bool = False
     ) -> Decision:
         """Asking twice gives the same decision. Give it every scene, for its tracks."""
         draw = uniform(self._seed, Stream.EXPLORATION, episode, step) if explore else 1.0
-        decision = self._choose(percept, draw)
         if not isinstance(percept, Scene):
-            return decision
-        if self._shield:
-            decision = self._shield.safest(self._follow(percept), decision)
+            return self._choose(percept, draw)
+
+        def judge(scene: Scene, given: Decision | None) -> Decision:
+            decision = given or self._choose(scene, draw)
+            return self._shield.safest(scene, decision) if self._shield else decision
+
+        scene = self._follow(percept)
         asks_again = self._shield or (self.space.closed_loop and self.policy_version)
-        return decision._replace(revocable=bool(asks_again and percept.closed_loop))
+        if not (asks_again and scene.closed_loop):
+            return judge(scene, None)._replace(revocable=False)
+        return self._peeking.decide(scene, judge)._replace(revocable=True)
+
+    def _encode(self, scene: Scene) -> Encoded:
+        if self._encoded and self._encoded[0] is scene:
+            return self._encoded[1]
+        if self.space.closed_loop:
+            encoded = encode_scene(scene)
+        else:
+            encoded = Encoded(ENCODERS[self.space.encoder].encode(scene)[None], np.empty(0))
+        self._encoded = scene, encoded
+        return encoded
 
     def _follow(self, scene: Scene) -> Scene:
         """Return it with what its publisher has left out, from the tracks and the settings."""
@@ -106,12 +119,11 @@ class Agent:
             tracked = self._tracks.completed(scene.objects)
             whole = scene if tracked is scene.objects else replace(scene, objects=tracked)
             self._given, self._scene = scene, with_vehicle(whole, self._vehicle)
-            self._encoded: Encoded | None = None
         return self._scene
 
     def _choose(self, percept: Percept, draw: float) -> Decision:
         """Epsilon-greedy, under `max_risk`. Whatever goes wrong, the vehicle waits."""
-        scene = self._follow(percept) if isinstance(percept, Scene) else None
+        scene = percept if isinstance(percept, Scene) else None
         if (policy := self._policy) is None:
             return waiting("no policy")
         if not isinstance(policy, OnnxPolicy):
@@ -120,7 +132,10 @@ class Agent:
         if scene and not self.space.closed_loop and (decision := unasked(scene)):
             return decision
         try:
-            prediction = policy.predict(self.observe(percept)[None])
+            seen = (
+                self._encode(percept).observations if isinstance(percept, Scene) else percept[None]
+            )
+            prediction = policy.predict(seen)
         except InputError as error:
             return waiting(str(error))
         if not np.isfinite(values := prediction.q_values[0]).all():
@@ -142,7 +157,6 @@ class Agent:
         """Return the object that the policy finds riskiest, or else the first to reach the path."""
         if prediction.object_risks is None:
             return first_to_arrive(scene)
-        assert self._encoded
-        shown = self._encoded.shown[0]
+        shown = self._encode(scene).shown[0]
         row = shown[np.where(shown < 0, -np.inf, prediction.object_risks[0]).argmax()]
         return None if row < 0 else int(np.append(scene.objects.id, scene.hidden.id)[row])

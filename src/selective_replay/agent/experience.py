@@ -16,6 +16,7 @@ from selective_replay.crossing.clip import Clip
 from selective_replay.crossing.clutter import clutter_for
 from selective_replay.crossing.counterfactuals import Counterfactuals, packed
 from selective_replay.crossing.manoeuvres import Egos, Manoeuvre, planned
+from selective_replay.crossing.viewpoints import seen_from
 from selective_replay.memory.transitions import DTYPES, Transitions
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.route import Route
@@ -60,7 +61,7 @@ Batch = tuple[Route, Egos, np.ndarray]
 
 
 def _drawn(clip: Clip, settings: Settings, rng: np.random.Generator) -> Iterator[Batch]:
-    times = np.array([view.time for view in clip.seen])
+    times = np.array([view.time for view in clip.unblocked or clip.seen])
     usable = np.flatnonzero((times >= clip.steps[0].time) & (times < times[-1] - SHORTEST_FUTURE))
     if not len(usable):
         return
@@ -98,9 +99,10 @@ def _moments(
 ) -> Transitions | None:
     """Label each ego's manoeuvres, and encode what it would have seen."""
     paths = planned(route, clip.length, egos)
-    times = np.array([clip.seen[view].time for view in views])
+    elsewhere = cluttered and clip.unblocked
+    times = np.array([(elsewhere or clip.seen)[view].time for view in views])
     known, collides, seconds = future.judge(paths, times[:, None])
-    objects, owner, hidden = _objects_in(clip, views)
+    objects, owner, hidden = seen_from(clip, egos, views) if elsewhere else _objects_in(clip, views)
     if cluttered:
         clutter = clutter_for(clip, len(views), rng)
         hit_after = clutter.hit_after(paths)

@@ -14,6 +14,7 @@ from selective_replay.scene.prediction import moved_on
 from selective_replay.scene.route import Route
 from selective_replay.scene.scene import Ego, Scene
 from selective_replay.scene.views import TrackedObjects
+from selective_replay.scene.visibility import Occlusion
 
 
 class Step(NamedTuple):
@@ -61,6 +62,10 @@ class Clip:
     margin: float = 0.0
     """Metres around the footprint within which a counterfactual counts as a collision."""
     lanes: tuple[Lane, ...] = ()
+    occlusion: Occlusion | None = None
+    """What limited a simulated view, if anything did."""
+    unblocked: Sequence[TrackedObjects] = ()
+    """With `occlusion`: what would have been perceived without it, at each step of `truth`."""
 
     def scene_at(self, time: float, oldest: float) -> Scene | None:
         """Return the scene from what had been seen by then, unless that is older than `oldest`."""
@@ -89,4 +94,5 @@ class Clip:
             route=route,
             lanes=self.lanes,
             hidden=view.hidden,
+            visibility=view.visibility,
         )

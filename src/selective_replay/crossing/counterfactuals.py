@@ -19,6 +19,8 @@ GUESS_SECONDS = 2.0
 """How long an object that was lost from view, or not yet found, may still have been there."""
 GRAZE = 0.04
 """Metres of perceived overlap times seconds, up to which a touch is too close to call."""
+UNSEEN_METRES = 2.0
+"""A phantom is put no further than the edge of the route, but the shadow may reach across."""
 SENSOR_ERROR = 0.3
 """Metres of overlap that perception may show where the real drive touched nobody."""
 BEFORE_THE_LINE, BEYOND_THE_END = 25.0, 15.0
@@ -126,6 +128,7 @@ class Counterfactuals:
         return clip.result is not Result.COLLISION and deep.sum() > 1
 
     def _near(self, views: Sequence[TrackedObjects], route: Route, guess: float) -> Traffic:
+        hidden = self._hidden(views)
         times = np.repeat([view.time - self._begin for view in views], [v.detected for v in views])
         objects = Objects.joined(
             [
@@ -150,7 +153,24 @@ class Counterfactuals:
         reach = objects.reach[row] + abs(self._clip.size) / 2 + self._clip.margin
         near = np.abs(place - hub) < reach + np.abs(route.centre - hub).max()
         others = objects.only(row[near]).with_position(place[near])
-        return Traffic(tick[near], others, np.abs(age[near]) > MAX_AGE)
+        ticks, guessed = tick[near], np.abs(age[near]) > MAX_AGE
+        if hidden is None:
+            return Traffic(ticks, others, guessed)
+        others = Objects.joined([others, hidden.objects])
+        return Traffic(np.append(ticks, hidden.tick), others, np.append(guessed, hidden.guessed))
+
+    def _hidden(self, views: Sequence[TrackedObjects]) -> Traffic | None:
+        """Where a lane was out of sight at the route itself, nobody knows who passed there."""
+        if not any(view.hidden.size for view in views):
+            return None
+        times = np.array([view.time for view in views]) - self._begin
+        newest = np.searchsorted(times, TICK * np.arange(self._ticks), "right").clip(min=1) - 1
+        parts = [views[number].hidden for number in newest]
+        tick = np.repeat(np.arange(self._ticks), [part.size for part in parts])
+        phantoms = Objects.joined(parts)
+        ahead = phantoms.position + np.exp(1j * phantoms.yaw) * UNSEEN_METRES / 2
+        phantoms = phantoms.with_position(ahead)._replace(length=phantoms.length + UNSEEN_METRES)
+        return Traffic(tick, phantoms, np.ones(len(tick), bool))
 
 
 def _ages(at: np.ndarray, times: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from selective_replay.crossing.actions import BRAKE, CREEP, GO, Decision
+from selective_replay.crossing.actions import BRAKE, CREEP, GO, STEP_SECONDS, Decision
 from selective_replay.crossing.collision import (
     LOOK_AHEAD,
     could_have_braked,
@@ -21,6 +21,7 @@ from selective_replay.crossing.machine import STANDING_SPEED
 from selective_replay.crossing.manoeuvres import STAND_SECONDS, Egos, Manoeuvre, planned
 from selective_replay.crossing.motion import with_vehicle
 from selective_replay.safety.conflicts import (
+    CELL_METRES,
     NO_ROOM,
     Cells,
     Conflict,
@@ -30,7 +31,8 @@ from selective_replay.safety.conflicts import (
     swept,
 )
 from selective_replay.scene.footprints import ego_box, penetration
-from selective_replay.scene.objects import Objects
+from selective_replay.scene.hidden import metres_to_lanes
+from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.prediction import (
     Predictor,
     Slices,
@@ -60,6 +62,7 @@ REASONS = {
     CREEP: "the shield saw that creeping is safer",
     BRAKE: "the shield saw a conflict",
 }
+UNSEEN = "the shield cannot see far enough"
 
 
 class Shield:
@@ -68,6 +71,40 @@ class Shield:
 
     def safest(self, scene: Scene, decision: Decision) -> Decision:
         """Return the decision to carry out. The objects must have the rates of their tracks."""
+        checked = self._among_objects(scene, decision)
+        if checked.action != GO or decision.action != GO or not scene.hidden.size:
+            return checked
+        scene = with_vehicle(scene, self._vehicle)
+        if (cause := self._hidden_danger(scene)) is None:
+            return checked
+        brake = decision._replace(action=BRAKE, reason=UNSEEN, shielded=True, cause=cause)
+        # Whoever is seen counts for more than whoever may be hidden.
+        return self._among_objects(scene, brake)
+
+    def _hidden_danger(self, scene: Scene) -> int | None:
+        """Return the id of a phantom that going would meet, and for which the ego can still stop."""
+        assert scene.braking
+        speed, on_foot = max(0.0, scene.ego.speed), scene.hidden.label == Label.PEDESTRIAN
+        stop = scene.braking.distance(speed)
+        for people in (False, True):
+            if not (phantoms := scene.hidden.only(on_foot == people)).size:
+                continue
+            outlook = _Outlook(replace(scene, objects=phantoms), self._gap)
+            if not (danger := outlook.hit() if people else outlook.danger(GO)):
+                continue
+            if people:  # The view of a crosswalk opens on the way, so the ego brakes for it late.
+                later = speed + max(each.acceleration for each in scene.launches) * STEP_SECONDS
+                needed = scene.braking.distance(later) + later * STEP_SECONDS
+                counts = stop - 1 < danger.distance + scene.stop_line < needed + CELL_METRES
+                counts |= not scene.closed_loop
+            else:  # To stand in a lane is no safer than to drive on.
+                to_lane = metres_to_lanes(scene, crosswalks=False).min()
+                counts = not scene.going or stop < to_lane + OVER_THE_LINE
+            if counts:
+                return int(outlook.objects.id[danger.owner])
+        return None
+
+    def _among_objects(self, scene: Scene, decision: Decision) -> Decision:
         wanted = decision.action if decision.action in (GO, CREEP) else BRAKE
         waits = scene.ego.speed < STANDING_SPEED and -OVER_THE_LINE < scene.stop_line < 1
         if not scene.objects.size or (wanted == BRAKE and (waits or not scene.closed_loop)):
@@ -124,6 +161,10 @@ class _Outlook:
             return self._conflict(action, self._room)
         hit = self._conflict(BRAKE, NO_ROOM)
         return hit if hit and hit.seconds < URGENT_SECONDS else None
+
+    def hit(self) -> Conflict | None:
+        """Return whom going would touch."""
+        return self._conflict(GO, NO_ROOM)
 
     def least_dangerous(self, wanted: int) -> int:
         """Prefer an action that keeps its room, then one that misses, and then the latest hit."""

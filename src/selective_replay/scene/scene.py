@@ -12,6 +12,7 @@ from selective_replay.scene.lanes import Lane
 from selective_replay.scene.launch import Braking, Launch
 from selective_replay.scene.objects import BOX_FIELDS, NO_OBJECTS, Objects
 from selective_replay.scene.route import Route, even_steps, lengths_along
+from selective_replay.scene.visibility import Visibility
 
 MAX_OBJECTS = 2_000
 MAX_PATH_POINTS = 2_000
@@ -70,6 +71,8 @@ class Scene:
     """Those that the ego gives way to, where they are known."""
     hidden: Objects = NO_OBJECTS
     """Road users that nobody has seen, but who might be coming where the view is blocked."""
+    visibility: Visibility | None = None
+    """What is out of sight, for drawing. It is not sent with the scene."""
 
     def check(self) -> None:
         """Refuse a scene from outside that the encoders or the shield cannot use."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from selective_replay.scene.objects import NO_OBJECTS, Objects
+from selective_replay.scene.visibility import Visibility
 
 
 class TrackedObjects(NamedTuple):
@@ -12,3 +13,4 @@ class TrackedObjects(NamedTuple):
     """So many of the objects are in this message. The rest are carried on from earlier ones."""
     hidden: Objects = NO_OBJECTS
     """Who might be coming where perception could not see, as in a `Scene`."""
+    visibility: Visibility | None = None

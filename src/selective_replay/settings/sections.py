@@ -23,7 +23,7 @@ from selective_replay.settings.traits import Trait
 MAX_BATCH_SIZE = 4096
 MAX_OBSERVATION_VALUES = 100_000
 PAPER_TASKS = ("forward", "challenge", "left2", "left", "right")
-FAMILIES = ("bend", "roundabout", "turning", "crosswalk")
+FAMILIES = ("bend", "roundabout", "turning", "crosswalk", "occluded")
 USUAL_LAUNCH = Launch(acceleration=2.6, speed=8.0)
 USUAL_CROSSING_LENGTH = 30.0
 USUAL_TIMEOUT = 20.0

@@ -38,13 +38,15 @@ from selective_replay.crossing.motion import (
 )
 from selective_replay.errors import InputError
 from selective_replay.scene.footprints import Boxes, ego_box
+from selective_replay.scene.hidden import WatchedLanes, assumed_lanes, is_phantom
 from selective_replay.scene.lanes import Lane
 from selective_replay.scene.launch import Braking, Launch
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.route import UNLIMITED, Route
 from selective_replay.scene.scene import Ego, Scene
+from selective_replay.scene.visibility import NO_WALLS
 from selective_replay.settings.sections import SimSettings, VehicleSettings
-from selective_replay.worlds.sight import Sight
+from selective_replay.worlds.sight import Sight, occlusion_of
 from selective_replay.worlds.task_files import Perception
 
 MAX_CROSSING_STEPS = 150
@@ -68,6 +70,8 @@ class Site(NamedTuple):
     """The time of the first scene."""
     lead: float = 0.0
     """Seconds by which the simulator's integration puts the ego ahead of the exact motion."""
+    walls: np.ndarray = NO_WALLS
+    """The sides of whatever blocks the view."""
 
 
 class SimulatedWorld(ABC):
@@ -124,10 +128,12 @@ class SimulatedWorld(ABC):
             speeds = np.where(route.distance < 0, APPROACH_SPEED, UNLIMITED)
             speeds = np.minimum(speeds, route.curve_speeds(lateral))
             route = route.limited(speeds, COMFORTABLE * limits.deceleration)
-        self.site, self._sight = (
-            site._replace(route=route),
-            Sight(site.perception, seed, site.start),
-        )
+        self.site, size = site._replace(route=route), complex(vehicle.length, vehicle.width)
+        self._sight = Sight(site.perception, seed, route, site.start)
+        if occlusion := occlusion_of(site.perception, site.walls):
+            lanes = site.lanes or assumed_lanes(route, vehicle.length)
+            self.site = self.site._replace(lanes=lanes)
+            self._sight.block(occlusion, WatchedLanes(lanes, route, size, site.through), size.real)
         speed = min(APPROACH_SPEED, limits.speed, float(route.speeds(-site.approach)))
         while speed > 0 and limits.braking(speed).distance(speed) > COMFORTABLE * site.approach:
             speed = max(0.0, speed - 0.1) * bool(site.approach)
@@ -146,7 +152,15 @@ class SimulatedWorld(ABC):
             ego, site = self._ego(), self.site
             path, route = self._path(ego, step.distance), site.route.after(step.distance)
             view = self._sight.newest()
-            scene = Scene(ego, path, view.objects, step.time, route=route, hidden=view.hidden)
+            scene = Scene(
+                ego,
+                path,
+                view.objects,
+                step.time,
+                route=route,
+                hidden=view.hidden,
+                visibility=view.visibility,
+            )
             scene = self._crossing.completed(scene)
             assert scene.braking
             launch, braking = self._led(scene.launches[0], scene.braking)
@@ -181,7 +195,11 @@ class SimulatedWorld(ABC):
 
     def trace(self) -> Trace:
         causes = {step.decision.cause for step in self.steps if step.decision}
-        names = {cause: self._name_of(cause) for cause in causes if cause is not None}
+        names = {
+            cause: "hidden" if is_phantom(cause) else self._name_of(cause)
+            for cause in causes
+            if cause is not None
+        }
         return Trace([Step(*step[:4]) for step in self.steps], self._went, names)
 
     def clip(self, run_on: float = 0.0) -> Clip:
@@ -190,7 +208,7 @@ class SimulatedWorld(ABC):
         site, sight, limits = self.site, self._sight, self._limits
         lacking = round(run_on / STEP_SECONDS) + len(self.steps) - len(sight.truth)
         for objects in self._run_on(lacking) if lacking > 0 else ():
-            sight.look(objects, site.route.poses(0.0)[0])
+            sight.look(objects, None)
         launch, braking = self._led(limits.launch(), limits.braking(0.0))
         return Clip(
             route=site.route,
@@ -203,6 +221,8 @@ class SimulatedWorld(ABC):
             result=self._result,
             truth=sight.truth,
             lanes=site.lanes,
+            occlusion=sight.occlusion,
+            unblocked=sight.unblocked() if sight.occlusion else (),
         )
 
     def _led(self, launch: Launch, braking: Braking) -> tuple[Launch, Braking]:
@@ -230,7 +250,7 @@ class SimulatedWorld(ABC):
         self.steps.append(
             Step(site.start + len(self.steps) * STEP_SECONDS, distance, speed, decision)
         )
-        self._sight.look(self._objects(), self._ego().position)
+        self._sight.look(self._objects(), distance)
         self._locate()
         self._keep_score(before, command)
         self._result = self._judge(before)

@@ -60,11 +60,41 @@ class Perception(Section):
     """The same, in metres a second."""
     missed: Real = Field(default=0.0, ge=0, le=1)
     """The chance that a scene lacks an object."""
+    vehicles_hide: bool = False
+    """Whether cars, vans, trucks and buses block the view."""
+
+
+Coordinate = Annotated[Real, Field(gt=-MAX_MAGNITUDE, lt=MAX_MAGNITUDE)]
+MOST_CORNERS = 1000
+
+
+def _polygons(given: Any) -> Any:
+    def has(each: Any, least: int, most: float = math.inf) -> bool:
+        return isinstance(each, list | tuple) and least <= len(each) <= most
+
+    if not has(given := () if given is None else given, 0):
+        raise ValueError("should be a list of polygons, as [[[x, y], ...], ...]")
+    for number, polygon in enumerate(given, 1):
+        if not (has(polygon, 3) and all(has(corner, 2, 2) for corner in polygon)):
+            raise ValueError(
+                f"should be a list of polygons, as [[[x, y], ...], ...], but number {number} "
+                "is not 3 or more corners of [x, y]"
+            )
+    if (corners := sum(map(len, given))) > MOST_CORNERS:
+        raise ValueError(f"should have at most {MOST_CORNERS} corners in all, not {corners}")
+    return given
+
+
+Polygons = Annotated[
+    tuple[tuple[tuple[Coordinate, Coordinate], ...], ...], BeforeValidator(_polygons)
+]
 
 
 class Junction(Section):
     traffic: Traffic = Traffic()
     perception: Perception = Perception()
+    occluders: Polygons = ()
+    """Polygons that block the ego's view, as [[[x, y], ...], ...] in the network's metres."""
 
 
 class Crossroads(Junction):
@@ -100,7 +130,7 @@ def _between(least: float, most: float) -> AfterValidator:
 
 
 Range = Annotated[tuple[Real, Real], BeforeValidator(_both_ends)]
-Shape = Literal["bend", "roundabout", "turning", "crosswalk"]
+Shape = Literal["bend", "roundabout", "turning", "crosswalk", "occluded"]
 
 
 class Family(Section):
@@ -114,13 +144,19 @@ class Family(Section):
     rate: Annotated[Range, _between(0, 1)] = (0.1, 0.2)
     """Probability that an arm emits a vehicle in one second."""
     people: Annotated[Range, _between(0, 1)] = (0.1, 0.2)
-    """For `crosswalk`: the same for each crossing, and half of it for each cycle lane."""
+    """The same for each crossing or footway, and half of it for each cycle lane."""
     turning: Annotated[Range, _between(0, 1)] = (0.3, 0.5)
     """For `turning`: the part of the main road's traffic that turns off."""
     mixed: Annotated[Range, _between(0, 1)] = (0.0, 0.3)
     """The part of the vehicles that are vans, trucks, buses and motorcycles."""
     noise: Annotated[Range, _between(0, 5)] = (0.0, 0.15)
     """Perception's standard deviation, in metres and in metres a second."""
+    range: Annotated[Range, _between(0, 1000)] = (0.0, 0.0)
+    """Metres within which objects are seen. 0 sees all."""
+    vehicles_hide: bool = False
+    """Whether cars, vans, trucks and buses block the view."""
+    occluders: Polygons = ()
+    """Polygons that block the ego's view, as [[[x, y], ...], ...]. The road's centre is 0, 0."""
     acceleration: Annotated[Range, _between(0.1, 20)] = (1.5, 3.0)
     """The ego's, in m/s², unless `vehicle.acceleration` is set."""
     go_speed: Annotated[Range, _between(0.5, 40)] = (7.0, 14.0)
@@ -135,7 +171,6 @@ class Family(Section):
         return self
 
 
-Coordinate = Annotated[Real, Field(gt=-MAX_MAGNITUDE, lt=MAX_MAGNITUDE)]
 SHORTEST_PATH, MOST_POINTS = 5.0, 1000
 
 
@@ -149,6 +184,8 @@ class RecordedTask(Section):
     test_span: Annotated[tuple[Real, ...], OR_NONE] = ()
     """The same for tests, if `span` is given. By default, they use `span` too."""
     perception: Perception = Perception()
+    occluders: Polygons = ()
+    """Polygons that block the ego's view, as [[[x, y], ...], ...] in the recording's metres."""
 
     @field_validator("recording")
     @classmethod

@@ -10,12 +10,15 @@ from selective_replay.crossing.collision import (
     is_in_lane,
 )
 from selective_replay.scene.footprints import Boxes, penetration
+from selective_replay.scene.lanes import Lane
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.route import Route, even_steps, lengths_along
 from selective_replay.scene.scene import BEYOND_THE_EXIT, Ego, Scene
+from selective_replay.scene.visibility import walls_of
 from selective_replay.settings.sections import SimSettings, VehicleSettings
+from selective_replay.worlds.recorded.lanes import driven_lanes
 from selective_replay.worlds.recorded.traffic import RecordedTraffic, heading_of
-from selective_replay.worlds.sight import STEPS_BEFORE
+from selective_replay.worlds.sight import STEPS_BEFORE, occlusion_of
 from selective_replay.worlds.simulated import BEFORE_THE_LINE, SimulatedWorld, Site
 from selective_replay.worlds.task_files import RecordedTask
 
@@ -31,6 +34,7 @@ class RecordedWorld(SimulatedWorld):
     def __init__(self, sim: SimSettings, vehicle: VehicleSettings, speed: float = 0) -> None:
         super().__init__(sim, vehicle, speed)
         self._known: dict[RecordedTask, RecordedTraffic] = {}
+        self._lanes: dict[RecordedTask, tuple[Lane, ...]] = {}
 
     def reset(self, task: RecordedTask, seed: int) -> Scene:
         if task not in self._known:
@@ -42,13 +46,17 @@ class RecordedWorld(SimulatedWorld):
         distances = 1 + even_steps(-BEFORE_THE_LINE, through + BEYOND_THE_EXIT)
         route = Route.along(np.append(-heading_of(line), line), distances, 0).after(1)
         launch = self._vehicle.launch()
-        self._begin(
-            Site(route, through, launch, task.perception, self._sim.approach, start=start), seed
-        )
+        site = Site(route, through, launch, task.perception, self._sim.approach, start=start)
+        if occlusion_of(task.perception, walls := walls_of(task.occluders, traffic.line[0])):
+            if task not in self._lanes:
+                ahead = route.poses(np.arange(self._vehicle.length / 2, through))[0]
+                self._lanes[task] = driven_lanes(traffic, ahead)
+            site = site._replace(lanes=self._lanes[task], walls=walls)
+        self._begin(site, seed)
         self._excused: list[int] = []
         for step in range(-STEPS_BEFORE, 1):
             ahead = np.array([step * STEP_SECONDS])
-            self._sight.look(self._objects_in(ahead)[1], self._ego().position)
+            self._sight.look(self._objects_in(ahead)[1], self.steps[0].distance)
         return self._arrive()
 
     def _name_of(self, cause: int) -> str:

@@ -18,6 +18,7 @@ MANOEUVRES = {
     "roundabout": ("forward",),
     "turning": ("left", "forward"),
     "crosswalk": ("left", "right"),
+    "occluded": ("forward", "left"),
 }
 
 
@@ -57,8 +58,11 @@ def road_of(family: Family, seed: int) -> Road:
 def ego_of(family: Family, road: Road, seed: int) -> tuple[Launch, Perception]:
     """These need no network of their own, so they differ in every episode."""
     rng = np.random.default_rng(seed)
-    acceleration, speed, noise = (
-        rng.uniform(*ends) for ends in (family.acceleration, family.go_speed, family.noise)
+    acceleration, speed, noise, reach = (
+        rng.uniform(*ends)
+        for ends in (family.acceleration, family.go_speed, family.noise, family.range)
     )
     launch = Launch(acceleration, min(speed, road.traffic.speed_limit))
-    return launch, Perception(position_noise=noise, velocity_noise=noise)
+    return launch, Perception(
+        range=reach, position_noise=noise, velocity_noise=noise, vehicles_hide=family.vehicles_hide
+    )

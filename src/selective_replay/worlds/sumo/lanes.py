@@ -74,6 +74,8 @@ def _chain(network: Any, lane: Any, edges: list[Any], kind: str) -> Iterator[Any
 
 
 def _crosswalks(scenario: Scenario) -> Iterator[Lane]:
-    for lane in ElementTree.parse(scenario.network).iterfind("edge[@function='crossing']/lane"):
+    network = ElementTree.parse(scenario.network)
+    kinds = "@function='crossing'", "@id='footway'"
+    for lane in (lane for kind in kinds for lane in network.iterfind(f"edge[{kind}]/lane")):
         points = np.array([each.split(",")[:2] for each in lane.attrib["shape"].split()], float)
         yield Lane(points @ (1, 1j), float(lane.attrib["width"]), float(lane.attrib["speed"]), True)

@@ -1,4 +1,4 @@
-"""The networks of the four families, and who goes where on them."""
+"""The networks of the families, and who goes where on them."""
 
 import math
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element, ElementTree
 
 import numpy as np
 
+from selective_replay.worlds.sumo.corners import FOOTWAY, HALF_ROAD
 from selective_replay.worlds.sumo.cutting import SECONDS_IN_SIGHT
 from selective_replay.worlds.sumo.families import Road
 from selective_replay.worlds.sumo.netconvert import add, netconvert
@@ -65,7 +66,7 @@ class _Network:
 
 
 def build_road(road: Road, network: Path) -> Layout:
-    shapes = {"bend": _bend, "roundabout": _roundabout, "turning": _turning}
+    shapes = {"bend": _bend, "roundabout": _roundabout, "turning": _turning, "occluded": _occluded}
     layout = shapes.get(road.shape, _crosswalk)(road, net := _Network(road))
     net.write(network)
     return layout
@@ -132,6 +133,18 @@ def _turning(road: Road, net: _Network) -> Layout:
     ]
     flows = _through(rate * (1 - road.turning)) + turns
     return Layout(_crossroads(road, net), flows, 2 * SECONDS_IN_SIGHT)
+
+
+def _occluded(road: Road, net: _Network) -> Layout:
+    """A footway crosses the far arm. It joins no road, so people do not look before they cross."""
+    route, flows = _crossroads(road, net), _through(road.traffic.rate)
+    line = np.array([-WALK, WALK]) + 1j * (HALF_ROAD + road.radius + FOOTWAY)
+    for name, place in zip(ends := ("footway_west", "footway_east"), line, strict=True):
+        net.node(name, place)
+    net.edge("footway", ends, line, allow="pedestrian", width=PAVEMENT, spreadType="center")
+    for walk in ((0.5, -0.5), (-0.5, 0.5)):
+        flows.append(Flow(("footway",), road.people / 2, "pedestrian", walk))
+    return Layout(route, flows, 2 * SECONDS_IN_SIGHT)
 
 
 def _crosswalk(road: Road, net: _Network) -> Layout:

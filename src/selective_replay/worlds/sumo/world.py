@@ -13,10 +13,13 @@ from selective_replay.scene.lanes import Lane
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.route import Route, even_steps, lengths_along
 from selective_replay.scene.scene import BEYOND_THE_EXIT, Ego, Scene
+from selective_replay.scene.visibility import walls_of
 from selective_replay.settings.sections import USUAL_LAUNCH, SimSettings, VehicleSettings
 from selective_replay.worlds.sight import STEPS_BEFORE
 from selective_replay.worlds.simulated import BEFORE_THE_LINE, SimulatedWorld, Site
+from selective_replay.worlds.sumo.attention import Attention
 from selective_replay.worlds.sumo.backends import open_backend
+from selective_replay.worlds.sumo.corners import occluders_of
 from selective_replay.worlds.sumo.families import Road, ego_of, road_of
 from selective_replay.worlds.sumo.lanes import approach_of, lanes_of
 from selective_replay.worlds.sumo.scenario import Scenario, scenario_in
@@ -67,6 +70,11 @@ class SumoWorld(SimulatedWorld):
             )
         self._layout = layout = self._layouts[place]
         self.scenario, self._seed = layout.scenario, seed
+        occluders: list[Any] = [*task.occluders]
+        if isinstance(place, Road) and place.shape == "occluded":
+            occluders += occluders_of(place, seed)
+        # Where the ego cannot see everyone, it can be safe only if they stop for it.
+        self._attentive = len(occluders) > len(task.occluders)
         site = Site(
             layout.route,
             layout.through,
@@ -74,6 +82,7 @@ class SumoWorld(SimulatedWorld):
             perception,
             approach=min(self._sim.approach, max(0.0, -layout.along[0] - vehicle.length / 2)),
             lanes=layout.lanes,
+            walls=walls_of(occluders),
             stop_sign=getattr(task, "stop_sign", False),
             # SUMO moves a vehicle at the speed of a step's end, which puts it half a step ahead.
             lead=STEP_SECONDS / 2,
@@ -96,13 +105,13 @@ class SumoWorld(SimulatedWorld):
         """Bring SUMO to the present moment of the episode."""
         sumo = self.sumo = self._backend.load([*self.scenario.arguments, f"--seed={self._seed}"])
         sumo.simulationStep(self.scenario.warm_up - STEPS_BEFORE * STEP_SECONDS)
-        start = complex(self.site.route.poses(self.steps[0].distance)[0])
+        self._attention = Attention(self.site.walls) if self._attentive else None
         for step in range(-STEPS_BEFORE, 1):
             if step == 0:
                 self._add_ego()
             sumo.simulationStep()
             if looking:
-                self._sight.look(self._objects(), start)
+                self._sight.look(self._objects(), self.steps[0].distance)
         if self.steps[0].speed:  # SUMO would not let it depart at speed before a junction.
             sumo.vehicle.setPreviousSpeed(EGO, self.steps[0].speed, 0)
         for later in self.steps[1:]:
@@ -122,15 +131,22 @@ class SumoWorld(SimulatedWorld):
         vehicle.setSpeed(EGO, 0)
 
     def _move(self, speed: float) -> float:
+        if self._attention and self.sumo.vehicle.getDistance(EGO) > self.site.approach:
+            self._let_react(ego_box(self._ego()))
         self.sumo.vehicle.setSpeed(EGO, speed)
         self.sumo.simulationStep()
         return self.sumo.vehicle.getDistance(EGO) - self.site.approach
+
+    def _let_react(self, ego: Boxes | None) -> None:
+        if self._attention:
+            self._attention.react(self.sumo, ego, self._objects(), list(self._known))
 
     def _run_on(self, steps: int) -> list[Objects]:
         if self._backend.displaced():
             self._load(looking=False)
         if EGO in self.sumo.vehicle.getIDList():
             self.sumo.vehicle.remove(EGO)
+        self._let_react(None)
         traffic = []
         for _ in range(steps):
             self.sumo.simulationStep()
