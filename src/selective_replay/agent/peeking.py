@@ -4,6 +4,7 @@ The vehicle creeps to the edge of the first lane. If the view is still too short
 moment and then edges on, until whoever is hidden would have the room to stop for it.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -12,15 +13,18 @@ import numpy as np
 from selective_replay.crossing.actions import CREEP, GO, STEP_SECONDS, Decision
 from selective_replay.crossing.collision import ORDINARY_BRAKING
 from selective_replay.crossing.machine import AT_THE_LINE
+from selective_replay.crossing.manoeuvres import STAND_SECONDS
 from selective_replay.crossing.motion import CREEP_SPEED
-from selective_replay.scene.hidden import is_phantom, metres_to_lanes
+from selective_replay.scene.footprints import ego_box, penetration
+from selective_replay.scene.hidden import metres_to_lanes
 from selective_replay.scene.objects import NO_OBJECTS, Label
 from selective_replay.scene.route import SPACING
 from selective_replay.scene.scene import Scene
 
 SHORT_OF_THE_LANE = 0.1
-PATIENCE = 2.5
-"""Seconds for which the view must stay too short at the edge. A passing truck is gone sooner."""
+FREE_METRES, FREE_MARGIN = 2.0, 0.3
+PATIENCE = 2.0
+"""Seconds for which a shadow must end at one place. That of a passing truck moves on sooner."""
 REACTION_SECONDS = 1.5
 """Of a driver who does not expect anyone."""
 IN_ITS_WAY = 1.2
@@ -37,37 +41,56 @@ class Peeking:
     """One approach to a junction."""
 
     def __init__(self) -> None:
-        self._blind_since = np.inf
-        self._edging = self._creeping = False
+        self._time = np.inf
+        self._shadow_ends: Counter[complex] = Counter()
+        """For each place, the milliseconds for which a phantom has been there."""
+        self._peeks = self._edging = self._creeping = False
 
     def decide(self, scene: Scene, judge: Judge) -> Decision:
-        if self._edging and metres_to_lanes(scene, crosswalks=False).min() < 2 * _room(scene):
-            scene = replace(scene, hidden=scene.hidden.only(_cannot_stop(scene)))
-        decision = judge(scene, None)
         was_creeping, self._creeping = self._creeping, False
-        blind_since, self._blind_since = self._blind_since, np.inf
+        elapsed, self._time = max(0.0, scene.time - self._time), scene.time
+        if not scene.hidden.size:
+            return judge(scene, None)
+        scene = replace(scene, hidden=scene.hidden.only(self._counts(scene)))
+        decision, hidden = judge(scene, None), scene.hidden
         rolls_up = scene.stop_line > AT_THE_LINE or scene.ego.speed > 1.5 * CREEP_SPEED
-        settled = decision.action == GO or decision.faulty or decision.exploratory
-        if settled or rolls_up or not scene.hidden.size:
+        if rolls_up or not hidden.size or decision.faulty or decision.exploratory:
             return decision
-        # A policy with the paper's actions answers only for a vehicle that stands.
-        ego = scene.ego._replace(speed=0.0) if was_creeping else scene.ego
-        if judge(replace(scene, ego=ego, hidden=NO_OBJECTS), None).action != GO:
+        self._shadow_ends.update(dict.fromkeys(hidden.position.round(), round(1000 * elapsed)))
+        if decision.action == GO:
             return decision
 
-        decision = decision._replace(cause=_cause(scene, decision))
-        reason = CREEPING
-        if self._edging or metres_to_lanes(scene, crosswalks=False).max() < -scene.ego.length:
-            reason = EDGING
-        elif metres_to_lanes(scene).min() < _room(scene):
-            self._blind_since = min(blind_since, scene.time)
-            if scene.time - self._blind_since < PATIENCE:
-                return decision._replace(reason=LOOKING)
-            self._edging, reason = True, EDGING
-        creep = decision._replace(action=CREEP, reason=reason, stop_within=np.inf)
+        # A policy with the paper's actions answers only for a vehicle that stands.
+        ego = scene.ego._replace(speed=0.0) if was_creeping else scene.ego
+        would_go = judge(replace(scene, ego=ego, hidden=NO_OBJECTS), None).action == GO
+        self._peeks = would_go or (self._peeks and bool(_cannot_stop(scene).any()))
+        if not self._peeks:
+            return decision
+        row, to_lane = _most_urgent(scene, decision), metres_to_lanes(scene).min()
+        creep = decision._replace(action=CREEP, cause=int(hidden.id[row]), stop_within=np.inf)
+        if to_lane >= _room(scene) and (would_go or _is_free(scene, min(to_lane, FREE_METRES))):
+            creep = creep._replace(reason=CREEPING, stop_within=to_lane)
+        elif not would_go:
+            return decision
+        elif self._edging or self._shadow_ends[hidden.position[row].round()] >= 1000 * PATIENCE:
+            self._edging, creep = True, creep._replace(reason=EDGING)
+        else:
+            return decision._replace(reason=LOOKING, cause=creep.cause)
         decision = judge(replace(scene, hidden=NO_OBJECTS), creep)
         self._creeping = decision.action == CREEP
         return decision
+
+    def _counts(self, scene: Scene) -> np.ndarray:
+        """Return which phantoms the driver is shown."""
+        assert scene.braking
+        hidden, speed = scene.hidden, max(0.0, scene.ego.speed)
+        # The view of a crosswalk opens on the way there.
+        ahead = scene.in_ego_frame(hidden.position).real - scene.ego.length / 2
+        near = ahead < scene.braking.distance(speed + CREEP_SPEED) + speed + FREE_METRES
+        counts = near | (hidden.label != Label.PEDESTRIAN)
+        if self._edging and metres_to_lanes(scene, crosswalks=False).min() < 2 * _room(scene):
+            counts &= _cannot_stop(scene)
+        return counts
 
 
 def _room(scene: Scene) -> float:
@@ -76,12 +99,22 @@ def _room(scene: Scene) -> float:
     return scene.braking.distance(CREEP_SPEED) + CREEP_SPEED * STEP_SECONDS + SHORT_OF_THE_LANE
 
 
-def _cause(scene: Scene, decision: Decision) -> int:
-    if decision.cause is not None and is_phantom(decision.cause):
-        return decision.cause
+def _most_urgent(scene: Scene, decision: Decision) -> int:
     hidden = scene.hidden
+    if decision.cause in (ids := hidden.id.tolist()):
+        return ids.index(decision.cause)
     seconds = np.abs(hidden.position - scene.ego.position) / (np.abs(hidden.velocity) + 1e-3)
-    return int(hidden.id[seconds.argmin()])
+    return int(seconds.argmin())
+
+
+def _is_free(scene: Scene, metres: float) -> bool:
+    """Whether nobody is on the next metres of the route, or about to be."""
+    assert scene.route
+    centre, yaw = scene.route.poses(metres)
+    there = ego_box(scene.ego)._replace(centre=centre, heading=np.exp(1j * yaw))
+    way = scene.objects.velocity * STAND_SECONDS
+    swept = scene.objects.with_position(scene.objects.position + way / 2)
+    return not (penetration(there, swept, FREE_MARGIN, way) > 0).any()
 
 
 def _cannot_stop(scene: Scene) -> np.ndarray:

@@ -41,7 +41,7 @@ class Decision(NamedTuple):
     revocable: bool = False
     """Whether the driver wants to be asked again during a `go`. If not, that is final."""
     stop_within: float = math.inf
-    """For a brake: the most metres to roll on, if something is in the way before the line."""
+    """The most metres to roll on: to something before the line, or in a creep to the first lane."""
     faulty: bool = False
     """Whether it waits because the driver could not judge the scene."""
 

@@ -82,14 +82,14 @@ class Shield:
         return self._among_objects(scene, brake)
 
     def _hidden_danger(self, scene: Scene) -> int | None:
-        """Return the id of a phantom that going would meet, and for which the ego can still stop."""
+        """Return the id of a phantom that going would meet, if the ego can still stop for it."""
         assert scene.braking
         speed, on_foot = max(0.0, scene.ego.speed), scene.hidden.label == Label.PEDESTRIAN
         stop = scene.braking.distance(speed)
         for people in (False, True):
             if not (phantoms := scene.hidden.only(on_foot == people)).size:
                 continue
-            outlook = _Outlook(replace(scene, objects=phantoms), self._gap)
+            outlook = _Outlook(replace(scene, objects=phantoms), self._gap, streams=True)
             if not (danger := outlook.hit() if people else outlook.danger(GO)):
                 continue
             if people:  # The view of a crosswalk opens on the way, so the ego brakes for it late.
@@ -109,7 +109,8 @@ class Shield:
         waits = scene.ego.speed < STANDING_SPEED and -OVER_THE_LINE < scene.stop_line < 1
         if not scene.objects.size or (wanted == BRAKE and (waits or not scene.closed_loop)):
             return decision
-        outlook = _Outlook(with_vehicle(scene, self._vehicle), self._gap)
+        reach = decision.stop_within if wanted == CREEP else np.inf
+        outlook = _Outlook(with_vehicle(scene, self._vehicle), self._gap, reach)
         if wanted == BRAKE and outlook.can_wait:
             return outlook.short_of_obstacles(decision)
         if not (danger := outlook.danger(wanted)):
@@ -131,7 +132,11 @@ def shield_for(driver: DriverSettings, vehicle: VehicleSettings) -> Shield | Non
 class _Outlook:
     """What each action would meet in one scene. Nothing is worked out before it is needed."""
 
-    def __init__(self, scene: Scene, gap: float) -> None:
+    def __init__(
+        self, scene: Scene, gap: float, creep_within: float = np.inf, streams: bool = False
+    ) -> None:
+        """With `streams`, others may follow each object, so the ego cannot pass behind one."""
+        self._creep_within, self._streams = creep_within, streams
         assert scene.route
         assert scene.braking
         ego, objects, self._scene = scene.ego, scene.objects, scene
@@ -215,11 +220,12 @@ class _Outlook:
 
     def _cells(self, manoeuvre: Manoeuvre, stand: float) -> Cells:
         paths = self._paths
-        distances = cut(self._start, paths.distances[:, manoeuvre, -1].max())
+        reach = self._start + (self._creep_within if manoeuvre == Manoeuvre.CREEP else np.inf)
+        distances = cut(self._start, min(reach, paths.distances[:, manoeuvre, -1].max()))
         rows = len(Manoeuvre) * np.arange(len(paths.ends))[:, None] + manoeuvre
         times = paths.times_at(rows, np.broadcast_to(distances, (len(rows), len(distances))))
         enters, leaves = times.min(axis=0)[:-1], times.max(axis=0)[1:]
-        enters[0] = 0
+        enters[: None if self._streams else 1] = 0
         leaves[-2:] += stand  # Brakes that bite sooner leave it standing a little further back.
         return Cells(swept(self._route, self._size, distances), distances[:-1], enters, leaves)
 

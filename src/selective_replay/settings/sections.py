@@ -26,7 +26,7 @@ PAPER_TASKS = ("forward", "challenge", "left2", "left", "right")
 FAMILIES = ("bend", "roundabout", "turning", "crosswalk", "occluded")
 USUAL_LAUNCH = Launch(acceleration=2.6, speed=8.0)
 USUAL_CROSSING_LENGTH = 30.0
-USUAL_TIMEOUT = 20.0
+USUAL_TIMEOUT, LONGEST_TIMEOUT = 20.0, 60.0
 USUAL_TEST_EPISODES = 200
 
 
@@ -220,7 +220,7 @@ class SimSettings(Section):
     ] = "libsumo"
     """`libsumo` is fastest, `traci` runs SUMO as a child process, and `gui` shows `sumo-gui`."""
     timeout: Annotated[Annotated[Real, Field(ge=0.2, le=60)] | None, OR_AUTO, Trait.EPISODE] = None
-    """Seconds in which the ego must get through. `auto` is 20, and more for a slow vehicle."""
+    """Seconds in which the ego must get through. `auto` is 20, or more if it must be slow."""
     approach: Annotated[Real, Trait.CHANGEABLE, Trait.EPISODE] = Field(default=0.0, ge=0, le=45)
     """Metres before the stop line at which an episode starts, rolling. At 0 it starts at rest."""
     derive: Annotated[bool, Trait.CHANGEABLE, Trait.METHOD] = True
@@ -238,7 +238,7 @@ class SimSettings(Section):
             float(each.times(np.array(USUAL_CROSSING_LENGTH)))
             for each in (vehicle.launch(), USUAL_LAUNCH)
         )
-        return self.timeout or min(60.0, round(USUAL_TIMEOUT * max(1.0, own / usual)))
+        return self.timeout or min(LONGEST_TIMEOUT, round(USUAL_TIMEOUT * max(1.0, own / usual)))
 
 
 class EnvironmentSettings(Section):

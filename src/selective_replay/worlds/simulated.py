@@ -45,7 +45,7 @@ from selective_replay.scene.objects import Objects
 from selective_replay.scene.route import UNLIMITED, Route
 from selective_replay.scene.scene import Ego, Scene
 from selective_replay.scene.visibility import NO_WALLS
-from selective_replay.settings.sections import SimSettings, VehicleSettings
+from selective_replay.settings.sections import LONGEST_TIMEOUT, SimSettings, VehicleSettings
 from selective_replay.worlds.sight import Sight, occlusion_of
 from selective_replay.worlds.task_files import Perception
 
@@ -72,6 +72,8 @@ class Site(NamedTuple):
     """Seconds by which the simulator's integration puts the ego ahead of the exact motion."""
     walls: np.ndarray = NO_WALLS
     """The sides of whatever blocks the view."""
+    slowness: float = 1.0
+    """A factor on the automatic time limit, for a junction that must be crept into."""
 
 
 class SimulatedWorld(ABC):
@@ -81,7 +83,6 @@ class SimulatedWorld(ABC):
         """`speed` slows it down to so many times real time. 0 does not."""
         self._sim, self._vehicle, self._pause = sim, vehicle, STEP_SECONDS / speed if speed else 0
         self._timeout = sim.timeout_for(vehicle)
-        self._timeout_steps = round(self._timeout / STEP_SECONDS)
         self._result: Result | None = None
         self.steps: list[Step] = []
         """The ego at each step of the episode so far."""
@@ -122,6 +123,8 @@ class SimulatedWorld(ABC):
     def _begin(self, site: Site, seed: int) -> None:
         """Start an episode. The caller then looks at each step up to 0, and calls `_arrive`."""
         vehicle, route = self._vehicle, site.route
+        allowed = self._sim.timeout or min(LONGEST_TIMEOUT, self._timeout * site.slowness)
+        self._timeout_steps = round(allowed / STEP_SECONDS)
         self._limits = limits = Limits.of(vehicle, site.launch)
         lateral = vehicle.lateral_acceleration or (site.approach and USUAL_LATERAL_ACCELERATION)
         if lateral:

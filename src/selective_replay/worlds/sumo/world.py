@@ -30,6 +30,7 @@ from selective_replay.worlds.task_files import Family, Junction, SumoTask
 RECKLESS_SPEED_MODE = 0b100000
 # The ego is through when its tail is this far beyond the junction, and its nose at least 15 m.
 CLEARANCE, NOSE_CLEARANCE = 10.0, 15.0
+BLIND_SLOWNESS = 1.5
 SHORT_OF_THE_END = 0.01
 """The ego waits so far before the end of its lane, which is the stop line."""
 
@@ -83,6 +84,7 @@ class SumoWorld(SimulatedWorld):
             approach=min(self._sim.approach, max(0.0, -layout.along[0] - vehicle.length / 2)),
             lanes=layout.lanes,
             walls=walls_of(occluders),
+            slowness=BLIND_SLOWNESS if occluders else 1.0,
             stop_sign=getattr(task, "stop_sign", False),
             # SUMO moves a vehicle at the speed of a step's end, which puts it half a step ahead.
             lead=STEP_SECONDS / 2,
