@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -77,7 +78,7 @@ class Agent:
         self._tracks = Tracks()
         self._given: Scene | None = None
         self._encoded: tuple[Scene, Encoded] | None = None
-        self._peeking = Peeking()
+        self._peeking = Peeking(self._shield.safest if self._shield else None)
 
     def observe(self, percept: Percept) -> np.ndarray:
         if not isinstance(percept, Scene):
@@ -91,16 +92,12 @@ class Agent:
         draw = uniform(self._seed, Stream.EXPLORATION, episode, step) if explore else 1.0
         if not isinstance(percept, Scene):
             return self._choose(percept, draw)
-
-        def judge(scene: Scene, given: Decision | None) -> Decision:
-            decision = given or self._choose(scene, draw)
-            return self._shield.safest(scene, decision) if self._shield else decision
-
-        scene = self._follow(percept)
+        scene, choose = self._follow(percept), partial(self._choose, draw=draw)
         asks_again = self._shield or (self.space.closed_loop and self.policy_version)
-        if not (asks_again and scene.closed_loop):
-            return judge(scene, None)._replace(revocable=False)
-        return self._peeking.decide(scene, judge)._replace(revocable=True)
+        if asks_again and scene.closed_loop:
+            return self._peeking.decide(scene, choose)._replace(revocable=True)
+        decision = self._shield.safest(scene, choose(scene)) if self._shield else choose(scene)
+        return decision._replace(revocable=False)
 
     def _encode(self, scene: Scene) -> Encoded:
         if self._encoded and self._encoded[0] is scene:

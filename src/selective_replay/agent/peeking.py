@@ -33,26 +33,28 @@ CREEPING = "it creeps forward to see"
 LOOKING = "the view is too short"
 EDGING = "the view is too short, so it edges on slowly"
 
-Judge = Callable[[Scene, Decision | None], Decision]
-"""Returns the driver's decision, or what the shield makes of the one that it is given."""
+Choose = Callable[[Scene], Decision]
+Safest = Callable[[Scene, Decision], Decision]
 
 
 class Peeking:
     """One approach to a junction."""
 
-    def __init__(self) -> None:
+    def __init__(self, safest: Safest | None) -> None:
+        self._safest = safest
         self._time = np.inf
         self._shadow_ends: Counter[complex] = Counter()
         """For each place, the milliseconds for which a phantom has been there."""
-        self._peeks = self._edging = self._creeping = False
+        self._peeks = self._has_crept = self._edging = self._creeping = False
 
-    def decide(self, scene: Scene, judge: Judge) -> Decision:
+    def decide(self, scene: Scene, choose: Choose) -> Decision:
         was_creeping, self._creeping = self._creeping, False
         elapsed, self._time = max(0.0, scene.time - self._time), scene.time
-        if not scene.hidden.size:
-            return judge(scene, None)
+        if not (scene.hidden.size or self._has_crept):
+            return self._shielded(scene, choose(scene), -np.inf)
+        to_lane = metres_to_lanes(scene).min()
         scene = replace(scene, hidden=scene.hidden.only(self._counts(scene)))
-        decision, hidden = judge(scene, None), scene.hidden
+        decision, hidden = self._shielded(scene, choose(scene), to_lane), scene.hidden
         rolls_up = scene.stop_line > AT_THE_LINE or scene.ego.speed > 1.5 * CREEP_SPEED
         if rolls_up or not hidden.size or decision.faulty or decision.exploratory:
             return decision
@@ -62,11 +64,12 @@ class Peeking:
 
         # A policy with the paper's actions answers only for a vehicle that stands.
         ego = scene.ego._replace(speed=0.0) if was_creeping else scene.ego
-        would_go = judge(replace(scene, ego=ego, hidden=NO_OBJECTS), None).action == GO
+        clear = replace(scene, ego=ego, hidden=NO_OBJECTS)
+        would_go = self._shielded(clear, choose(clear), to_lane).action == GO
         self._peeks = would_go or (self._peeks and bool(_cannot_stop(scene).any()))
         if not self._peeks:
             return decision
-        row, to_lane = _most_urgent(scene, decision), metres_to_lanes(scene).min()
+        row = _most_urgent(scene, decision)
         creep = decision._replace(action=CREEP, cause=int(hidden.id[row]), stop_within=np.inf)
         if to_lane >= _room(scene) and (would_go or _is_free(scene, min(to_lane, FREE_METRES))):
             creep = creep._replace(reason=CREEPING, stop_within=to_lane)
@@ -76,9 +79,17 @@ class Peeking:
             self._edging, creep = True, creep._replace(reason=EDGING)
         else:
             return decision._replace(reason=LOOKING, cause=creep.cause)
-        decision = judge(replace(scene, hidden=NO_OBJECTS), creep)
-        self._creeping = decision.action == CREEP
+        decision = self._shielded(replace(scene, hidden=NO_OBJECTS), creep, to_lane)
+        self._creeping, self._has_crept = decision.action == CREEP, True
         return decision
+
+    def _shielded(self, scene: Scene, decision: Decision, to_lane: float) -> Decision:
+        """At the edge of the first lane, the vehicle is as safe as at the stop line."""
+        if self._safest is None:
+            return decision
+        if self._has_crept and scene.stop_line < 0 and to_lane > -FREE_MARGIN:
+            scene = replace(scene, stop_line=min(to_lane, SPACING))
+        return self._safest(scene, decision)
 
     def _counts(self, scene: Scene) -> np.ndarray:
         """Return which phantoms the driver is shown."""

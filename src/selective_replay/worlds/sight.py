@@ -34,7 +34,7 @@ class Sight:
         self._route = route
         self.occlusion: Occlusion | None = None
         self._perceived: list[Objects] = []
-        """One for each step, from `STEPS_BEFORE` before the episode, as if nothing blocked the view."""
+        """One for each step from `STEPS_BEFORE` before the episode, with nothing in the way."""
         self.truth: list[TrackedObjects] = []
         """One for each step of the episode."""
 

@@ -270,6 +270,7 @@ class SimulatedWorld(ABC):
             if self._went is not None or now.distance > ON_THE_LINE:
                 expected = self._limits.launch().times(np.array(self.site.through)) / STEP_SECONDS
                 self._last_step = len(self.steps) - 2 + max(MAX_CROSSING_STEPS, 2 * int(expected))
+                self._last_step = max(self._last_step, self._timeout_steps)
             else:
                 self._last_step = self._timeout_steps
         if now.speed < STANDING_SPEED <= before.speed and now.distance > ON_THE_LINE:

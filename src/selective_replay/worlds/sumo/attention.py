@@ -14,10 +14,10 @@ from selective_replay.scene.footprints import Boxes, penetration
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.visibility import behind
 
-REACTION_STEPS, STEPS_ON_FOOT = round(1.5 /  STEP_SECONDS), round(0.4 / STEP_SECONDS)
+REACTION_STEPS, STEPS_ON_FOOT = round(1.5 / STEP_SECONDS), round(0.4 / STEP_SECONDS)
 LOOK_AHEAD, LOOK_AHEAD_ON_FOOT = 80.0, 1.5
 WALKING_SPEED = 1.39
-BESIDE = 0.5
+BESIDE = 0.2
 """Metres beside a road user's own width within which the ego is in its way."""
 GENTLE_BRAKING, KEPT_CLEAR = 3.0, 10.0
 """A driver means to stop so gently, and so far from the ego's centre. SUMO allows 4.5 m/s²."""
