@@ -72,7 +72,7 @@ class Peeking:
         row = _most_urgent(scene, decision)
         creep = decision._replace(action=CREEP, cause=int(hidden.id[row]), stop_within=np.inf)
         if to_lane >= _room(scene) and (would_go or _is_free(scene, min(to_lane, FREE_METRES))):
-            creep = creep._replace(reason=CREEPING, stop_within=to_lane)
+            creep = creep._replace(reason=CREEPING, stop_within=to_lane - FREE_MARGIN)
         elif not would_go:
             return decision
         elif self._edging or self._shadow_ends[hidden.position[row].round()] >= 1000 * PATIENCE:

@@ -31,6 +31,6 @@ Policy = Annotated[
 ]
 Tasks = Annotated[
     list[str] | None,
-    Option(metavar="NAME|FILE", help="A task; may be repeated. By default, all nine."),
+    Option(metavar="NAME|FILE", help="A task; may be repeated. By default, all ten."),
 ]
 Seed = Annotated[str | None, Option(metavar="S", help="Chooses the traffic.")]

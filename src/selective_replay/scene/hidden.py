@@ -79,8 +79,8 @@ def metres_to_lanes(scene: Scene, crosswalks: bool = True) -> np.ndarray:
     route, size = scene.route.after(scene.stop_line), complex(scene.ego.length, scene.ego.width)
     through = scene.crossing_length - scene.stop_line
     lanes = (lane for lane in scene.lanes if crosswalks or not lane.is_crosswalk)
-    entries = np.array([meeting(lane, route, size, through).entry for lane in lanes])
-    return scene.stop_line + (entries[entries < np.inf] if np.isfinite(entries).any() else [0.0])
+    entries = (meeting(lane, route, size, through).entry for lane in lanes)
+    return scene.stop_line + np.array([each for each in entries if each < np.inf] or [0.0])
 
 
 class WatchedLanes:
@@ -120,7 +120,7 @@ class WatchedLanes:
         last = possible.shape[-1] - 1
         # The shadow ends somewhere before the next point, so the nose is put there.
         leg = np.minimum(last - possible[..., ::-1].argmax(axis=-1) + 1, last)
-        lanes, found = np.arange(len(self.points)), possible.any(axis=-1)
+        lanes, found = np.arange(len(self.points)), possible.max(axis=-1)
         nose, yaw = self.points[lanes, leg + 1], self._yaw[lanes, leg]
         same = np.abs(nose[:, None] - nose[..., None]) < SAME_PLACE
         same &= np.cos(yaw[:, None] - yaw[..., None]) > 0.9
