@@ -10,8 +10,9 @@ from selective_replay.crossing.actions import GO
 from selective_replay.agent.baselines import time_to_collision
 from selective_replay.agent.encoders import ENCODERS, grid, path_time
 from selective_replay.scene.scene import Scene
+from selective_replay.settings.spaces import driving_space
 
-from tests.support.helpers import scene_with
+from tests.support.helpers import agent_with, scene_with
 
 
 def picture(scene):
@@ -57,18 +58,18 @@ def test_an_encoding_is_in_bounds_and_the_same_in_any_frame(name, angle, shift, 
     x, y = turn @ scene.ego[:2] + shift
     ego = scene.ego._replace(x=x, y=y, yaw=scene.ego.yaw + angle)
     moved = Scene(ego, turn @ scene.path + shift, objects)
-    encode, shape, (low, high), _ = ENCODERS[name]
-    observation = encode(scene)
+    space, encode = driving_space(name), agent_with(f"driver.encoder={name}").observe
+    shape, (low, high), observation = space.shape, space.bounds, encode(scene)
     assert (observation.shape, observation.dtype) == (shape, np.float32)
     assert low <= observation.min() < observation.max() <= high
-    np.testing.assert_allclose(encode(moved), observation, atol=1e-4)
+    np.testing.assert_allclose(encode(moved), observation, atol=1e-2 if space.closed_loop else 1e-4)
 
 
 def test_ttc_waits_for_a_car_inside_its_gap_only():
     # The ego's tail leaves the car's lane after 2.9 s, and the car arrives after 4 s.
     scene = scene_with((-42.5, 6, 10, 0))
-    assert time_to_collision(scene, gap=0.5) == GO
-    assert time_to_collision(scene, gap=1.5) != GO
+    assert time_to_collision(scene, gap=0.5).action == GO
+    assert time_to_collision(scene, gap=1.5).action != GO
 
 
 @pytest.mark.parametrize(

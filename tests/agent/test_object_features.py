@@ -94,7 +94,7 @@ def test_an_empty_road_has_only_wide_gaps():
 
 
 def test_the_agent_takes_a_turn_rate_that_a_publisher_leaves_out_from_the_track():
-    agent = agent_with()
+    agent = agent_with("driver.encoder=objects")
     for time in (0.0, 0.2, 0.4, 0.6):
         velocity = 10 * np.exp(0.25j * time)
         place = -30 - 5j - 40j * (np.exp(0.25j * time) - 1)

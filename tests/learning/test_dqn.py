@@ -15,6 +15,7 @@ from selective_replay.learning.replay_ratio import ReplayRatio
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.lineage import open_memory
 from selective_replay.settings.sections import LearnerSettings
+from selective_replay.settings.spaces import plain_space
 
 from tests import ROOT
 
@@ -37,16 +38,17 @@ def random_batch(rng, shape, size=16):
 @pytest.mark.parametrize("shape", [(7,), (4, 18, 26)])
 def test_updates_equal_textbook_double_dqn(shape, guard, plain):
     torch.manual_seed(0)
-    network, rng = q_network(shape, 5, [16, 8], dropout=0), np.random.default_rng(0)
+    space = plain_space(shape, 5)
+    network, rng = q_network(space, [16, 8], dropout=0), np.random.default_rng(0)
     online, target = copy.deepcopy(network), copy.deepcopy(network)
-    optimiser = torch.optim.Adam(online.parameters(), 3e-3)
+    optimiser = torch.optim.AdamW(online.parameters(), 3e-3, weight_decay=0 if plain else 0.5)
     own = (
-        {"average": 0, "sparsity": 0, "consistency": 0}
+        {"average": 0, "sparsity": 0, "consistency": 0, "weight_decay": 0}
         if plain
-        else {"average": 3, "consistency": 2}
+        else {"average": 3, "consistency": 2, "sparsity": 0.02, "weight_decay": 0.5}
     )
     settings = LearnerSettings(learning_rate=3e-3, target_every=8, guard=guard, **own)
-    dqn = DoubleDqn(network, settings, seed=0)
+    dqn = DoubleDqn(network, space, settings, seed=0)
     for update in range(1, 21):
         batch = random_batch(rng, shape)
         dqn.update(batch)
@@ -76,7 +78,7 @@ def test_the_loss_of_a_batch_that_can_be_worked_out_by_hand():
     online, target = (torch.nn.Linear(2, 2, bias=False).requires_grad_(False) for _ in range(2))
     online.weight[:], target.weight[:] = torch.eye(2), torch.tensor([[0.0, 10], [0, 4]])
     # The online network prefers action 1 next, which the target values at 4 and not at 10.
-    batch = Tensors(*map(torch.tensor, ([[3.0, 0]], [0], [0.5], [0.5], [[0.0, 1]], [0.0])))
+    batch = Tensors(*map(torch.tensor, ([[3.0, 0]], [0], [0.5], [0.5], [[0.0, 1]], [0.0], [1.0], [], [])))
     loss, errors = dqn_loss(
         *map(torch.nn.Sequential, (online, target)), batch, LearnerSettings(consistency=0)
     )
@@ -85,9 +87,9 @@ def test_the_loss_of_a_batch_that_can_be_worked_out_by_hand():
 
 def test_dropout_varies_training_values_but_keeps_their_mean():
     torch.manual_seed(0)
-    network, count = q_network((7,), 5, [32], 0.25), 20_000
+    network, count = q_network(plain_space((7,), 5), [32], 0.25), 20_000
     x, zeros = torch.ones(count, 7), torch.zeros(count)
-    batch = Tensors(x, zeros.long(), zeros, zeros, x, zeros)
+    batch = Tensors(x, zeros.long(), zeros, zeros, x, zeros, zeros + 1, zeros, zeros)
     values, again = (dqn_loss(network, network, batch, LearnerSettings())[1] for _ in range(2))
     assert not torch.equal(values, again)
     assert values.std() > 0.02
@@ -98,9 +100,9 @@ def test_dropout_varies_training_values_but_keeps_their_mean():
 def test_a_released_checkpoint_gives_its_weights_and_goes_on_gently(run):
     folder = RunFolder(ROOT / "tests" / "saved" / run)
     settings = folder.saved_settings()
-    own, (_, shape, actions) = settings.learner, settings.space
+    own, space = settings.learner, settings.space
     state = read_checkpoint(folder.checkpoint, own.batch_size)
-    dqn = DoubleDqn(network := q_network(shape, len(actions), own.hidden, own.dropout), own, 0)
+    dqn = DoubleDqn(network := q_network(space, own.hidden, own.dropout), space, own, 0)
     dqn.restore(state["dqn"])
     # The policy was exported up to `export_every` updates before the checkpoint.
     largest_step = own.learning_rate * (1 - BETA_1) / (1 - BETA_2) ** 0.5

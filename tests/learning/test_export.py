@@ -7,7 +7,7 @@ from selective_replay import InputError
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
 from selective_replay.settings.spaces import driving_space
-from selective_replay.learning.export import export_onnx
+from selective_replay.learning.export import Exporter
 from selective_replay.learning.networks import q_network
 
 from studies.rigs.policies import constant_policy
@@ -15,12 +15,14 @@ from studies.rigs.policies import constant_policy
 
 @pytest.mark.parametrize("encoder", ENCODERS)
 def test_an_export_equals_torch_in_eval_mode_at_any_batch_size(encoder):
-    shape = ENCODERS[encoder].shape
-    network = q_network(shape, 5, [32, 16], dropout=0.5).train()
-    policy = OnnxPolicy(export_onnx(network, shape, policy_metadata(driving_space(encoder), 7)))
+    space = driving_space(encoder)
+    network = q_network(space, [32, 16], dropout=0.5).train()
+    exporter = Exporter(network, space)
+    next(network.parameters()).data *= 2  # It is traced once, and exported as it is at the time.
+    policy = OnnxPolicy(exporter.model(policy_metadata(space, 7)))
     assert (policy.version, policy.space.encoder) == (7, encoder)
     for size in (1, 2, 64):
-        x = torch.randn(size, *shape)
+        x = torch.randn(size, *space.shape)
         expected = network.eval()(x).detach()
         np.testing.assert_allclose(policy.q_values(x.numpy()), expected, atol=1e-5)
 
@@ -42,6 +44,12 @@ def with_metadata(**changes):
     return model.SerializeToString()
 
 
+def with_too_few_actions():
+    space = driving_space("path_time")
+    network = q_network(space._replace(actions=space.actions[:3]), [4], 0.0)
+    return Exporter(network, space).model(policy_metadata(space, 1))
+
+
 BAD_POLICIES = {
     "empty": (b"", "not an ONNX model"),
     "text": (b"hello", "not an ONNX model"),
@@ -56,7 +64,7 @@ BAD_POLICIES = {
         ),
         "run",
     ),
-    "outputs": (constant_policy([0.0] * 3), "each action"),
+    "outputs": (with_too_few_actions(), "each action"),
     "nan": (constant_policy([np.nan] * 5), "finite"),
 }
 

@@ -4,11 +4,12 @@ import torch
 
 from selective_replay import InputError
 from selective_replay.crossing.actions import GO, SHORTEST_WAIT
-from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
+from selective_replay.agent.onnx_policy import OnnxPolicy, Prediction, policy_metadata
 from selective_replay.settings.spaces import driving_space
+from selective_replay.crossing.counterfactuals import packed
 from selective_replay.evaluation.risk import calibration
 from selective_replay.learning.dqn import DoubleDqn
-from selective_replay.learning.export import export_onnx
+from selective_replay.learning.export import Exporter
 from selective_replay.learning.networks import q_network
 from selective_replay.memory.fields import Batch
 from selective_replay.settings.sections import LearnerSettings
@@ -19,13 +20,13 @@ from tests.support.helpers import agent_with, refusal, scene_with
 SPACE = driving_space("objects")
 
 
-def exported(network):
-    return OnnxPolicy(export_onnx(network, SPACE.shape, policy_metadata(SPACE, 1)))
+def exported(network, space=SPACE):
+    return OnnxPolicy(Exporter(network, space).model(policy_metadata(space, 1)))
 
 
 def with_risk(risk):
     """Waiting costs so much that only `max_risk` holds it back."""
-    network = q_network(SPACE.shape, 5, [4], 0.0)
+    network = q_network(SPACE, [4], 0.0)
     with torch.no_grad():
         for each in network.parameters():
             each.zero_()
@@ -36,8 +37,8 @@ def with_risk(risk):
 
 def test_the_policy_file_gives_the_networks_risk_whatever_the_order_of_objects():
     torch.manual_seed(0)
-    network, rows = q_network(SPACE.shape, 5, [16, 8], 0.3), torch.randn(7, *SPACE.shape)
-    values, risk = exported(network).predict(rows.flip(1).numpy())
+    network, rows = q_network(SPACE, [16, 8], 0.3).eval(), torch.randn(7, *SPACE.shape)
+    values, risk, *_ = exported(network).predict(rows.flip(1).numpy())
     np.testing.assert_allclose(values, network(rows).detach(), atol=1e-5)
     np.testing.assert_allclose(risk, network.judge(rows).log_odds.sigmoid().detach()[:, 0], 1e-5)
     assert risk.std() > 1e-3
@@ -71,17 +72,51 @@ def test_the_learned_risk_is_the_true_chance_whatever_the_rewards():
     kinds = np.zeros((3, *SPACE.shape), np.float32)
     kinds[np.arange(3), 0, np.arange(3)] = 3
     torch.manual_seed(0)
-    network = q_network(SPACE.shape, 5, [32], 0.0, crash_cost=50.0)
-    dqn = DoubleDqn(network, LearnerSettings(learning_rate=5e-3), seed=0)
+    network = q_network(SPACE, [32], 0.0, crash_cost=50.0)
+    dqn = DoubleDqn(network, SPACE, LearnerSettings(learning_rate=5e-3, weight_decay=0), seed=0)
     for _ in range(1500):
         kind = rng.integers(3, size=120)
         collided, zeros = rng.random(120) < chances[kind], np.zeros(120, np.float32)
         rows = {"observation": kinds[kind], "next_observation": kinds[kind], "collided": collided}
         rows |= {"action": np.zeros(120, np.int64), "discount": zeros, "derived": zeros}
         dqn.update(Batch(rows | {"reward": zeros - 0.25 - np.float32(50) * collided}))
-    values, risk = exported(dqn.policy_network).predict(kinds)
+    values, risk, *_ = exported(dqn.policy_network).predict(kinds)
     np.testing.assert_allclose(risk, chances, rtol=0.2)
     np.testing.assert_allclose(values[:, GO], -0.25 - 50 * risk, atol=0.05)
+
+
+@pytest.mark.slow
+def test_each_manoeuvres_risk_is_learned_from_its_known_outcomes_by_their_weights():
+    """Crashes of `go` are drawn ten times too often, and unknown outcomes would all be crashes."""
+    space, rng = driving_space("encounters"), np.random.default_rng(0)
+    chances, seen = np.array([0.03, 0.2, 0.4, 0.1]), np.zeros((128, *space.shape), np.float32)
+    torch.manual_seed(0)
+    dqn = DoubleDqn(q_network(space, [8], 0.0), space, LearnerSettings(learning_rate=0.01, weight_decay=0), 0)
+    for _ in range(800):
+        known, collides = rng.random((128, 4)) < 0.7, rng.random((128, 4)) < chances * (10, 1, 1, 1)
+        zeros, weight = np.zeros(128, np.float32), np.where(collides[:, 0], 0.1, 0.97 / 0.7)
+        rows = {"observation": seen, "next_observation": np.empty((128, 0), np.float32), "weight": weight}
+        rows |= {"action": np.zeros(128, np.int64), "discount": zeros, "derived": zeros, "reward": zeros}
+        dqn.update(Batch(rows | {"alternatives": packed(known, collides | ~known)}))
+    np.testing.assert_allclose(exported(dqn.policy_network, space).predict(seen[:1]).risks[0], chances, rtol=0.2)
+
+
+@pytest.mark.parametrize(
+    ("risks", "final", "manoeuvre"),
+    [
+        ((0.01, 0.5, 0.5, 0.0), False, "go"),
+        ((0.1, 0.001, 0.0, 0.0), False, "advance"),
+        ((0.1, 0.001, 0.0, 0.0), True, "brake"),
+        ((0.1, 0.1, 0.0, 0.0), False, "brake"),
+        ((0.9, 0.0, 0.0, 0.001), False, "brake"),
+        ((0.1, 0.9, 0.9, 0.9), False, "go"),
+        ((0.9, 0.9, 0.2, 0.6), False, "creep"),
+    ],
+)
+def test_it_goes_on_while_that_is_safe_or_can_be_undone_and_otherwise_risks_least(risks, final, manoeuvre):
+    risks = np.array([risks])
+    best = Prediction(np.zeros((1, 4)), risks[:, 0], risks).best_actions(0.02, final)
+    assert driving_space("encounters").actions[best[0]] == manoeuvre
 
 
 def test_calibration_sets_each_bins_mean_risk_beside_its_collisions():

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from selective_replay.crossing.actions import GO
+from selective_replay.crossing.actions import BRAKE, GO
 from selective_replay.safety import shield
+from selective_replay.scene.lanes import Lane
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.scene import Ego, Scene
@@ -170,3 +171,43 @@ def test_a_scene_gives_the_same_answer_far_from_the_origin():
         path, objects = np.array([[5e6, 5e6 + 9], [6e6, 6e6]]), pedestrian(20 + 1j * y + shift)
         scene = Scene(Ego(5e6, 6e6, 0, 0, 5, 1.8), path, objects)
         assert driver.decide(scene).action == action
+
+
+def in_junction(objects, past_the_line, speed=0.0, action=GO, **further):
+    """Return the shield's decision for an ego that has already left its stop line."""
+    scene = Scene(
+        Ego(0, 0, 0, speed, 5, 1.8),
+        np.array([[0.0, 90], [0, 0]]),
+        objects._replace(id=objects.id + 7),
+        crossing_length=30 - past_the_line,
+        launches=BRISK,
+        stop_line=-past_the_line,
+        going=speed > 0,
+        closed_loop=True,
+        **further,
+    )
+    return agent_with("vehicle.mode=shadow", policy=lambda scene: action).decide(scene)
+
+
+def test_standing_still_is_judged_like_any_other_action():
+    decision = in_junction(one(1 - 15j * 3.5, UP, 15), 5, action=BRAKE)
+    assert (decision.action, decision.shielded, decision.cause) == (GO, True, 7)
+    assert in_junction(one(12 - 15j * 3.5, UP, 15), 5, action=BRAKE).action == BRAKE
+
+
+def test_it_brakes_for_the_next_lane_but_not_into_the_way_of_a_car_that_it_can_clear():
+    assert in_junction(one(13 - 15j * 2.2, UP, 15), 5, speed=4).action == BRAKE
+    assert in_junction(one(3 - 15j * 2.2, UP, 15), 5, speed=4).action == GO
+
+
+def test_on_the_approach_it_brakes_for_the_line_and_keeps_behind_a_queue():
+    crossing = in_junction(one(26 - 15j * 3.2, UP, 15), -18, speed=8)
+    assert (crossing.action, crossing.stop_within, crossing.cause) == (BRAKE, np.inf, 7)
+    queue = in_junction(one(20 + 0j), -18, speed=4)
+    assert (queue.action, 10 < queue.stop_within < 20 - 4.75) == (BRAKE, True)
+
+
+def test_a_car_is_expected_to_follow_its_lane_round_a_corner():
+    car, lane = one(40 - 8j, np.pi, 12), Lane(np.array([80 - 8j, 12 - 8j, 9 - 5j, 9 + 40j]), 3.2, 14)
+    assert in_junction(car, 0).action == GO
+    assert in_junction(car, 0, lanes=(lane,)).action == BRAKE

@@ -5,7 +5,8 @@ import pytest
 from shapely import LineString, Point
 
 from selective_replay import InputError
-from selective_replay.crossing.actions import GO, LONGEST_WAIT, SHORTEST_WAIT, Result
+from selective_replay.crossing.actions import GO, LONGEST_WAIT, Result
+from selective_replay.crossing.counterfactuals import Counterfactuals
 from selective_replay.evaluation.evaluate import with_foresight
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.settings.sections import FAMILIES, VehicleSettings
@@ -101,18 +102,18 @@ def test_counterfactuals_agree_with_what_sumo_does_when_the_ego_really_goes(worl
     task, pairs = load_task(name), []
     for seed in range(1, 5 * ROADS, ROADS):
         world.reset(task, seed)
-        while world.step(SHORTEST_WAIT)[0].result is Result.ONGOING:
+        while world.step(LONGEST_WAIT)[0].result is Result.ONGOING:
             pass
-        going = world.counterfactuals()
-        assert len(going) == 100
+        going = Counterfactuals(world.clip()).going(0.2 * np.arange(100))
         assert going[-1] is None  # Its future was not seen.
         for step in range(0, 56, 8):
-            world.begin(task, seed)
-            world.wait_until(step)
+            world.reset(task, seed)
+            for _ in range(step // 8):
+                world.step(LONGEST_WAIT)
             if going[step]:
                 pairs.append((going[step].result, world.step(GO)[0].result))
     assert len(pairs) > 28
-    assert np.mean([guess == real for guess, real in pairs]) > 0.8
+    assert np.mean([guess == real for guess, real in pairs]) > 0.85
     assert pairs.count((Result.SUCCESS, Result.COLLISION)) <= 1
     assert pairs.count((Result.COLLISION, Result.COLLISION)) >= 2
 

@@ -47,21 +47,43 @@ def footprint(centre, yaw, length, width):
     return affinity.translate(shape, centre.real, centre.imag)
 
 
+def brakes_in_time(user, time, history):
+    """Let someone who drives straight react 0.5 s after the ego is in their lane, and brake."""
+    at, velocity, yaw = user.state(time)
+    ahead, speed = np.exp(1j * yaw), abs(velocity)
+    own = [
+        (when, (centre - at) / ahead, pace)
+        for when, centre, heading, pace in history
+        if abs(((centre - at) / ahead).imag) < 0.8 and (heading / ahead).real > np.cos(np.radians(15))
+    ]
+    if not own or own[-1][0] != time or own[-1][1].real < 0:
+        return False
+    place, ego = -speed * (time - own[0][0]), own[-1][1].real
+    for now in np.arange(own[0][0], time + 8, 0.02):
+        speed = max(0, speed - 0.02 * 3.4 * (now > own[0][0] + 0.5))
+        place, ego = place + 0.02 * speed, ego + 0.02 * own[-1][2] * (now > time)
+        if now > time and ego - place < own[-1][1].real - 0.05:
+            return False
+    return True
+
+
 def collides(users, path, went, grown, acceleration=2.6, length=5.0):
     """A roll-out in Shapely, from the users' true motion and not from the file."""
     line, excused, distance, speed = LineString([(p.real, p.imag) for p in path]), set(), 0, 0
+    history = []
     for time in went + np.arange(0, 20, 0.02):
         if distance > 30:
             break
         back, centre, front = (
             complex(*line.interpolate(max(0, distance + d)).coords[0]) for d in (-0.1, 0, 0.1)
         )
+        history.append((time, centre, (front - back) / abs(front - back), speed))
         for user in users:
             if user.begin <= time <= user.end and abs(user.place(time) - centre) < 9:
                 at, _, yaw = user.state(time)
                 ego = footprint(centre, np.angle(front - back), length + grown, 1.8 + grown)
                 if user.name not in excused and ego.intersects(footprint(at, yaw, *user.size)):
-                    if distance < 20 or ((at - centre) / (front - back)).real > 0:
+                    if not brakes_in_time(user, time, history):
                         return True
                     excused.add(user.name)
         faster = min(8, speed + 0.02 * acceleration)
@@ -92,10 +114,15 @@ def test_logged_results_agree_with_an_independent_roll_out(tmp_path, path, ego):
     assert len(sure) >= 34 and 3 <= sum(sure) <= len(sure) - 3
 
 
-@pytest.mark.parametrize(("catches_up", "result"), [(3.5, "collision"), (4.6, "success")])
-def test_a_hit_from_behind_counts_only_in_the_first_20_metres(tmp_path, catches_up, result):
+@pytest.mark.parametrize(
+    ("catches_up", "speed", "result"),
+    [(3.5, 25, "collision"), (4.6, 30, "collision"), (4.6, 12, "success"), (3.5, 11, "success")],
+)
+def test_a_hit_from_behind_counts_if_ordinary_braking_would_not_have_avoided_it(
+    tmp_path, catches_up, speed, result
+):
     covered = 1.3 * min(catches_up, 8 / 2.6) ** 2 + 8 * max(0, catches_up - 8 / 2.6)
-    follower = straight("1", catches_up - 0.1, 1j * (covered - 8 - 7), 25j, 1)
+    follower = straight("1", catches_up - 0.2, 1j * (covered - 8 - 7), 1j * speed, 2)
     interaction_file(tmp_path / "tracks.csv", [follower, straight("2", 0, 30, 0, 25.42)])
     task = task_file(tmp_path / "real.yaml", "tracks.csv", span=[0, 25.41])
     assert [line["result"] for line in logged("go", task, 1, "sim.timeout=19.99")] == [result]

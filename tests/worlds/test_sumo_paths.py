@@ -7,6 +7,7 @@ import numpy as np
 import psutil
 import pytest
 
+from selective_replay.settings.sections import SimSettings
 from selective_replay.worlds.sumo.world import SumoWorld
 from selective_replay.worlds.tasks import load_task
 
@@ -21,7 +22,7 @@ def test_the_temporary_directory_may_have_any_name(tmp_path, monkeypatch, world,
     expected = boxes_of(world.reset(task, 1))
     (folder := tmp_path / name).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    with closing(SumoWorld(backend)) as other:
+    with closing(SumoWorld(SimSettings(backend=backend))) as other:
         other.reset(task, 0)
         descriptors = psutil.Process().num_fds()
         np.testing.assert_array_equal(boxes_of(other.reset(task, 1)), expected)

@@ -8,7 +8,7 @@ from selective_replay.crossing.actions import GO, LONGEST_WAIT, Result
 from selective_replay.agent.encoders import PATH_DISTANCES, arrivals
 from selective_replay.evaluation.evaluate import load_policy, run_tests
 from selective_replay.settings.loading import load_settings
-from selective_replay.settings.sections import PAPER_TASKS
+from selective_replay.settings.sections import PAPER_TASKS, SimSettings
 from selective_replay.worlds.sumo.world import SumoWorld
 from selective_replay.worlds.task_files import Crossroads, Traffic
 from selective_replay.worlds.tasks import load_task, load_tasks
@@ -37,7 +37,7 @@ def test_a_seed_gives_the_same_episode_after_another_task(world):
 
 
 def test_traci_gives_the_episodes_of_libsumo(world):
-    with closing(SumoWorld("traci")) as remote:
+    with closing(SumoWorld(SimSettings(backend="traci"))) as remote:
         for seed, task in enumerate(TASKS):
             assert trace(remote, task, seed) == trace(world, task, seed)
 
@@ -93,7 +93,7 @@ def test_traffic_brakes_for_the_ego_only_if_the_task_says_so(world, brakes):
 
 
 def test_getting_through_too_late_is_learned_as_a_crossing_but_scored_as_a_time_out():
-    with closing(SumoWorld(timeout=2)) as world:
+    with closing(SumoWorld(SimSettings(timeout=2))) as world:
         world.reset(Crossroads(manoeuvre="left", traffic=Traffic(rate=0)), 0)
         assert world.step(GO)[0].result is Result.SUCCESS
         assert world.verdict().result is Result.TIMEOUT

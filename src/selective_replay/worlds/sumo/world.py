@@ -47,9 +47,11 @@ class _Layout(NamedTuple):
 
 
 class SumoWorld(SimulatedWorld):
-    def __init__(self, sim: SimSettings, vehicle: VehicleSettings, speed: float = 0) -> None:
-        super().__init__(sim, vehicle, speed)
-        self._backend = open_backend(sim.backend)
+    def __init__(
+        self, sim: SimSettings | None = None, vehicle: VehicleSettings | None = None, speed: float = 0
+    ) -> None:
+        super().__init__(sim or SimSettings(), vehicle or VehicleSettings(), speed)
+        self._backend = open_backend(self._sim.backend)
         self._folder = ScratchFolder()
         self.scenario_cache = Path(self._folder.name)
         """Where its scenarios are built. Worlds may share one."""

@@ -1,0 +1,110 @@
+"""The default encoder, and the transitions that are made with it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from selective_replay.agent import experience
+from selective_replay.agent.encounters import FEATURES, LIMIT, ROWS, WIDTH
+from selective_replay.agent.experience import transitions_of
+from selective_replay.crossing.actions import GO, Decision, Result
+from selective_replay.crossing.counterfactuals import unpacked
+from selective_replay.settings.loading import load_settings
+from selective_replay.worlds.task_files import Crossroads, Traffic
+from selective_replay.worlds.tasks import load_task
+
+from tests.agent.test_object_features import crowd
+from tests.support.helpers import agent_with, scene_with
+
+
+def values(observations, name):
+    """Return a feature in its unit."""
+    column = [each.name for each in FEATURES].index(name)
+    own, raw = FEATURES[column], observations[..., column]
+    return own.scale * (np.sinh(raw) if own.compressed else raw)
+
+
+def encoded(scene):
+    return agent_with().observe(scene)
+
+
+def driven(world, task, seed=0, run_on=20):
+    world.reset(task, seed)
+    while world.step(Decision(GO, revocable=True))[0].result is Result.ONGOING:
+        pass
+    return world.clip(run_on)
+
+
+def test_each_feature_has_its_own_name_and_holds_what_that_says():
+    assert len({each.name for each in FEATURES}) == WIDTH
+    row = encoded(scene_with((-60, 6, 10, 0)))[0]
+    stated = {"speed": 10, "ahead": 8.5, "aside": 60, "length": 5, "distance_to_the_exit": 30}
+    stated |= {"time_to_the_exit": 8 / 2.6 + (30 - 64 / 5.2) / 8, "distance_to_route": 60}
+    assert {name: values(row, name) for name in stated} == pytest.approx(stated, rel=0.01)
+    # The ego's tail leaves the car's lane after 3.0 s, and the car's nose is there after 5.7 s.
+    assert values(row, "go_clearance_straight") > 0
+    assert values(row, "go_lead_straight") == pytest.approx(2.7 * 10 / 12, abs=0.5)
+
+
+def test_a_car_that_would_hit_shows_in_the_manoeuvres_that_it_would_hit():
+    scene = scene_with((-25, 6, 10, 0))
+    rolling = replace(scene, ego=scene.ego._replace(speed=7.0), stop_line=-1.0)
+    for own, hits in ((scene, (True, False)), (rolling, (False, True))):
+        row = encoded(own)[0]
+        assert tuple(values(row, f"{name}_clearance_straight") < 0 for name in ("go", "brake")) == hits
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_neither_the_order_of_objects_nor_a_mirror_changes_anything(seed):
+    scene = crowd(seed)
+    rows, objects = encoded(scene), scene.objects
+    shuffled = objects.only(np.random.default_rng(seed).permutation(objects.size))
+    np.testing.assert_allclose(encoded(replace(scene, objects=shuffled)), rows, atol=1e-5)
+    mirrored = objects._replace(
+        x=-objects.x, vx=-objects.vx, yaw=np.pi - objects.yaw, turn_rate=-objects.turn_rate
+    )
+    other_hand = replace(scene, path=scene.path * [[-1], [1]], objects=mirrored)
+    np.testing.assert_allclose(encoded(other_hand)[:, :24], rows[:, :24], atol=0.3)
+    np.testing.assert_allclose(encoded(other_hand)[:, 30:], rows[:, 30:], atol=0.3)
+
+
+def test_a_fast_threat_is_not_crowded_out_by_parked_cars():
+    parked = [(5.0 * side, 6.0 * n, 0, 0) for n in range(ROWS) for side in (-1, 1)]
+    assert values(encoded(scene_with(*parked)), "go_clearance_arc").min() > 0
+    assert values(encoded(scene_with(*parked, (-45, 6, 18, 0))), "go_clearance_arc")[0] < 0
+    assert (encoded(scene_with())[:, :8] == LIMIT).all()
+
+
+def test_a_moment_that_is_learned_from_looks_as_it_does_to_the_driver(world):
+    clip = driven(world, load_task("bend"))
+    found = transitions_of(clip, load_settings(None, ["sim.derive=false"]))
+    learned = found.observation[np.argsort(values(found.observation[:, 0], "ego_past_the_line"))]
+    assert len(learned) > 10
+    for step, observation in zip(clip.steps, learned, strict=False):
+        np.testing.assert_allclose(observation, encoded(step.scene), atol=1e-3)
+
+
+def test_a_clip_gives_moments_from_all_over_the_crossing_and_counts_as_one_episode(world):
+    clip, settings = driven(world, load_task("left"), run_on=60), load_settings()
+    found = transitions_of(clip, settings, episode=3)
+    found.check(settings.space.shape, 4, next_observations=False)
+    assert 500 < found.size <= experience.MOST_MOMENTS
+    assert (found.derived.tolist(), set(found.episode)) == ([True] * (found.size - 1) + [False], {3})
+    place, speed, top = (values(found.observation[:, 0], name) for name in ("ego_past_the_line", "ego_speed", "ego_top_speed"))
+    assert (place.min() < -15, place.max() > 20, speed.max() > 8, top.min() < 2.5) == (True,) * 4
+    known, collides = unpacked(found.alternatives)
+    assert (0.03 < collides.sum(axis=0) / known.sum(axis=0)).all()
+    own = np.arange(found.size), found.action
+    assert known[own].all() and (collides[own] == (found.result == Result.COLLISION)).all()
+    np.testing.assert_array_equal(transitions_of(clip, settings, 3).observation, found.observation)
+
+
+def test_on_an_empty_road_only_clutter_that_is_in_the_way_is_labelled_a_collision(world):
+    empty = Crossroads(manoeuvre="left", traffic=Traffic(rate=0))
+    found = transitions_of(driven(world, empty, run_on=60), load_settings())
+    clearance = values(found.observation, "go_clearance_straight").min(axis=1)
+    collides = unpacked(found.alternatives)[1][:, 0]
+    assert (collides.sum() > 10, (clearance < 5).sum() > 100) == (True, True)
+    assert not collides[clearance > 1].any()
+    assert collides[clearance < -1.2].mean() > 0.9
