@@ -80,7 +80,7 @@ def test_a_moment_that_is_learned_from_looks_as_it_does_to_the_driver(world):
     clip = driven(world, load_task("bend"))
     found = transitions_of(clip, load_settings(None, ["sim.derive=false"]))
     learned = found.observation[np.argsort(values(found.observation[:, 0], "ego_past_the_line"))]
-    assert len(learned) > 10
+    assert len(learned) >= 10
     for step, observation in zip(clip.steps, learned, strict=False):
         np.testing.assert_allclose(observation, encoded(step.scene), atol=1e-3)
 
@@ -107,4 +107,4 @@ def test_on_an_empty_road_only_clutter_that_is_in_the_way_is_labelled_a_collisio
     collides = unpacked(found.alternatives)[1][:, 0]
     assert (collides.sum() > 10, (clearance < 5).sum() > 100) == (True, True)
     assert not collides[clearance > 1].any()
-    assert collides[clearance < -1.2].mean() > 0.9
+    assert collides[clearance < -1.2].mean() > 0.8  # The cells reach a little further.

@@ -247,7 +247,8 @@ class _Outlook:
 
     def _futures(self, action: int) -> Iterator[Slices]:
         """Yield the cheapest prediction first, since it settles most conflicts."""
-        ignored = self._followers if action == GO else self._braking_followers
+        under_way = action == GO and self._scene.going
+        ignored = self._followers if under_way else self._braking_followers
         stand = self._paths.ends.max() + LONGEST_STAND
         for predict in (constant_velocity, self._on_lanes, constant_rates, given_paths):
             if predict not in self._predictions:
