@@ -105,9 +105,9 @@ def test_each_manoeuvres_risk_is_learned_from_its_known_outcomes_by_their_weight
     ("risks", "final", "manoeuvre"),
     [
         ((0.01, 0.5, 0.5, 0.0), False, "go"),
-        ((0.1, 0.001, 0.0, 0.0), False, "advance"),
-        ((0.1, 0.001, 0.0, 0.0), True, "brake"),
-        ((0.1, 0.1, 0.0, 0.0), False, "brake"),
+        ((0.09, 0.001, 0.0, 0.0), False, "advance"),
+        ((0.09, 0.001, 0.0, 0.0), True, "brake"),
+        ((0.09, 0.1, 0.0, 0.0), False, "brake"),
         ((0.9, 0.0, 0.0, 0.001), False, "brake"),
         ((0.1, 0.9, 0.9, 0.9), False, "go"),
         ((0.9, 0.9, 0.2, 0.6), False, "creep"),

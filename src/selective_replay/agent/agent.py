@@ -138,7 +138,8 @@ class Agent:
         if not np.isfinite(values := prediction.q_values[0]).all():
             return waiting("the policy's values are not finite")
         final = not (scene and scene.closed_loop)
-        action = int(prediction.best_actions(self._max_risk, final)[0])
+        under_way = bool(scene and scene.going and scene.stop_line < 0)
+        action = int(prediction.best_actions(self._max_risk, final, under_way)[0])
         if exploratory := draw < self._epsilon:
             action = int(draw / self._epsilon * len(values))
         if self.space.closed_loop:

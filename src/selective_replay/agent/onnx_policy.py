@@ -28,8 +28,9 @@ FORMAT = 1
 INPUT = "observation"
 OUTPUT = "q_values"
 RISK, RISKS, OBJECT_RISKS = "risk", "risks", "object_risks"
-WORTH_A_TRY = 0.3
-"""The risk of going to the end under which the vehicle goes on for as long as it can still stop."""
+SECOND_THOUGHTS = 5.0
+"""The risk of going to the end overstates that of a driver who can still brake, which avoids most
+of those collisions. So such a driver accepts this many times `max_risk`."""
 
 
 def policy_metadata(space: Space, version: int) -> dict[str, str]:
@@ -56,8 +57,12 @@ class Prediction(NamedTuple):
     object_risks: np.ndarray | None = None
     """The part of `risk` that is due to each row of the observation."""
 
-    def best_actions(self, max_risk: float, final: bool = False) -> np.ndarray:
-        """Return the greedy actions under `max_risk`. With `final`, a `go` cannot be taken back."""
+    def best_actions(self, max_risk: float, final: bool = False, under_way: bool = False) -> np.ndarray:
+        """Return the greedy actions under `max_risk`.
+
+        With `final`, a `go` cannot be taken back. `under_way` is for a vehicle that is going and
+        has left its line: to stop it for a slight doubt would strand it in the junction.
+        """
         best = self.q_values.argmax(axis=1)
         if self.risk is None:
             return best
@@ -69,7 +74,8 @@ class Prediction(NamedTuple):
             safe[:, Manoeuvre.BRAKE] | final, Manoeuvre.BRAKE, self.risks.argmin(axis=1)
         )
         if not final:
-            best[safe[:, Manoeuvre.ADVANCE] & (self.risk < WORTH_A_TRY)] = Manoeuvre.ADVANCE
+            hopeful = self.risk < SECOND_THOUGHTS * max_risk
+            best[hopeful & (safe[:, Manoeuvre.ADVANCE] | under_way)] = Manoeuvre.ADVANCE
         best[safe[:, Manoeuvre.GO]] = Manoeuvre.GO
         return best
 

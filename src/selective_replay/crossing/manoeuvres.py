@@ -19,6 +19,8 @@ ADVANCE_SECONDS = 0.6
 CREEP_SECONDS = 1.5
 STAND_SECONDS = 3.0
 """For how long a manoeuvre that ends in a stand must be safe there."""
+LONG_STAND_SECONDS = 9.0
+"""The same for `advance`. Nothing forces that one, so it must not end in anyone's way."""
 KNOTS = np.linspace(0, 1, 28) ** 1.6
 """Parts of a manoeuvre's length. They are close together at first, where the ego is slow."""
 ROW_SPAN = 1e4
@@ -129,5 +131,5 @@ def planned(route: Route, length: float, egos: Egos, stop_within: float = np.inf
     times = np.concatenate((np.zeros_like(delay), delay, delay + seconds.cumsum(axis=2)), axis=2)
     times = np.maximum(times, 0)
     distances = np.concatenate((np.broadcast_to(start, delay.shape), distances), axis=2)
-    ends = times[..., -1] + STAND_SECONDS * (np.arange(len(Manoeuvre)) != Manoeuvre.GO)
+    ends = times[..., -1] + (0, LONG_STAND_SECONDS, STAND_SECONDS, STAND_SECONDS)
     return Trajectories(distances, times, ends)
