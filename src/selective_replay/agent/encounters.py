@@ -16,11 +16,13 @@ from selective_replay.settings.spaces import driving_space
 
 ROWS, WIDTH = driving_space("encounters").shape
 LIMIT = driving_space("encounters").bounds[1]
-GOING_CELLS, STOPPING_CELLS = 18, 4
+GOING_KNOTS, STOPPING_KNOTS = np.r_[0, 3:32:2], np.array([0, 11, 21, 31, 31])
+"""Those of a trajectory at which the ego is placed. A stand has a place at each of its ends."""
 SLOW = 2.0
 """Added to a speed that turns metres into seconds, since what stands may set off."""
 STRAIGHT, TIGHTEST = 1e-4, 0.2
 """Curvatures, in radians a metre. The formulas divide by one."""
+NEAR_MISS = 0.1
 ROWS_AT_ONCE = 512
 
 
@@ -87,12 +89,13 @@ HIDDEN = [each.name for each in FEATURES].index("hidden")
 _SCALES = np.array([[each.scale] for each in FEATURES], np.float32)
 _COMPRESSED = np.array([each.compressed for each in FEATURES])
 
-_COUNTS = np.array([GOING_CELLS, *[STOPPING_CELLS] * (len(Manoeuvre) - 1)])
-_FIRST_CELLS = _COUNTS.cumsum() - _COUNTS
+_KNOTS = np.concatenate((GOING_KNOTS, *[STOPPING_KNOTS] * (len(Manoeuvre) - 1)))
+_COUNTS = np.array([len(GOING_KNOTS), *[len(STOPPING_KNOTS)] * (len(Manoeuvre) - 1)])
 _MANOEUVRE = np.repeat(np.arange(len(Manoeuvre)), _COUNTS)
-_STEP = 1 / (_COUNTS[_MANOEUVRE] - 1)
-_SHARES = (np.arange(_COUNTS.sum()) - _FIRST_CELLS[_MANOEUVRE]) * _STEP
-_GOING = slice(GOING_CELLS)
+_LAST = _COUNTS.cumsum() - 1
+_LEGS = [slice(last + 1 - count, last) for count, last in zip(_COUNTS, _LAST, strict=True)]
+"""For each manoeuvre, its legs from one place to the next."""
+_EXIT = _LAST[Manoeuvre.GO]
 
 
 class Encoded(NamedTuple):
@@ -101,16 +104,14 @@ class Encoded(NamedTuple):
     """For each moment and row, which of the objects it is, or -1."""
 
 
-class _Cells(NamedTuple):
-    """The ego at even steps of each manoeuvre, in its own frame. The axes are cell and moment."""
+class _Places(NamedTuple):
+    """The ego along each manoeuvre, in its own frame. The axes are place and moment."""
 
     x: np.ndarray
     y: np.ndarray
     cos: np.ndarray
     sin: np.ndarray
-    half_length: np.ndarray
-    enters: np.ndarray
-    leaves: np.ndarray
+    time: np.ndarray
 
 
 def encode_scene(scene: Scene) -> Encoded:
@@ -143,7 +144,7 @@ def encode(
 ) -> Encoded:
     """`owner` gives each object's moment. Each is mirrored to the ego's left, so that one side of
     the road teaches the other."""
-    cells, origin, yaw = _cells(route, size, paths)
+    places, origin, yaw = _places(route, paths)
     place = (objects.position - origin[owner]) * np.exp(-1j * yaw)[owner]
     course, speed = objects.course - yaw[owner], np.hypot(objects.vx, objects.vy)
     rates = np.array((objects.acceleration, objects.turn_rate))
@@ -156,13 +157,13 @@ def encode(
         ),
         np.float32,
     )
-    kept = np.flatnonzero(_may_matter(cells, own, owner))
+    kept = np.flatnonzero(_may_matter(places, own, owner))
     columns = np.empty((len(GAPS) + len(OBJECT), len(kept)), np.float32)
-    table = np.array(cells, np.float32)
+    table = np.array(places, np.float32)
     for first in range(0, len(kept), ROWS_AT_ONCE):
         part = kept[first : first + ROWS_AT_ONCE]
         columns[:, first : first + len(part)] = _describe(
-            _Cells(*table.take(owner[part], axis=2)), size.imag / 2, own[:, part]
+            _Places(*table.take(owner[part], axis=2)), size / 2, own[:, part]
         )
 
     urgency = columns[: len(Manoeuvre) * len(MODELS)].min(axis=0) / (speed[kept] + SLOW)
@@ -173,7 +174,7 @@ def encode(
 
     stands = paths.distances[:, :, -1]
     ego_columns = (
-        *(cells.leaves[GOING_CELLS // 3], paths.ends[:, Manoeuvre.GO], egos.speed, egos.distance),
+        *(places.time[_EXIT // 2], paths.ends[:, Manoeuvre.GO], egos.speed, egos.distance),
         *(egos.distance + egos.stopping_distance, stands[:, Manoeuvre.ADVANCE]),
         *(stands[:, Manoeuvre.GO] - egos.distance, egos.top_speed),
     )
@@ -192,46 +193,34 @@ def _scaled(columns: np.ndarray, which: slice) -> np.ndarray:
     return np.where(_COMPRESSED[which, None], np.arcsinh(columns), columns).clip(-LIMIT, LIMIT)
 
 
-def _cells(
-    route: Route, size: complex, paths: Trajectories
-) -> tuple[_Cells, np.ndarray, np.ndarray]:
+def _places(route: Route, paths: Trajectories) -> tuple[_Places, np.ndarray, np.ndarray]:
     """Also return where each moment's ego is, and its yaw."""
-    start = paths.distances[:, 0, 0]
-    metres = paths.distances[:, _MANOEUVRE, -1] - start[:, None]
-    centre, yaw = route.poses(start[:, None] + metres * _SHARES)
-    origin, own_yaw = centre[:, 0], yaw[:, 0]
-    centre, yaw = (centre - centre[:, :1]) * np.exp(-1j * yaw[:, :1]), yaw - yaw[:, :1]
-    rows = len(Manoeuvre) * np.arange(len(start))[:, None] + _MANOEUVRE
-    edges = _SHARES + np.array((-0.5, 0.5))[:, None, None] * _STEP
-    enters, leaves = paths.times_at(rows, start[:, None] + metres * edges)
-    enters[:, _FIRST_CELLS] = 0
-    leaves[:, _FIRST_CELLS + _COUNTS - 1] = paths.ends
-    # Cells that are far apart are lengthened, so that nothing fits between them.
-    half_length = (size.real + np.maximum(metres * _STEP - size.real / 2, 0)) / 2
-    fields = centre.real, centre.imag, np.cos(yaw), np.sin(yaw), half_length, enters, leaves
-    return _Cells(*(field.T for field in fields)), origin, own_yaw
+    centre, yaw = route.poses(paths.distances[:, _MANOEUVRE, _KNOTS].T)
+    times = paths.times[:, _MANOEUVRE, _KNOTS].T
+    times[_LAST] = paths.ends.T
+    own, turn = (centre - centre[0]) * np.exp(-1j * yaw[0]), yaw - yaw[0]
+    return _Places(own.real, own.imag, np.cos(turn), np.sin(turn), times), centre[0], yaw[0]
 
 
-def _may_matter(cells: _Cells, own: np.ndarray, owner: np.ndarray) -> np.ndarray:
-    """Leave out what cannot come near the route before the ego is through."""
+def _may_matter(places: _Places, own: np.ndarray, owner: np.ndarray) -> np.ndarray:
+    """Leave out what cannot come near the route before the longest manoeuvre has ended."""
     x, y, cos, sin, speed, _, turn_rate, length, _, unknown, *_ = own
-    middle, last = GOING_CELLS // 2, GOING_CELLS - 1
-    radius = np.hypot(cells.x[middle], cells.y[middle]) + 6
-    dx, dy = cells.x[middle, owner] - x, cells.y[middle, owner] - y
+    hub_x, hub_y = places.x[2 * _EXIT // 3], places.y[2 * _EXIT // 3]
+    radius, seconds = np.hypot(hub_x, hub_y) + 6, places.time[_LAST].max(axis=0)
+    dx, dy = hub_x[owner] - x, hub_y[owner] - y
     closing = speed * ((dx * cos + dy * sin > 0) | (np.abs(turn_rate) > 0.05)) + 25 * unknown
-    seconds = np.maximum(cells.leaves[last], cells.leaves[GOING_CELLS + STOPPING_CELLS - 1]) + 1
-    return np.hypot(dx, dy) - radius[owner] - length / 2 < (closing + SLOW) * seconds[owner]
+    return np.hypot(dx, dy) - radius[owner] - length / 2 < (closing + SLOW / 2) * seconds[owner]
 
 
-def _describe(cells: _Cells, half_width: float, own: np.ndarray) -> np.ndarray:
-    """Return the columns of `GAPS` and `OBJECT`, in their units, for objects and their cells."""
+def _describe(places: _Places, half: complex, own: np.ndarray) -> np.ndarray:
+    """Return the columns of `GAPS` and `OBJECT`, in their units, for objects and their egos."""
     x, y, cos, sin, speed, acceleration, turn_rate, length, width, *flags = own
-    dx, dy = cells.x - x, cells.y - y
+    dx, dy = places.x - x, places.y - y
     ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
-    parallel, across = cells.cos * cos + cells.sin * sin, cells.sin * cos - cells.cos * sin
+    parallel, across = places.cos * cos + places.sin * sin, places.sin * cos - places.cos * sin
     distance = np.sqrt(ahead * ahead + left * left)
 
-    # From here on the axes are cell, model and object. Along an arc, it is as along a line.
+    # From here on the axes are place, model and object. Along an arc, it is as along a line.
     gain, curvature = np.zeros((2, 2, len(x)), np.float32)
     gain[1] = acceleration
     curvature[1] = (turn_rate / np.maximum(speed, 1)).clip(-TIGHTEST, TIGHTEST)
@@ -239,39 +228,54 @@ def _describe(cells: _Cells, half_width: float, own: np.ndarray) -> np.ndarray:
     spoke_x, spoke_y = 1 - curvature * left[:, None], curvature * ahead[:, None]
     radius = np.sqrt(spoke_x * spoke_x + spoke_y * spoke_y) + np.float32(1e-6)
     along = np.arctan2(spoke_y, spoke_x) / curvature
-    aside = np.abs(2 * left[:, None] - curvature * (distance * distance)[:, None]) / (1 + radius)
+    aside = (2 * left[:, None] - curvature * (distance * distance)[:, None]) / (1 + radius)
     cosine = (parallel[:, None] * spoke_x + across[:, None] * spoke_y) / radius
     sine = np.abs(across[:, None] * spoke_x - parallel[:, None] * spoke_y) / radius
-    half_length, facing = cells.half_length[:, None], np.abs(cosine)
-    reach = facing * half_length + sine * half_width + length / 2
-    beside = aside - (sine * half_length + facing * half_width + width / 2)
+    reach = np.abs(cosine) * half.real + sine * half.imag + length / 2
+    breadth = sine * half.real + np.abs(cosine) * half.imag + width / 2
 
     stops = np.where(gain < 0, speed / np.maximum(-gain, 1e-6), np.float32(1e3))
-    early, late = np.minimum(cells.enters[:, None], stops), np.minimum(cells.leaves[:, None], stops)
-    short = along - reach - (speed + gain / 2 * late) * late
-    past = (speed + gain / 2 * early) * early - along - reach
+    moving = np.minimum(places.time[:, None], stops)
+    lead = along - (speed + gain / 2 * moving) * moving
+    beside, short, past = _over_legs(aside, breadth, lead, reach)
     apart, pace = np.maximum(short, past), speed + np.float32(SLOW)
-    clearance, wide = np.maximum(beside, apart), 2 * np.maximum(beside - 0.5, 0)
-    gaps = np.array((clearance, short / pace + wide, past / pace + wide))
-    gaps = np.minimum.reduceat(gaps, _FIRST_CELLS, axis=1).reshape(-1, len(x))
-    time_margin = np.maximum(apart[_GOING] / pace, wide[_GOING] - 0.5).min(axis=0)
-    spare = ((distance[_GOING] - length / 2) / pace - cells.leaves[_GOING]).min(axis=0)
+    wide = 2 * np.maximum(beside - 0.5, 0)
+    gaps = np.array((np.maximum(beside, apart), short / pace + wide, past / pace + wide))
+    going, to_the_exit = _LEGS[Manoeuvre.GO], slice(_EXIT + 1)
+    time_margin = np.maximum(apart[going] / pace, wide[going] - 0.5).min(axis=0)
+    spare = ((distance - length / 2) / pace - places.time)[to_the_exit].min(axis=0)
 
-    each, last = np.arange(len(x)), GOING_CELLS - 1
-    closest, nearest = clearance[_GOING, 1].argmin(axis=0), distance[_GOING].argmin(axis=0)
-    to_route, side = distance[nearest, each], np.copysign(np.float32(1), y)
-    return np.vstack(
+    each, closest = np.arange(len(x)), gaps[0, going, 1].argmin(axis=0)
+    nearest, side = distance[to_the_exit].argmin(axis=0), np.copysign(np.float32(1), y)
+    to_route, least = distance[nearest, each], [gaps[:, legs].min(axis=1) for legs in _LEGS]
+    return np.concatenate(
         (
-            *(gaps, time_margin, beside[_GOING].min(axis=0), spare, to_route, x, side * y),
-            *(cells.leaves[closest, each], cosine[closest, 1, each]),
-            *(ahead[nearest, each] / (to_route + 1e-3), cos, side * sin, speed, acceleration),
-            *(
-                side * turn_rate,
-                length,
-                width,
-                *flags,
-                side * cells.y[last],
-                side * cells.sin[last],
+            *(np.stack(least, axis=1).reshape(-1, len(x)), time_margin, beside[going].min(axis=0)),
+            (
+                *(spare, to_route, x, side * y, places.time[closest, each]),
+                *(cosine[closest, 1, each], ahead[nearest, each] / (to_route + 1e-3)),
+                *(cos, side * sin, speed, acceleration, side * turn_rate, length, width, *flags),
+                *(side * places.y[_EXIT], side * places.sin[_EXIT]),
             ),
         )
     )
+
+
+def _over_legs(
+    aside: np.ndarray, breadth: np.ndarray, lead: np.ndarray, reach: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the least metres beside an object's way on each leg, and by which it is short and past.
+
+    The ego is `aside` of that way and `lead` ahead of the object, and they touch within `breadth`
+    and `reach`. Only the part of a leg that is in the way counts, or else the part that is
+    nearest to it. So the result does not jump as the places slide over a lane.
+    """
+    start, change = aside[:-1], aside[1:] - aside[:-1]
+    breadth, reach = (breadth[:-1] + breadth[1:]) / 2, (reach[:-1] + reach[1:]) / 2
+    rate = 1 / np.copysign(np.maximum(np.abs(change), np.float32(1e-3)), change)
+    crosses = -start * rate
+    beside = np.abs(start + crosses.clip(0, 1) * change) - breadth
+    span = (breadth + np.maximum(beside + NEAR_MISS, 0)) * np.abs(rate)
+    gained = lead[1:] - lead[:-1]
+    first, last = (lead[:-1] + (crosses + side * span).clip(0, 1) * gained for side in (-1, 1))
+    return beside, np.minimum(first, last) - reach, -np.maximum(first, last) - reach

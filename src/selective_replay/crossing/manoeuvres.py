@@ -21,7 +21,7 @@ STAND_SECONDS = 3.0
 """For how long a manoeuvre that ends in a stand must be safe there."""
 LONG_STAND_SECONDS = 9.0
 """The same for `advance`. Nothing forces that one, so it must not end in anyone's way."""
-KNOTS = np.linspace(0, 1, 28) ** 1.6
+KNOTS = np.linspace(0, 1, 31) ** 1.5
 """Parts of a manoeuvre's length. They are close together at first, where the ego is slow."""
 ROW_SPAN = 1e4
 """More than any manoeuvre's metres or seconds, so that many can be interpolated along one axis."""
