@@ -1,6 +1,7 @@
 # Turn over two zebra crossings and a cycle lane, into light traffic.
 family: crosswalk
 radius: [4, 8]
+training_radius: [4, 11]
 speed_limit: [8, 12]
 rate: [0.02, 0.05]
 people: [0.02, 0.05]

@@ -48,7 +48,9 @@ def tally(tasks: Sequence[str], episodes: int, seed: int, replayed: bool = False
                 while world.step(LONGEST_WAIT)[0].result is Result.ONGOING:
                     pass
                 clip = replace(world.clip(run_on=35), steps=clip.steps)
-            counts[VERDICTS[result is Result.COLLISION, Counterfactuals(clip).driven().collides[0]]] += 1
+            counts[
+                VERDICTS[result is Result.COLLISION, Counterfactuals(clip).driven().collides[0]]
+            ] += 1
     return counts
 
 

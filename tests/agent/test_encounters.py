@@ -52,7 +52,9 @@ def test_a_car_that_would_hit_shows_in_the_manoeuvres_that_it_would_hit():
     rolling = replace(scene, ego=scene.ego._replace(speed=7.0), stop_line=-1.0)
     for own, hits in ((scene, (True, False)), (rolling, (False, True))):
         row = encoded(own)[0]
-        assert tuple(values(row, f"{name}_clearance_straight") < 0 for name in ("go", "brake")) == hits
+        assert (
+            tuple(values(row, f"{name}_clearance_straight") < 0 for name in ("go", "brake")) == hits
+        )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -90,8 +92,14 @@ def test_a_clip_gives_moments_from_all_over_the_crossing_and_counts_as_one_episo
     found = transitions_of(clip, settings, episode=3)
     found.check(settings.space.shape, 4, next_observations=False)
     assert 500 < found.size <= experience.MOST_MOMENTS
-    assert (found.derived.tolist(), set(found.episode)) == ([True] * (found.size - 1) + [False], {3})
-    place, speed, top = (values(found.observation[:, 0], name) for name in ("ego_past_the_line", "ego_speed", "ego_top_speed"))
+    assert (found.derived.tolist(), set(found.episode)) == (
+        [True] * (found.size - 1) + [False],
+        {3},
+    )
+    place, speed, top = (
+        values(found.observation[:, 0], name)
+        for name in ("ego_past_the_line", "ego_speed", "ego_top_speed")
+    )
     assert (place.min() < -15, place.max() > 20, speed.max() > 8, top.min() < 2.5) == (True,) * 4
     known, collides = unpacked(found.alternatives)
     assert (0.03 < collides.sum(axis=0) / known.sum(axis=0)).all()

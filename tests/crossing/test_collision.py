@@ -47,7 +47,9 @@ def overlaps(car, distance, speed, goes, grown):
     seconds = 20 if goes else speed / 3 + 3
     for time in np.arange(0, seconds, 0.04):
         place = car[0] + time * car[1]
-        if abs(place - distance) < 7 and shape(distance + 0j, 0, 5, grown).intersects(shape(place, np.angle(car[1]), 4.5, 0)):
+        if abs(place - distance) < 7 and shape(distance + 0j, 0, 5, grown).intersects(
+            shape(place, np.angle(car[1]), 4.5, 0)
+        ):
             return True
         later = min(8, speed + 0.04 * 2.6) if goes else max(0, speed - 0.04 * 3)
         distance, speed = distance + 0.02 * (speed + later), later
@@ -64,7 +66,9 @@ def test_labels_of_going_and_braking_agree_with_a_roll_out_in_shapely():
         car = distance + rng.uniform(0, 15) - velocity * rng.uniform(1, 4), velocity
         found = labels(clip_of(car), distance, speed)
         for manoeuvre in (Manoeuvre.GO, Manoeuvre.BRAKE):
-            small, large = (overlaps(car, distance, speed, not manoeuvre, each) for each in (-0.4, 0.4))
+            small, large = (
+                overlaps(car, distance, speed, not manoeuvre, each) for each in (-0.4, 0.4)
+            )
             if small == large:
                 assert found[manoeuvre] == small
                 sure.append(small)
@@ -76,7 +80,10 @@ def test_a_hit_from_behind_is_excused_only_if_the_follower_had_room_to_brake(gap
     """From 12.5 m/s, half a second to react and a stop at 3.4 m/s2 take 29.2 m."""
     clip = clip_of((10 - 4.75 - gap + 0j, 12.5 + 0j))
     paths = planned(ROUTE, 30, Egos.of(10.0, 0.0, LAUNCH, BRAKING)).only(np.s_[:, Manoeuvre.BRAKE])
-    assert Counterfactuals(clip).judge(paths._replace(ends=paths.ends + 5), np.zeros(1)).collides[0] == counts
+    assert (
+        Counterfactuals(clip).judge(paths._replace(ends=paths.ends + 5), np.zeros(1)).collides[0]
+        == counts
+    )
 
 
 def test_a_follower_need_not_brake_before_the_ego_is_in_its_lane():

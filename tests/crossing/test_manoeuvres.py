@@ -37,14 +37,19 @@ def test_going_and_braking_end_when_and_where_the_vehicle_does(limits, share):
     plans = plans_for(limits, speed)
     through = STEP * np.searchsorted(driven(limits, speed, limits.speed), 30)
     assert plans.ends[Manoeuvre.GO] == pytest.approx(through, abs=0.15, rel=0.03)
-    assert plans.distances[Manoeuvre.BRAKE, -1] == pytest.approx(driven(limits, speed, 0, 20)[-1], abs=0.15)
+    assert plans.distances[Manoeuvre.BRAKE, -1] == pytest.approx(
+        driven(limits, speed, 0, 20)[-1], abs=0.15
+    )
     assert plans.distances[Manoeuvre.ADVANCE, -1] > plans.distances[Manoeuvre.BRAKE, -1]
     assert (np.diff(plans.times) >= 0).all() and (np.diff(plans.distances) >= 0).all()
 
 
 def test_before_the_line_a_brake_rolls_up_to_it_unless_the_vehicle_already_waits():
     limits = Limits(2.6, 8, 3)
-    ends = [plans_for(limits, *state).distances[Manoeuvre.BRAKE, -1] for state in ((8, -30), (8, -5), (0, -3))]
+    ends = [
+        plans_for(limits, *state).distances[Manoeuvre.BRAKE, -1]
+        for state in ((8, -30), (8, -5), (0, -3))
+    ]
     assert ends == pytest.approx([0, 64 / 6 - 5, -3])
 
 

@@ -78,7 +78,9 @@ def test_the_loss_of_a_batch_that_can_be_worked_out_by_hand():
     online, target = (torch.nn.Linear(2, 2, bias=False).requires_grad_(False) for _ in range(2))
     online.weight[:], target.weight[:] = torch.eye(2), torch.tensor([[0.0, 10], [0, 4]])
     # The online network prefers action 1 next, which the target values at 4 and not at 10.
-    batch = Tensors(*map(torch.tensor, ([[3.0, 0]], [0], [0.5], [0.5], [[0.0, 1]], [0.0], [1.0], [], [])))
+    batch = Tensors(
+        *map(torch.tensor, ([[3.0, 0]], [0], [0.5], [0.5], [[0.0, 1]], [0.0], [1.0], [], []))
+    )
     loss, errors = dqn_loss(
         *map(torch.nn.Sequential, (online, target)), batch, LearnerSettings(consistency=0)
     )

@@ -91,14 +91,27 @@ def test_each_manoeuvres_risk_is_learned_from_its_known_outcomes_by_their_weight
     space, rng = driving_space("encounters"), np.random.default_rng(0)
     chances, seen = np.array([0.03, 0.2, 0.4, 0.1]), np.zeros((128, *space.shape), np.float32)
     torch.manual_seed(0)
-    dqn = DoubleDqn(q_network(space, [8], 0.0), space, LearnerSettings(learning_rate=0.01, weight_decay=0), 0)
+    dqn = DoubleDqn(
+        q_network(space, [8], 0.0), space, LearnerSettings(learning_rate=0.01, weight_decay=0), 0
+    )
     for _ in range(800):
         known, collides = rng.random((128, 4)) < 0.7, rng.random((128, 4)) < chances * (10, 1, 1, 1)
         zeros, weight = np.zeros(128, np.float32), np.where(collides[:, 0], 0.1, 0.97 / 0.7)
-        rows = {"observation": seen, "next_observation": np.empty((128, 0), np.float32), "weight": weight}
-        rows |= {"action": np.zeros(128, np.int64), "discount": zeros, "derived": zeros, "reward": zeros}
+        rows = {
+            "observation": seen,
+            "next_observation": np.empty((128, 0), np.float32),
+            "weight": weight,
+        }
+        rows |= {
+            "action": np.zeros(128, np.int64),
+            "discount": zeros,
+            "derived": zeros,
+            "reward": zeros,
+        }
         dqn.update(Batch(rows | {"alternatives": packed(known, collides | ~known)}))
-    np.testing.assert_allclose(exported(dqn.policy_network, space).predict(seen[:1]).risks[0], chances, rtol=0.2)
+    np.testing.assert_allclose(
+        exported(dqn.policy_network, space).predict(seen[:1]).risks[0], chances, rtol=0.2
+    )
 
 
 @pytest.mark.parametrize(
@@ -113,7 +126,9 @@ def test_each_manoeuvres_risk_is_learned_from_its_known_outcomes_by_their_weight
         ((0.9, 0.9, 0.2, 0.6), False, "creep"),
     ],
 )
-def test_it_goes_on_while_that_is_safe_or_can_be_undone_and_otherwise_risks_least(risks, final, manoeuvre):
+def test_it_goes_on_while_that_is_safe_or_can_be_undone_and_otherwise_risks_least(
+    risks, final, manoeuvre
+):
     risks = np.array([risks])
     best = Prediction(np.zeros((1, 4)), risks[:, 0], risks).best_actions(0.02, final)
     assert driving_space("encounters").actions[best[0]] == manoeuvre

@@ -208,6 +208,9 @@ def test_on_the_approach_it_brakes_for_the_line_and_keeps_behind_a_queue():
 
 
 def test_a_car_is_expected_to_follow_its_lane_round_a_corner():
-    car, lane = one(40 - 8j, np.pi, 12), Lane(np.array([80 - 8j, 12 - 8j, 9 - 5j, 9 + 40j]), 3.2, 14)
+    car, lane = (
+        one(40 - 8j, np.pi, 12),
+        Lane(np.array([80 - 8j, 12 - 8j, 9 - 5j, 9 + 40j]), 3.2, 14),
+    )
     assert in_junction(car, 0).action == GO
     assert in_junction(car, 0, lanes=(lane,)).action == BRAKE

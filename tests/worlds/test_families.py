@@ -32,8 +32,11 @@ def test_tests_meet_roads_that_training_never_does(name):
     family = load_task(name)
     trained, tested = ({road_of(family, 2 * n + odd) for n in range(200)} for odd in (0, 1))
     assert not {road.radius for road in trained} & {road.radius for road in tested}
-    for roads in (trained, tested):
-        radii, (low, high) = [road.radius for road in roads], family.radius
+    for roads, (low, high) in (
+        (trained, family.training_radius or family.radius),
+        (tested, family.radius),
+    ):
+        radii = [road.radius for road in roads]
         assert low <= min(radii) < low + (high - low) / 10
         assert high >= max(radii) > high - (high - low) / 10
         assert {road.left_hand for road in roads} == {False, True}

@@ -54,7 +54,8 @@ def brakes_in_time(user, time, history):
     own = [
         (when, (centre - at) / ahead, pace)
         for when, centre, heading, pace in history
-        if abs(((centre - at) / ahead).imag) < 0.8 and (heading / ahead).real > np.cos(np.radians(15))
+        if abs(((centre - at) / ahead).imag) < 0.8
+        and (heading / ahead).real > np.cos(np.radians(15))
     ]
     if not own or own[-1][0] != time or own[-1][1].real < 0:
         return False

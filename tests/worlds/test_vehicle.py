@@ -148,13 +148,19 @@ def test_the_time_limit_grows_with_a_slow_vehicles_crossing():
         return settings.sim.timeout_for(settings.vehicle)
 
     shuttle = "vehicle.acceleration=1", "vehicle.go_speed=2.8"
-    assert (limit(), limit("vehicle.acceleration=4"), limit(*shuttle, "sim.timeout=9")) == (20, 20, 9)
+    assert (limit(), limit("vehicle.acceleration=4"), limit(*shuttle, "sim.timeout=9")) == (
+        20,
+        20,
+        9,
+    )
     assert 40 < limit(*shuttle) < limit("vehicle.go_speed=1") == 60
 
 
 def test_ttc_reckons_with_the_vehicles_own_launch():
     slow = "vehicle.acceleration=1", "sim.timeout=60"
-    score = call_json("evaluate", "ttc", "--task", "left2", "--episodes", 20, *slow)["tasks"]["left2"]
+    score = call_json("evaluate", "ttc", "--task", "left2", "--episodes", 20, *slow)["tasks"][
+        "left2"
+    ]
     assert score["collision"] <= 0.05 < 0.5 < score["success"]
 
 

@@ -96,7 +96,11 @@ class Encoder(NamedTuple):
 ENCODERS = {
     "encounters": Encoder(
         lambda scene: encounters.encode_scene(scene).observations[0],
-        {"rows": encounters.ROWS, "features": encounters.WIDTH, "places": len(encounters.GOING_KNOTS)},
+        {
+            "rows": encounters.ROWS,
+            "features": encounters.WIDTH,
+            "places": len(encounters.GOING_KNOTS),
+        },
     ),
     "objects": Encoder(
         object_features,

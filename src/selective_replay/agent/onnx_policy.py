@@ -28,9 +28,9 @@ FORMAT = 1
 INPUT = "observation"
 OUTPUT = "q_values"
 RISK, RISKS, OBJECT_RISKS = "risk", "risks", "object_risks"
-SECOND_THOUGHTS = 5.0
+SETTING_OFF, UNDER_WAY = 5.0, 8.0
 """The risk of going to the end overstates that of a driver who can still brake, which avoids most
-of those collisions. So such a driver accepts this many times `max_risk`."""
+of those collisions. So such a driver accepts this many times `max_risk`, and more once it has left."""
 
 
 def policy_metadata(space: Space, version: int) -> dict[str, str]:
@@ -57,7 +57,9 @@ class Prediction(NamedTuple):
     object_risks: np.ndarray | None = None
     """The part of `risk` that is due to each row of the observation."""
 
-    def best_actions(self, max_risk: float, final: bool = False, under_way: bool = False) -> np.ndarray:
+    def best_actions(
+        self, max_risk: float, final: bool = False, under_way: bool = False
+    ) -> np.ndarray:
         """Return the greedy actions under `max_risk`.
 
         With `final`, a `go` cannot be taken back. `under_way` is for a vehicle that is going and
@@ -74,7 +76,7 @@ class Prediction(NamedTuple):
             safe[:, Manoeuvre.BRAKE] | final, Manoeuvre.BRAKE, self.risks.argmin(axis=1)
         )
         if not final:
-            hopeful = self.risk < SECOND_THOUGHTS * max_risk
+            hopeful = self.risk < (UNDER_WAY if under_way else SETTING_OFF) * max_risk
             best[hopeful & (safe[:, Manoeuvre.ADVANCE] | under_way)] = Manoeuvre.ADVANCE
         best[safe[:, Manoeuvre.GO]] = Manoeuvre.GO
         return best

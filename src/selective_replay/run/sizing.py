@@ -10,8 +10,9 @@ from selective_replay.memory.transitions import DTYPES
 from selective_replay.settings.model import Settings
 
 SMALL_FILES = 32 * 2**20
-LONG_TERM_SLOTS = {"encounters": 3740, "objects": 4280}
-"""With these, the whole memory takes 2.1 MB, as it does with 1,000 slots of `path_time`."""
+USUAL_SLOTS = {"encounters": (900, 2980), "objects": (100, 4280)}
+"""Of the FIFO and of the long-term store. With these the memory takes 2.1 MB, as it does with
+1,000 slots of `path_time`. With `encounters`, the FIFO holds about one episode."""
 
 
 def unfinished_allowance(settings: Settings) -> tuple[int, int]:
@@ -28,9 +29,9 @@ def unfinished_allowance(settings: Settings) -> tuple[int, int]:
 
 def memory_options(settings: Settings) -> dict[str, Any]:
     own = settings.memory
-    episodic = None if own.budget else LONG_TERM_SLOTS.get(settings.space.encoder)
+    fifo, episodic = USUAL_SLOTS.get("" if own.budget else settings.space.encoder, (None, None))
     return {
-        "fifo": None if own.fifo < 0 else own.fifo,
+        "fifo": fifo if own.fifo < 0 else own.fifo,
         "episodic": episodic if own.episodic < 0 else own.episodic,
         "strategy": own.strategy,
         "budget": own.budget - unfinished_allowance(settings)[1] if own.budget else None,

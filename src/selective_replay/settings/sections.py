@@ -44,19 +44,24 @@ Counts = Annotated[tuple[Count, ...], ONE_OR_MANY, OR_NONE]
 Width = Annotated[Integer, Field(ge=1, le=4096)]
 
 
+def _usual_episodes(task: str) -> int:
+    """The paper's junctions are much alike, and a family has many roads."""
+    return 14 if task.lower() in PAPER_TASKS else 60 if task.lower() in FAMILIES else 40
+
+
 class CurriculumSettings(Section):
     tasks: Annotated[tuple[str, ...], ONE_OR_MANY] = Field(
         default=(*PAPER_TASKS, *FAMILIES), min_length=1
     )
     """Built-in names, task files or Gymnasium ids, in the order in which they are trained."""
-    episodes: Annotated[tuple[CountOrZero, ...], ONE_OR_MANY] = (40,)
-    """Training episodes: one number for all tasks, or one for each. A task of 0 is only tested."""
+    episodes: Annotated[tuple[CountOrZero, ...], ONE_OR_MANY, OR_NONE] = ()
+    """Training episodes: one number, or one for each task. 0 only tests it, and none chooses."""
     transitions: Counts = ()
     """The same in transitions. If given, it takes the place of `curriculum.episodes`."""
 
     @model_validator(mode="after")
     def _one_number_for_each_task(self) -> "CurriculumSettings":
-        if (given := len(getattr(self, self.unit))) not in (1, len(self.tasks)):
+        if (given := len(getattr(self, self.unit))) not in (0, 1, len(self.tasks)):
             raise ValueError(
                 f"curriculum.{self.unit} has {given} numbers for {len(self.tasks)} "
                 "tasks: give one number, or one for each task"
@@ -69,7 +74,7 @@ class CurriculumSettings(Section):
 
     def stages(self) -> list[tuple[str, int]]:
         """Return the tasks that are trained on, in order, each with its length."""
-        lengths = getattr(self, self.unit)
+        lengths = getattr(self, self.unit) or tuple(map(_usual_episodes, self.tasks))
         pairs = zip(self.tasks, lengths * (len(self.tasks) // len(lengths)), strict=True)
         return [(task, length) for task, length in pairs if length]
 
@@ -87,14 +92,14 @@ class MemorySettings(Section):
     strategy: Annotated[str, BeforeValidator(_strategy), Trait.MEANING] = "stratified"
     """`stratified`, or the paper's `distribution`, `coverage`, `surprise` or `reward`."""
     fifo: Annotated[Auto, Trait.CAPACITY] = -1
-    """Transitions in the FIFO. -1 means 100, or what follows from the budget."""
+    """Capacity of the FIFO, in transitions. -1 chooses it automatically."""
     episodic: Annotated[Auto, Trait.CAPACITY] = -1
     """Capacity of the long-term store, in transitions. 0 turns it off, and -1 chooses it."""
     budget: Annotated[Bytes, Trait.CAPACITY] = Field(default=0, ge=0)
     """Bytes for both stores and unfinished episodes, such as `64MiB`. 0 sets no budget."""
     precision: Annotated[Literal["float32", "float16", "uint8"], ANY_CASE] = "uint8"
     """How observations are stored. `float16` and `float32` take 2 and 4 times the bytes."""
-    episodic_share: Real = Field(default=0.75, ge=0, le=1)
+    episodic_share: Real = Field(default=0.5, ge=0, le=1)
     """The part of each batch that comes from the long-term store."""
     buckets: Annotated[bool, Trait.MEANING] = True
     """For `stratified`: favour what is unusual. Otherwise each stratum is a uniform sample."""
@@ -115,7 +120,7 @@ class LearnerSettings(Section):
     """Widths of the dense layers, which judge each object. With `grid`, convolutions come first."""
     dropout: Real = Field(default=0.0, ge=0, lt=1)
     """Dropout after each dense layer, during updates only."""
-    learning_rate: Real = Field(default=2e-3, gt=0, le=1)
+    learning_rate: Real = Field(default=3e-3, gt=0, le=1)
     """Adam's step size."""
     batch_size: Integer = Field(default=128, ge=1, le=MAX_BATCH_SIZE)
     """Transitions in one update."""
@@ -137,7 +142,7 @@ class LearnerSettings(Section):
     """The span, in updates, of the EMA that is the target network and the policy. 0 uses none."""
     sparsity: Real = Field(default=0.0, ge=0, le=1)
     """The weight of an L1 penalty on the first layer, as a part of the learning rate."""
-    weight_decay: Real = Field(default=0.05, ge=0, le=1)
+    weight_decay: Real = Field(default=0.1, ge=0, le=1)
     """Decoupled weight decay, as in AdamW."""
     consistency: Real = Field(default=0.0, ge=0, le=100)
     """The weight of the loss that holds the Q-values to the target network's."""

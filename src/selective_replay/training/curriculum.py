@@ -55,7 +55,8 @@ class TestRound(NamedTuple):
 
 def _conditions(task: str, settings: Settings) -> str:
     """Return a name for all that decides the task's score, beside the policy."""
-    decisive = task_contents(task), settings.flat(Trait.EPISODE)
+    contents = {key: each for key, each in task_contents(task).items() if key != "training_radius"}
+    decisive = contents, settings.flat(Trait.EPISODE)
     return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()[:16]
 
 

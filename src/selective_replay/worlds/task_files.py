@@ -139,6 +139,8 @@ class Family(Section):
     family: Annotated[Shape, ANY_CASE]
     radius: Annotated[Range, _between(4, 500)]
     """In metres: of the bend, of the ring, or else of the junction's corners."""
+    training_radius: Annotated[Range, _between(4, 500)] | None = None
+    """A wider range for the roads that are trained on. Tests keep to `radius`."""
     speed_limit: Annotated[Range, _between(5, 40)] = (10.0, 15.0)
     """In metres a second. In a bend or a ring, it is at most what the radius allows."""
     rate: Annotated[Range, _between(0, 1)] = (0.1, 0.2)
@@ -164,9 +166,10 @@ class Family(Section):
 
     @model_validator(mode="after")
     def _curve_has_room(self) -> "Family":
-        if self.radius[0] < (least := {"bend": 20, "roundabout": 10}.get(self.family, 0)):
+        radii = *self.radius, *(self.training_radius or ())
+        if min(radii) < (least := {"bend": 20, "roundabout": 10}.get(self.family, 0)):
             raise ValueError(f"a {self.family}'s radius should be at least {least} m")
-        if self.radius[1] > (most := {"bend": 500, "roundabout": 60}.get(self.family, 15)):
+        if max(radii) > (most := {"bend": 500, "roundabout": 60}.get(self.family, 15)):
             raise ValueError(f"a {self.family}'s radius should be at most {most} m")
         return self
 

@@ -41,7 +41,8 @@ def road_of(family: Family, seed: int) -> Road:
     # A Latin hypercube: each value's range is cut into equal parts, and each road has one.
     rng = np.random.default_rng(0)
     parts = [(rng.permutation(ROADS // 2)[number // 2] * 2 + number % 2) for _ in range(6)]
-    ranges = family.radius, family.speed_limit, family.rate, family.mixed
+    radii = family.radius if seed % 2 else family.training_radius or family.radius
+    ranges = radii, family.speed_limit, family.rate, family.mixed
     radius, limit, rate, mixed, turning, people = (
         float(low + (high - low) * part / (ROADS - 1))
         for part, (low, high) in zip(parts, (*ranges, family.turning, family.people), strict=True)

@@ -48,7 +48,10 @@ class _Layout(NamedTuple):
 
 class SumoWorld(SimulatedWorld):
     def __init__(
-        self, sim: SimSettings | None = None, vehicle: VehicleSettings | None = None, speed: float = 0
+        self,
+        sim: SimSettings | None = None,
+        vehicle: VehicleSettings | None = None,
+        speed: float = 0,
     ) -> None:
         super().__init__(sim or SimSettings(), vehicle or VehicleSettings(), speed)
         self._backend = open_backend(self._sim.backend)
