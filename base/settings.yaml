@@ -12,15 +12,15 @@
     - "roundabout"
     - "turning"
     - "crosswalk"
-    curriculum.episodes:
-    - 12
+    - "occluded"
+    curriculum.episodes: ""
     curriculum.transitions: ""
     memory.strategy: "stratified"
     memory.fifo: -1
-    memory.episodic: 4280
+    memory.episodic: -1
     memory.budget: 0
     memory.precision: "uint8"
-    memory.episodic_share: 0.75
+    memory.episodic_share: 0.5
     memory.buckets: true
     memory.coverage_distance: 0.0
     memory.coverage_group: 1000
@@ -30,7 +30,7 @@
     - 64
     - 64
     learner.dropout: 0.0
-    learner.learning_rate: 0.002
+    learner.learning_rate: 0.003
     learner.batch_size: 128
     learner.discount: 0.99
     learner.n_step: 1
@@ -41,7 +41,7 @@
     learner.target_every: 200
     learner.average: 500
     learner.sparsity: 0.0
-    learner.weight_decay: 0.05
+    learner.weight_decay: 0.1
     learner.consistency: 0.0
     learner.export_every: 25
     learner.max_backlog: 5000
@@ -73,7 +73,7 @@
     environment.actions: 0
     environment.low: 0.0
     environment.high: 255.0
-    evaluation.episodes: 3
+    evaluation.episodes: 100
     evaluation.every: 0
     evaluation.interim_episodes: 0
     evaluation.inherited_tasks: ""
@@ -120,8 +120,8 @@
     run.save_every: 1.0
     run.disk_limit: 0
     run.report: false
-    run.jobs: 1
+    run.jobs: 0
     run.respawn: false
     run.localhost_only: true
     run.stall_timeout: 120.0
-# crc32 42d33c22: to change anything, make a copy.
+# crc32 7b5c1d00: to change anything, make a copy.
