@@ -32,7 +32,7 @@ def rows(source: Path, folder: Path, episodes: str = "200") -> Iterator[list[obj
     for name in sorted(names):
         try:
             file = folder / f"{name}.yaml"
-            route = write_task(source, routes_at(network, name), file, baseline_success).route
+            route, _ = write_task(source, routes_at(network, name), file, baseline_success)
         except InputError as error:
             yield [
                 name,

@@ -26,10 +26,11 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a policy on simulated traffic that no run trains on, or on a recording."""
+    from selective_replay.cli.ignored import LEARNING_ONLY, say_ignored
     from selective_replay.cli.output import print_summary
     from selective_replay.evaluation import evaluate as scoring
     from selective_replay.persistence.outputs import FAILURES, LOG
-    from selective_replay.settings.loading import load_settings
+    from selective_replay.settings.loading import given_values, load_settings
     from selective_replay.worlds.tasks import load_tasks
 
     options = {"evaluation.episodes": episodes, "seed": seed}
@@ -43,6 +44,7 @@ def evaluate(
         raise InputError("--log and --failures need a file each")
     names = task or settings.curriculum.tasks
     loaded = scoring.load_policy(policy, settings)
+    say_ignored(settings, given_values(config, assignments or ()), LEARNING_ONLY)
     if tests := scoring.score_all(loaded, load_tasks(names), settings):
         print_summary(scoring.scores_of(tests), as_json)
         if failures:

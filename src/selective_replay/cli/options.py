@@ -34,3 +34,6 @@ Tasks = Annotated[
     Option(metavar="NAME|FILE", help="A task; may be repeated. By default, all nine."),
 ]
 Seed = Annotated[str | None, Option(metavar="S", help="Chooses the traffic.")]
+Map = Annotated[
+    Path, Argument(metavar="MAP", help="A Lanelet2 file, or a folder that holds the map.")
+]

@@ -21,6 +21,7 @@ def train(
 ) -> None:
     """Learn in one process, without ROS. Ctrl-C saves; run it again to go on."""
     stop = StopRequest()
+    from selective_replay.cli.ignored import say_ignored
     from selective_replay.cli.output import print_ending
     from selective_replay.run.resuming import locate
     from selective_replay.settings.loading import given_values
@@ -30,6 +31,8 @@ def train(
     if settings.onboard:
         raise InputError("a vehicle needs the ROS nodes: use `up`, or leave vehicle.mode out")
     preflight(settings, folder)  # Before torch, so that a mistake is reported at once.
+    if not settings.bag.paths:
+        say_ignored(settings, settings.flat())
     if settings.bag.paths:
         from selective_replay.training.runs import RecordedRun
 
@@ -63,6 +66,7 @@ def up(
 ) -> None:
     """Learn with the ROS 2 nodes. Ctrl-C saves; run it again to go on."""
     stop = StopRequest()
+    from selective_replay.cli.ignored import say_ignored
     from selective_replay.cli.output import print_ending
     from selective_replay.ros.processes.supervisor import run_graph
     from selective_replay.run.resuming import locate
@@ -71,6 +75,8 @@ def up(
 
     settings, folder = locate("up", given_values(config, assignments or (), bags=bag or ()), out)
     preflight(settings, folder)
+    if not (settings.onboard or settings.bag.paths):
+        say_ignored(settings, settings.flat())
     failures = run_graph(settings, folder, stop, use_sim_time)
     if 2 in failures.values():  # The node has already named the mistake.
         raise Exit(2)

@@ -30,6 +30,7 @@ def watch(
     """Show what a policy does. Without a screen, or for a recording, it writes watch.gif."""
     from traci import FatalTraCIError
 
+    from selective_replay.cli.ignored import LEARNING_ONLY, say_ignored
     from selective_replay.evaluation.evaluate import Failures, load_policy
     from selective_replay.evaluation.watching.episodes import (
         Window,
@@ -40,7 +41,7 @@ def watch(
     )
     from selective_replay.evaluation.watching.film import Film
     from selective_replay.persistence.outputs import ANIMATION
-    from selective_replay.settings.loading import load_settings
+    from selective_replay.settings.loading import given_values, load_settings
     from selective_replay.worlds.driving import DrivingWorld
 
     saved = Failures.read(failures) if failures else None
@@ -61,6 +62,7 @@ def watch(
     if out:
         ANIMATION.check(out)
     loaded = load_policy(policy, settings)
+    say_ignored(settings, given_values(config, assignments or ()), LEARNING_ONLY)
     world = DrivingWorld.of(settings.sim, settings.vehicle)
     with suppress(FatalTraCIError), closing(world):  # TraCI fails when the user closes the window.
         film = Film(world)

@@ -123,9 +123,17 @@ def run_tests(
             yield Scored(name, episode, start, went, driven.verdict)
 
 
-def baseline_success(task: AnyTask, name: str, episodes: int = 100) -> float:
-    """Return how often a baseline gets through, or `foresight` does, on training traffic."""
+def baseline_success(
+    task: AnyTask, name: str, episodes: int = 100, given: Settings | None = None
+) -> float:
+    """Return how often a baseline gets through, or `foresight` does, on training traffic.
+
+    The vehicle, the simulation and the `ttc` rule are as in the `given` settings.
+    """
     settings, tasks = load_settings(None, ["driver.encoder=path_time"]), {"": task}
+    if given:
+        own = {"vehicle": given.vehicle, "sim": given.sim, "evaluation": given.evaluation}
+        settings = settings.model_copy(update=own)
     seeds = (traffic_seed(0, episode, test=False) for episode in range(episodes))
     with open_world(tasks, settings.sim, settings.vehicle) as world:
         if name == "foresight":

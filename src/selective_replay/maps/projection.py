@@ -23,29 +23,40 @@ class Point(NamedTuple):
     local_y: str
 
 
-def projected(points: list[Point], folder: Path) -> np.ndarray:
-    """Return each as x + iy. With no projector's file, local tags count, or else MGRS."""
-    usual = "local" if all(each.local_x and each.local_y for each in points) else "mgrs"
-    info = read_mapping(folder / INFO) if (folder / INFO).exists() else {"projector_type": usual}
+def projected(points: list[Point], info_file: Path | None) -> tuple[np.ndarray, bool]:
+    """Return each as x + iy, and whether that is by MGRS.
+
+    Such points all count from the first one's square, so that a lanelet across its edge keeps its
+    shape. Autoware counts each from its own square: see `square_of`.
+    """
+    info = read_mapping(info_file) if info_file else {"projector_type": _usual_type(points)}
     if (kind := str(info.get("projector_type", "")).strip().lower()) not in TYPES:
         raise InputError(f"in {INFO}: {unknown('projector_type', kind[:80], TYPES)}")
     if kind == "local":
         x, y = _numbers([each[2:] for each in points], "local_x and local_y of each point").T
-        return x + 1j * y
+        return x + 1j * y, False
     degrees = _numbers([each[:2] for each in points], "lat and lon of each point")
     if kind == "mgrs":
-        first = _forward(degrees, degrees[0], utm=True, from_origin=False)
-        return (
-            first
-            - complex(first[0].real // MGRS_SQUARE, first[0].imag // MGRS_SQUARE) * MGRS_SQUARE
-        )
+        places = _forward(degrees, degrees[0], utm=True, from_origin=False)
+        return places - square_of(places[0]), True
     given = info.get("map_origin")
     origin = [given.get(name, "") for name in Point._fields[:2]] if isinstance(given, dict) else []
     (origin,) = _numbers([origin or ["", ""]], f"map_origin in {INFO}")
     # Over a map's few kilometres, a transverse Mercator is a scaled plane to a centimetre.
     scale = info.get("scale_factor", "0.9996") if kind == "transversemercator" else "1"
     factor = _numbers([scale], f"scale_factor in {INFO}")
-    return factor * _forward(degrees, origin, utm=kind.endswith("utm"), from_origin=True)
+    return factor * _forward(degrees, origin, utm=kind.endswith("utm"), from_origin=True), False
+
+
+def square_of(place: complex) -> complex:
+    """Return the corner of the MGRS square that holds a place."""
+    return complex(place.real // MGRS_SQUARE, place.imag // MGRS_SQUARE) * MGRS_SQUARE
+
+
+def _usual_type(points: list[Point]) -> str:
+    """Without a projector's file, Autoware takes MGRS unless every latitude and longitude is 0."""
+    degrees = [[text.strip() or "0" for text in each[:2]] for each in points]
+    return "mgrs" if _numbers(degrees, "lat and lon of each point").any() else "local"
 
 
 def _numbers(texts: Sequence[object], what: str) -> np.ndarray:

@@ -9,18 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selective_replay.maps.lanelets import Lanelet, Rule, read_lanelets
-from selective_replay.scene.scene import lengths_along, nearest_on
+from selective_replay.maps.graph import LaneletGraph
+from selective_replay.maps.osm import map_files, read_lanelets
+from selective_replay.maps.places import Place, Survey
+from selective_replay.maps.projection import square_of
+from selective_replay.scene.lanes import Lane
+from selective_replay.scene.scene import lengths_along
 
-USUAL_NAME = "lanelet2_map.osm"
 CELL = 25.0
 """Metres. A position is on the map if a lanelet passes through its cell, or one beside it."""
-LEAD = 40.0
-LONGEST_SETBACK = 15.0
-"""How far before its junction a stop line may be."""
-HALF_LANE = 1.5
-GIVING_WAY = "right_of_way", "all_way_stop"
-WITH_STOP_LINES = *GIVING_WAY, "traffic_sign", "road_marking"
+REACH = 60.0
+"""A place is near if some point between its stop line and its exit is within so many metres."""
+LEAD_IN, LEAD_OUT = 80.0, 40.0
+UPSTREAM, DOWNSTREAM = 100.0, 20.0
+"""Metres of another lane before and after its overlap with the vehicle's."""
 
 
 class YieldLine(NamedTuple):
@@ -33,119 +35,112 @@ class YieldLine(NamedTuple):
     turn: str
     is_drawn: bool
     """If the map has no stop line, it is taken to be where the junction begins."""
+    must_stop: bool = False
+    """Whether it has a stop sign."""
+    lanes: tuple[Lane, ...] = ()
+    """The lanes and crosswalks that it gives way to."""
 
     def at(self, metres: float) -> complex:
         return complex(np.interp(metres, lengths_along(self.way), self.way))
 
     def describe(self) -> dict[str, Any]:
         place = self.at(self.stop)
+        crosswalks = sum(lane.is_crosswalk for lane in self.lanes)
         return {
             "lanelet": self.lanelet,
             "x": round(place.real, 2),
             "y": round(place.imag, 2),
-            "heading": round(float(np.angle(nearest_on(self.way, place)[2])), 3),
+            "heading": round(float(np.angle(place - self.at(self.stop - 1))), 3),
             "length": round(self.exit - self.stop, 1),
             "turn": self.turn,
             "stop_line": self.is_drawn,
+            "stop_sign": self.must_stop,
+            "lanes": len(self.lanes) - crosswalks,
+            "crosswalks": crosswalks,
         }
 
 
 def read_map(name: str | Path) -> "RoadMap":
-    """`name` is a Lanelet2 file, or Autoware's folder of one."""
+    """`name` is a Lanelet2 file, Autoware's folder of one, or a folder of a map's parts."""
     path = Path(name).expanduser().absolute()
-    path = path / USUAL_NAME if path.is_dir() else path
-    return _cached(path, path.stat().st_mtime_ns if path.exists() else 0)
+    return _cached(path, tuple(e.stat().st_mtime_ns for e in map_files(path) if e.exists()))
 
 
 class RoadMap:
+    """`yield_lines`, `holds` and `lines_near` are in Autoware's `map` frame.
+
+    So are the lanelets and the survey, unless the map crosses the edge of an MGRS square. That
+    frame jumps by 100 km there, and they do not.
+    """
+
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.lanelets, rules = read_lanelets(path)
-        self._by_entry, self._by_exit = defaultdict(list), defaultdict(list)
-        for each in self.lanelets.values():
-            self._by_entry[each.entry].append(each)
-            self._by_exit[each.exit].append(each)
-        binding: dict[int, list[Rule]] = defaultdict(list)
-        for rule in rules:
-            for number in rule.lanelets["yield"] if rule.subtype in GIVING_WAY else ():
-                binding[number].append(rule)
-        self.yield_lines = [
-            line for n in sorted(binding) for line in self._lines(self.lanelets[n], binding[n])
-        ]
-        self._cells = {_cell(p) for each in self.lanelets.values() for p in each.centre.tolist()}
+        self.path = files[0] if len(files := map_files(path)) == 1 else path
+        self.lanelets, self._is_mgrs = read_lanelets(path)
+        self.survey = Survey(LaneletGraph(self.lanelets.values()))
+        self.yield_lines = [self._yield_line(place) for place in self.survey.places]
+        points = (point for each in self.lanelets.values() for point in each.centre.tolist())
+        self._cells = {_cell(point - self._origin(point)) for point in points}
         self._near: dict[tuple[int, int], list[YieldLine]] = defaultdict(list)
         for line in self.yield_lines:
-            for cell in _around(line.at(line.stop)):
+            across = np.linspace(line.stop, line.exit, 2 + int((line.exit - line.stop) / 5))
+            for cell in {cell for at in across for cell in _around(line.at(at), REACH)}:
                 self._near[cell].append(line)
 
     def holds(self, place: complex) -> bool:
-        return not self._cells.isdisjoint(_around(place))
+        return not self._cells.isdisjoint(_around(place, CELL))
 
     def lines_near(self, place: complex) -> list[YieldLine]:
+        """Return all within `REACH`, and perhaps some that are a little further."""
         return self._near.get(_cell(place), [])
 
-    def _lines(self, lanelet: Lanelet, rules: list[Rule]) -> Iterator[YieldLine]:
-        """Autoware's maps mark the lanelet in the junction, and others the one that leads to it."""
-        if "turn_direction" in lanelet.tags or self._meets_priority(lanelet, rules):
-            ways = [(self._by_exit[lanelet.entry], lanelet)]
-        else:
-            ways = [([lanelet], each) for each in self._by_entry[lanelet.exit]]
-        for before, across in ways or [([], lanelet)]:
-            lead = before[0].centre[-int(LEAD) : -1] if len(before) == 1 else ()
-            way = _prolonged(np.append(lead, across.centre))
-            entry, end = (nearest_on(way, across.centre[at])[0] for at in (0, -1))
-            span = entry - LONGEST_SETBACK, (entry + end) / 2
-            if any(_is_signalled(each, each is across, way, span) for each in (across, *before)):
-                continue
-            own = [rule for each in (across, *before) for rule in each.rules] + rules
-            drawn = _stops([rule for rule in own if rule.subtype in WITH_STOP_LINES], way, span)
-            turn = across.tags.get("turn_direction", "")
-            yield YieldLine(lanelet.id, way, max(drawn, default=entry), end, turn, bool(drawn))
+    def why_no_place(self) -> str:
+        left_out = self.survey.left_out
+        if not any(each.user == "car" for each in self.lanelets.values()):
+            return "None of its lanelets is a road for cars."
+        if not left_out:
+            return (
+                "No road in it crosses or joins another lane or a crosswalk, and none has a stop "
+                "sign or a rule to yield."
+            )
+        reasons = {
+            "signal": "controlled by a traffic light",
+            "priority": "given priority by the map",
+            "no conflict": "crossed or joined by no other lane",
+        }
+        counts = (f"{left_out[key]} {words}" for key, words in reasons.items() if left_out[key])
+        return f"Its ways through junctions need not give way: {', '.join(counts)}."
 
-    def _meets_priority(self, lanelet: Lanelet, rules: list[Rule]) -> bool:
-        others = (self.lanelets[n] for rule in rules for n in rule.lanelets["right_of_way"])
-        return any(
-            np.abs(lanelet.centre[-100:, None] - other.centre).min() < HALF_LANE for other in others
+    def _origin(self, place: complex) -> complex:
+        return square_of(place) if self._is_mgrs else 0
+
+    def _yield_line(self, place: Place) -> YieldLine:
+        origin = self._origin(place.course.at(place.stop))
+        way = place.course.line(place.stop - LEAD_IN, place.exit + LEAD_OUT) - origin
+        lanes = tuple(lane._replace(line=lane.line - origin) for lane in self.lanes_of(place))
+        span = LEAD_IN, LEAD_IN + place.exit - place.stop
+        return YieldLine(
+            place.lanelet, way, *span, place.turn, place.is_drawn, place.must_stop, lanes
         )
+
+    def lanes_of(self, place: Place) -> Iterator[Lane]:
+        """Yield one for each way that others take, however many lanelets that is cut into."""
+        for stream in self.survey.streams(place, UPSTREAM, DOWNSTREAM):
+            course, lanelet = stream.course, stream.lanelet
+            start, end = stream.start - UPSTREAM, stream.end + DOWNSTREAM
+            line = course.line(max(start, 0), min(end, course.length))
+            limit = max(each.speed_limit for each in course.between(start, stream.end))
+            yield Lane(line, lanelet.width, limit, lanelet.user == "pedestrian")
 
 
 @lru_cache(maxsize=1)
-def _cached(path: Path, _modified: int) -> RoadMap:
+def _cached(path: Path, _modified: tuple[int, ...]) -> RoadMap:
     return RoadMap(path)
-
-
-def _is_signalled(lanelet: Lanelet, is_across: bool, way: np.ndarray, span: Any) -> bool:
-    """The signal of a lanelet that leads here may be that of the junction before."""
-    lights = [rule for rule in lanelet.rules if rule.subtype == "traffic_light"]
-    if is_across or "turn_direction" in lanelet.tags:
-        return is_across and bool(lights)
-    return any(not each.stop_lines or _stops([each], way, span) for each in lights)
-
-
-def _stops(rules: list[Rule], way: np.ndarray, span: tuple[float, float]) -> list[float]:
-    """Return how far along the way each stop line crosses it, within a span."""
-    found, along, legs = [], lengths_along(way), np.diff(way)[:, None]
-    for line in (line for rule in rules for line in rule.stop_lines):
-        # In each leg's own axes, in which it runs from 0 to 1.
-        points = (line - way[:-1, None]) / legs
-        first, second = points[:, :-1], points[:, 1:]
-        with np.errstate(all="ignore"):
-            at = (first + (second - first) * first.imag / (first.imag - second.imag)).real
-        leg, part = np.nonzero((first.imag * second.imag <= 0) & (np.abs(at - 0.5) < 0.501))
-        found += (along[leg] + at[leg, part] * np.abs(legs[leg, 0])).tolist()
-    return [each for each in found if span[0] <= each <= span[1]]
-
-
-def _prolonged(line: np.ndarray) -> np.ndarray:
-    line = line[np.append(True, np.diff(line) != 0)]
-    first, last = np.exp(1j * np.angle(np.diff(line)[[0, -1]])) if len(line) > 1 else (1, 1)
-    return np.concatenate(([line[0] - LEAD * first], line, [line[-1] + LEAD * last]))
 
 
 def _cell(place: complex) -> tuple[int, int]:
     return int(place.real // CELL), int(place.imag // CELL)
 
 
-def _around(place: complex) -> Iterator[tuple[int, int]]:
-    x, y = _cell(place)
-    return product(range(x - 1, x + 2), range(y - 1, y + 2))
+def _around(place: complex, metres: float) -> Iterator[tuple[int, int]]:
+    (left, bottom), (right, top) = (_cell(place + side * metres * (1 + 1j)) for side in (-1, 1))
+    return product(range(left, right + 1), range(bottom, top + 1))

@@ -65,6 +65,8 @@ class Perception(Section):
 class Junction(Section):
     traffic: Traffic = Traffic()
     perception: Perception = Perception()
+    stop_sign: bool = False
+    """Whether the ego must come to a stand at the line."""
 
 
 class Crossroads(Junction):
@@ -81,6 +83,21 @@ class RealJunction(Junction):
     """The edge at whose end the ego waits."""
     exit: str
     """The edge that it goes to."""
+
+
+class MapTraffic(Traffic):
+    speed_limit: Real = Field(default=10.0, ge=1, le=40)
+    """The ego's, in metres a second. Each other lane has the map's own, in the network."""
+
+
+class MapPlace(RealJunction):
+    """A place of a Lanelet2 map. Its network is used as it is, with traffic on every link."""
+
+    lanelet: Integer
+    """The lanelet that names the place in `map info`."""
+    traffic: MapTraffic = MapTraffic()
+    people: Real = Field(default=0.1, ge=0, le=1)
+    """Probability that a crosswalk or a bicycle lane emits someone in one second."""
 
 
 def _both_ends(given: Any) -> Any:
@@ -125,6 +142,8 @@ class Family(Section):
     """The ego's, in m/s², unless `vehicle.acceleration` is set."""
     go_speed: Annotated[Range, _between(0.5, 40)] = (7.0, 14.0)
     """The ego's, in m/s, unless `vehicle.go_speed` is set. It keeps to the limit."""
+    stop_sign: bool = False
+    """Whether the ego must come to a stand at the line."""
 
     @model_validator(mode="after")
     def _curve_has_room(self) -> "Family":

@@ -18,6 +18,7 @@ from selective_replay.worlds.task_files import (
     Family,
     GymTask,
     Junction,
+    MapPlace,
     RealJunction,
     RecordedTask,
 )
@@ -62,6 +63,8 @@ def load_task(name_or_file: str) -> AnyTask:
             return validate(Family, values)
         if keys & {"recording", "path", "span"}:
             return _with_recording(validate(RecordedTask, values), path.parent)
+        if "lanelet" in keys:
+            return _located(validate(MapPlace, values), path.parent)
         if keys.isdisjoint(RealJunction.model_fields.keys() - Junction.model_fields.keys()):
             return validate(Crossroads, values)
         return _located(validate(RealJunction, values), path.parent)
@@ -71,9 +74,13 @@ def load_task(name_or_file: str) -> AnyTask:
 
 def _located(task: RealJunction, folder: Path) -> RealJunction:
     from selective_replay.worlds.sumo.junctions import route_of  # A vehicle has no sumolib.
+    from selective_replay.worlds.sumo.map_traffic import layout_of
 
     task = task.model_copy(update={"network": (folder / task.network.expanduser()).absolute()})
-    route_of(task.network, task.approach, task.exit)
+    if isinstance(task, MapPlace):
+        layout_of(task)
+    else:
+        route_of(task.network, task.approach, task.exit)
     return task
 
 

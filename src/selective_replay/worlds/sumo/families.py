@@ -33,6 +33,7 @@ class Road(NamedTuple):
     traffic: Traffic
     turning: float
     people: float
+    stop_sign: bool = False
 
 
 def road_of(family: Family, seed: int) -> Road:
@@ -51,7 +52,8 @@ def road_of(family: Family, seed: int) -> Road:
     traffic = Traffic(rate=rate, speed_limit=limit, vehicles=vehicles)
     ways = MANOEUVRES[family.family]
     left_hand, inside, way = bool(number & 2), bool(number & 4), ways[number // 8 % len(ways)]
-    return Road(family.family, radius, left_hand, inside, way, traffic, turning, people)
+    shape, stop_sign = family.family, family.stop_sign
+    return Road(shape, radius, left_hand, inside, way, traffic, turning, people, stop_sign)
 
 
 def ego_of(family: Family, road: Road, seed: int) -> tuple[Launch, Perception]:

@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import re
 import zlib
 from contextlib import suppress
 from difflib import SequenceMatcher
@@ -18,7 +19,7 @@ CARS = "passenger"
 GIVING_WAY = ("priority", "priority_stop", "right_before_left", "left_before_right")
 MANOEUVRES = {"s": "forward", "l": "left", "r": "right"}
 HAS_PRIORITY = "M"
-OFFERED = 3
+OFFERED, MOST_LISTED = 3, 12
 
 
 class Route(NamedTuple):
@@ -70,8 +71,19 @@ def _parsed(path: Path, changed_at: int) -> Any:
     except Exception:  # Whatever its parser trips over.
         network = None
     if not (network and network.getEdges()):
+        if _is_lanelet2(path):
+            raise InputError(f"{path} is a Lanelet2 map, not a SUMO network: use `task from-map`")
         raise InputError(f"{path} is not a SUMO network: netconvert makes one, a .net.xml")
     return network
+
+
+def _is_lanelet2(path: Path) -> bool:
+    """Lanelet2 shares its format with OpenStreetMap, which netconvert does read."""
+    with suppress(OSError):
+        if path.is_dir():
+            return any(path.glob("*.osm"))
+        return bool(re.search(rb"""v=["']lanelet["']""", path.read_bytes()))
+    return False
 
 
 def routes_through(node: Any) -> list[Route]:
@@ -169,4 +181,5 @@ def matching(routes: list[Route], **wanted: str | None) -> list[Route]:
         return found
     asked = " and ".join(f"{name} '{value}'" for name, value in given.items())
     ways = dict.fromkeys(f"'{r.approach}' {r.manoeuvre} to '{r.exit}'" for r in routes)
-    raise InputError(f"nothing with {asked} has to give way here, only {', '.join(ways)}")
+    listed = ", ".join([*ways][:MOST_LISTED]) + " and others" * (len(ways) > MOST_LISTED)
+    raise InputError(f"nothing with {asked} has to give way here, only {listed}")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,10 +18,11 @@ from selective_replay.settings.sections import VehicleSettings
 from selective_replay.worlds.sumo.cutting import SECONDS_IN_SIGHT, SHORTEST_ARM, cut_out
 from selective_replay.worlds.sumo.families import Road
 from selective_replay.worlds.sumo.junctions import CARS, read_network, route_of
+from selective_replay.worlds.sumo.map_traffic import layout_of
 from selective_replay.worlds.sumo.netconvert import add, netconvert
 from selective_replay.worlds.sumo.roads import EXITS, MINOR_ARM, build_road
 from selective_replay.worlds.sumo.traffic import write_flows, write_routes
-from selective_replay.worlds.task_files import Crossroads, Junction, RealJunction
+from selective_replay.worlds.task_files import Crossroads, Junction, MapPlace, RealJunction
 
 Line = NDArray[np.float64]
 PRIORITY_ARM = 200.0
@@ -40,6 +42,8 @@ class Scenario(NamedTuple):
     crossing_length: float
     """Metres from the stop line to the far side of the junction."""
     network: Path
+    stop_sign: bool = False
+    """Whether the ego must come to a stand at the line."""
 
 
 def scenario_in(shelf: Path, task: Junction | Road, vehicle: VehicleSettings) -> Scenario:
@@ -51,13 +55,18 @@ def scenario_in(shelf: Path, task: Junction | Road, vehicle: VehicleSettings) ->
             built = build_scenario(task, vehicle, folder)
             file.write_text(json.dumps([*built[:3], built.path.tolist(), built.crossing_length]))
     arguments, warm_up, lane, path, length = json.loads(file.read_bytes())
-    return Scenario(arguments, warm_up, lane, np.array(path), length, folder / NETWORK)
+    network = folder / NETWORK
+    return Scenario(arguments, warm_up, lane, np.array(path), length, network, task.stop_sign)
 
 
 def build_scenario(task: Junction | Road, vehicle: VehicleSettings, folder: Path) -> Scenario:
     network, routes, speed = folder / NETWORK, folder / "routes.xml", task.traffic.speed_limit
-    if isinstance(task, Road):
-        edges, flows, warm_up = build_road(task, network)
+    if isinstance(task, Road | MapPlace):
+        if isinstance(task, Road):
+            edges, flows, warm_up = build_road(task, network)
+        else:
+            edges, flows, warm_up = layout_of(task)
+            shutil.copyfile(task.network, network)
         write_flows(task.traffic, vehicle, edges, flows, routes)
         net = read_network(network)
         links = [_for_cars(_links(net, *pair)) for pair in pairwise(edges)]

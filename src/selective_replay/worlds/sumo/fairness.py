@@ -1,0 +1,80 @@
+"""Choosing a new task's traffic, so that it is neither idle nor impossible, and writing it."""
+
+import math
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+from selective_replay.persistence.outputs import NEW, OutputKind, write_new
+from selective_replay.worlds.task_files import RealJunction, check_suffix
+
+MOST_BLIND_SUCCESS = 0.72
+LEAST_POSSIBLE_SUCCESS = 0.98
+FIRST_FLOW, HIGHEST_RATE = 0.4, 0.6
+TITLE = "# Go "
+TASK = OutputKind("", rf"\A{TITLE}".encode())
+
+Success = Callable[[RealJunction, str], float]
+"""How often the driver of a name, `go` or `foresight`, gets through a task."""
+
+
+class Draft(NamedTuple):
+    task: RealJunction
+    go: float
+    foresight: float
+    """The success of going blindly, and of a driver who knows the future, on training traffic."""
+
+    @property
+    def too_easy(self) -> bool:
+        return self.go > MOST_BLIND_SUCCESS
+
+    @property
+    def too_hard(self) -> bool:
+        return self.foresight < LEAST_POSSIBLE_SUCCESS
+
+    @property
+    def fair(self) -> bool:
+        return not (self.too_easy or self.too_hard)
+
+
+def tried(task: RealJunction, success: Success) -> Draft:
+    return Draft(task, success(task, "go"), success(task, "foresight"))
+
+
+def busiest_possible(
+    with_rate: Callable[[float], RealJunction], rate: float, success: Success, tries: int
+) -> Draft:
+    """Return a fair draft, or else the busiest that can be done, or else the quietest."""
+    possible: dict[float, Draft] = {}
+    impossible: dict[float, Draft] = {}
+    for _ in range(tries):
+        rate = round(min(rate, HIGHEST_RATE), 3)
+        if rate in possible or rate in impossible:
+            break
+        if (draft := tried(with_rate(rate), success)).fair:
+            return draft
+        (impossible if draft.too_hard else possible)[rate] = draft
+        if possible and impossible:
+            rate = math.sqrt(max(possible) * min(impossible))
+        else:
+            rate *= 1 / 2 if draft.too_hard else 2
+    return possible[max(possible)] if possible else impossible[min(impossible)]
+
+
+def network_beside(out: Path, source: Path) -> Path:
+    """Return the file for a task's own network, and refuse a task file that is someone else's."""
+    check_suffix(out)
+    if not TASK.fits(out):  # Ours may be written again, if it comes out the same.
+        NEW.check(out)
+    network = out.with_suffix(".net.xml")
+    is_source = network.exists() and network.samefile(source)
+    return out.with_suffix(".junction.net.xml") if is_source else network
+
+
+def write_draft(draft: Draft, title: str, keys: Iterable[str], out: Path, network: Path) -> None:
+    """Write the task, with these keys, and its network. No other file is written over."""
+    values = draft.task.model_dump(mode="json") | {"network": network.name}
+    text = yaml.safe_dump({key: values[key] for key in keys}, sort_keys=False, allow_unicode=True)
+    write_new({network: draft.task.network.read_bytes(), out: f"{TITLE}{title}\n{text}".encode()})
