@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,9 @@ from selective_replay.persistence.outputs import NEW, OutputKind, write_new
 from selective_replay.worlds.task_files import RealJunction, check_suffix
 
 MOST_BLIND_SUCCESS = 0.72
+AIMED_BLIND_SUCCESS = 0.66
 LEAST_POSSIBLE_SUCCESS = 0.98
+RATES_TRIED = 5
 FIRST_FLOW, HIGHEST_RATE = 0.4, 0.6
 TITLE = "# Go "
 TASK = OutputKind("", rf"\A{TITLE}".encode())
@@ -43,24 +46,33 @@ def tried(task: RealJunction, success: Success) -> Draft:
     return Draft(task, success(task, "go"), success(task, "foresight"))
 
 
-def busiest_possible(
-    with_rate: Callable[[float], RealJunction], rate: float, success: Success, tries: int
-) -> Draft:
-    """Return a fair draft, or else the busiest that can be done, or else the quietest."""
-    possible: dict[float, Draft] = {}
-    impossible: dict[float, Draft] = {}
-    for _ in range(tries):
-        rate = round(min(rate, HIGHEST_RATE), 3)
-        if rate in possible or rate in impossible:
+def fairest(with_rate: Callable[[float], RealJunction], rate: float, success: Success) -> Draft:
+    """Return a fair draft, or else the busiest one that can be done, or else the quietest.
+
+    Driving with foresight takes far longer than going blindly, so the latter guides the search.
+    """
+    go = cache(lambda rate: success(with_rate(rate), "go"))
+
+    def scaled(rate: float, factor: float) -> float:
+        return round(min(rate * factor, HIGHEST_RATE), 3)
+
+    rate = scaled(rate, 1)
+    for _ in range(RATES_TRIED):
+        if go(rate) <= MOST_BLIND_SUCCESS:
             break
-        if (draft := tried(with_rate(rate), success)).fair:
-            return draft
-        (impossible if draft.too_hard else possible)[rate] = draft
-        if possible and impossible:
-            rate = math.sqrt(max(possible) * min(impossible))
-        else:
-            rate *= 1 / 2 if draft.too_hard else 2
-    return possible[max(possible)] if possible else impossible[min(impossible)]
+        rate = scaled(rate, _factor_for(go(rate), AIMED_BLIND_SUCCESS))
+    for _ in range(RATES_TRIED):
+        draft = Draft(with_rate(rate), go(rate), success(with_rate(rate), "foresight"))
+        if not (draft.too_hard and draft.foresight):  # With 0, no episode is short enough.
+            break
+        is_far_off = draft.go < AIMED_BLIND_SUCCESS - 0.1
+        rate = scaled(rate, _factor_for(draft.go, AIMED_BLIND_SUCCESS) if is_far_off else 0.6)
+    return draft
+
+
+def _factor_for(found: float, wanted: float) -> float:
+    """The chance to meet nobody falls about exponentially with the rate of traffic."""
+    return min(max(math.log(wanted) / math.log(min(max(found, 0.01), 0.99)), 1 / 3), 3)
 
 
 def network_beside(out: Path, source: Path) -> Path:

@@ -12,7 +12,6 @@ from selective_replay.worlds.sumo.map_layout import APPROACH, EXIT, links_of
 from selective_replay.worlds.task_files import MapPlace, MapTraffic
 
 KEYS = "lanelet", "network", "approach", "exit", "stop_sign", "people", "traffic", "perception"
-RATES_TRIED = 5
 FLOWING = 10.0
 """In m/s. Slower traffic stays longer in the way, so less of it makes a task as hard."""
 OFFERED = 5
@@ -65,7 +64,7 @@ def write_task(
                 traffic=MapTraffic(rate=rate, speed_limit=limit),
             )
 
-        draft = fairness.busiest_possible(with_rate, rate, success, RATES_TRIED)
+        draft = fairness.fairest(with_rate, rate, success)
         if draft.too_hard:
             raise InputError(
                 f"lanelet {place.lanelet} makes no fair task: even in light traffic, a driver who "
