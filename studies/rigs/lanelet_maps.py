@@ -20,7 +20,7 @@ class MapWriter:
         self._points: dict[complex, int] = {}
         self._lanelets: dict[int, Element] = {}
 
-    def lanelet(self, centre: np.ndarray, **tags: str) -> int:
+    def lanelet(self, centre: np.ndarray, subtype: str = "road", **tags: str) -> int:
         angles = np.angle(np.gradient(centre := np.asarray(centre, complex)))
         angles[[0, -1]] = np.round(angles[[0, -1]] / (np.pi / 2)) * np.pi / 2
         side = 1j * HALF_WIDTH * np.exp(1j * angles)
@@ -28,27 +28,35 @@ class MapWriter:
             ("way", "left", self.way(centre + side)),
             ("way", "right", self.way(centre - side)),
         ]
-        number, element = self._relation(bounds, type="lanelet", subtype="road", **tags)
+        number, element = self._relation(bounds, type="lanelet", subtype=subtype, **tags)
         self._lanelets[number] = element
         return number
 
     def rule(
-        self, subtype: str, on: list[int], stop_line: object = None, **roles: list[int]
+        self,
+        subtype: str,
+        on: list[int],
+        stop_line: object = None,
+        sign: str = "",
+        **roles: list[int],
     ) -> None:
         """A role may end in `_`, since `yield` is a keyword."""
         members = [("relation", role.rstrip("_"), n) for role, own in roles.items() for n in own]
         if stop_line is not None:
             members.append(("way", "ref_line", self.way(stop_line)))
+        if sign:
+            members.append(("way", "refers", self.way(stop_line, subtype=sign)))
         number, _ = self._relation(members, type="regulatory_element", subtype=subtype)
         for lanelet in on:
             member = {"type": "relation", "role": "regulatory_element", "ref": number}
             add(self._lanelets[lanelet], "member", member)
 
-    def way(self, line: np.ndarray) -> int:
+    def way(self, line: np.ndarray, **tags: str) -> int:
         points = [self._point(complex(each)) for each in np.round(line, 2)]
         way = add(self._root, "way", {"id": (number := next(self._numbers))})
         for point in points:
             add(way, "nd", {"ref": point})
+        _tag(way, **tags)
         return number
 
     def write(self, path: Path) -> Path:

@@ -28,6 +28,8 @@ def junction(path, start=3.0, turn=1, shift=0, yields=("straight",), signal=Fals
     own = [lanes[name] for name in (["before"] if approach else yields)]
     stop_line = start - 1 + np.array([-2j, 2j])
     writer.rule("right_of_way", own, stop_line, yield_=own, right_of_way=[lanes["main"]])
+    if "straight" not in yields:
+        writer.rule("right_of_way", [], yield_=[lanes["main"]], right_of_way=[lanes["straight"]])
     if signal:
         writer.rule("traffic_light", [lanes[signal]], stop_line)
     return writer.write(path / "lanelet2_map.osm"), lanes
@@ -37,6 +39,7 @@ def test_map_info_gives_the_stop_line_and_the_length(tmp_path):
     _, lanes = junction(tmp_path, turn=1j, shift=100, yields=("straight", "left"))
     straight, left = call_json("map", "info", tmp_path)["yield_lines"]
     place = {"x": 100, "y": 2, "heading": 1.571, "stop_line": True}
+    place |= {"stop_sign": False, "lanes": 1, "crosswalks": 0}
     assert straight == place | {"lanelet": lanes["straight"], "length": 15, "turn": "straight"}
     assert left["length"] == pytest.approx(1 + 9 * np.pi / 2, abs=0.1)
     assert "2 place(s) to give way" in call("map", "info", tmp_path).stdout
@@ -98,7 +101,7 @@ def test_we_read_what_the_lanelet2_library_writes(tmp_path, kind):
         (lambda text: text.replace('v="lanelet"', 'v="route"'), "holds no lanelet"),
         (lambda text: text.replace('<node id="1"', '<node id="9999"'), "1 is named, but missing"),
         (lambda text: text.replace('role="left"', 'role=""'), "left and a right bound"),
-        (lambda text: text.replace("local_x", "x"), "numbers for lat and lon"),
+        (lambda text: text.replace("local_x", "x"), "numbers for local_x"),
         (lambda text: text.replace('v="3.0000"', 'v="nan"'), "numbers for local_x"),
     ],
 )

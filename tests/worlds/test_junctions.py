@@ -9,6 +9,7 @@ import sumo
 from selective_replay import InputError
 from selective_replay.agent.actions import GO, Result
 from selective_replay.evaluation.evaluate import baseline_success
+from selective_replay.settings.loading import load_settings
 from selective_replay.worlds.sumo.from_net import write_task
 from selective_replay.worlds.sumo.junctions import fitting, matching, read_network, routes_at
 from selective_replay.worlds.sumo.netconvert import add, netconvert
@@ -21,7 +22,7 @@ from selective_replay.worlds.task_files import (
 )
 from selective_replay.worlds.tasks import load_task
 
-from tests.support.helpers import boxes_of, call_json
+from tests.support.helpers import boxes_of, call, call_json
 
 NODES = {
     "west": (-150, 20),
@@ -63,9 +64,11 @@ def network(tmp_path_factory):
 def test_a_junction_becomes_a_fair_task_that_can_be_moved(network, tmp_path):
     (listed,) = call_json("task", "from-net", network)["junctions"]
     assert (listed["junction"], listed["approach"], listed["lanes"]) == ("tee", "side-tee", 2)
-    call_json(
-        "task", "from-net", network, "--junction", "tee", "--out", tmp_path / "a" / "tee.yaml"
-    )
+    (source := tmp_path / "a" / "tee.net.xml").parent.mkdir()
+    source.write_bytes(whole := gzip.decompress(network.read_bytes()))
+    assert call_json("task", "from-net", source, "--out", tmp_path / "a" / "tee.yaml")["fair"]
+    assert source.read_bytes() == whole
+    source.unlink()
     task = (tmp_path / "a").rename(tmp_path / "b") / "tee.yaml"
     go, ttc = (call_json("evaluate", p, "--task", task, "--episodes", 60) for p in ("go", "ttc"))
     assert go["mean_success"] <= 0.8 <= ttc["mean_success"]
@@ -123,7 +126,7 @@ def test_a_sharp_turn_stays_a_turn_in_the_cut(tmp_path):
     ElementTree(edges).write(tmp_path / "edges.xml")
     netconvert(tmp_path, "-n", "nodes.xml", "-e", "edges.xml")
     routes = routes_at(read_network(source := tmp_path / "net.net.xml"), "c")
-    draft = write_task(
+    _, draft = write_task(
         source, matching(routes, exit="c-side"), tmp_path / "c.yaml", baseline_success, any_way=True
     )
     assert load_task(str(tmp_path / "c.yaml")).exit == "c-side"
@@ -135,7 +138,17 @@ def test_oncoming_traffic_beside_tram_lines_is_no_conflict():
     assert "266777507" not in fitting(town)
 
 
-@pytest.mark.slow
+def test_the_fairness_check_drives_the_users_vehicle():
+    task = Crossroads(manoeuvre="left", traffic=Traffic(rate=0))
+    slow = load_settings(None, ["vehicle.go_speed=1"])
+    assert [baseline_success(task, "foresight", 1, each) for each in (None, slow)] == [1, 0]
+
+
+def test_a_setting_that_would_be_ignored_is_named(network):
+    done = call("task", "from-net", network, "vehicle.length=9", "memory.strategy=coverage")
+    assert (done.returncode, done.stderr) == (0, "warning: this command ignores memory.strategy.\n")
+
+
 def test_a_task_file_is_never_written_over(network, tmp_path):
     (out := tmp_path / "tee.yaml").write_text("mine")
     with pytest.raises(InputError, match="exists"):

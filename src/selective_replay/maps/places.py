@@ -206,7 +206,7 @@ class Survey:
         rules = [rule for each in lanelets for rule in each.rules]
         signs = [rule for _, rule in bound if rule.demands_stop]
         drawn = _stops(signs, course, earliest, latest) or _stops(rules, course, earliest, latest)
-        stop = max(drawn, default=entry)
+        stop = max(drawn, default=start)
         named = [each for each, rule in bound if each.id in rule.yielding]
         named += [zone.lanelet for zone in inner if zone.lanelet.turn and zone.conflicts]
         named += [each for each in own if each.turn] + own

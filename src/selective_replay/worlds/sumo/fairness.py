@@ -14,7 +14,7 @@ from selective_replay.worlds.task_files import RealJunction, check_suffix
 MOST_BLIND_SUCCESS = 0.72
 AIMED_BLIND_SUCCESS = 0.66
 LEAST_POSSIBLE_SUCCESS = 0.98
-RATES_TRIED = 5
+RATES_TRIED, STEP_DOWN = 5, 0.65
 FIRST_FLOW, HIGHEST_RATE = 0.4, 0.6
 TITLE = "# Go "
 TASK = OutputKind("", rf"\A{TITLE}".encode())
@@ -56,23 +56,31 @@ def fairest(with_rate: Callable[[float], RealJunction], rate: float, success: Su
     def scaled(rate: float, factor: float) -> float:
         return round(min(rate * factor, HIGHEST_RATE), 3)
 
-    rate = scaled(rate, 1)
+    def drafted(rate: float) -> Draft:
+        return Draft(with_rate(rate), go(rate), success(with_rate(rate), "foresight"))
+
+    rates = [scaled(rate, 1)]
+    if not (go(rates[0]) or go(0)):  # Even an empty junction takes too long to cross.
+        return Draft(with_rate(0), 0, 0)
+    while go(rates[-1]) > MOST_BLIND_SUCCESS and len(rates) < RATES_TRIED:
+        rates.append(scaled(rates[-1], _factor_for(go(rates[-1]))))
+    # More traffic is not always harder, as it may block those who would cross the ego's way.
+    draft = drafted(rate := min(rates, key=go))
     for _ in range(RATES_TRIED):
-        if go(rate) <= MOST_BLIND_SUCCESS:
+        if not draft.too_hard:
             break
-        rate = scaled(rate, _factor_for(go(rate), AIMED_BLIND_SUCCESS))
-    for _ in range(RATES_TRIED):
-        draft = Draft(with_rate(rate), go(rate), success(with_rate(rate), "foresight"))
-        if not (draft.too_hard and draft.foresight):  # With 0, no episode is short enough.
-            break
-        is_far_off = draft.go < AIMED_BLIND_SUCCESS - 0.1
-        rate = scaled(rate, _factor_for(draft.go, AIMED_BLIND_SUCCESS) if is_far_off else 0.6)
+        busier, rate = rate, scaled(rate, min(_factor_for(draft.go), STEP_DOWN))
+        if (draft := drafted(rate)).too_easy and not draft.too_hard:
+            between = scaled(math.sqrt(rate * busier), 1)
+            if go(between) <= MOST_BLIND_SUCCESS and (other := drafted(between)).fair:
+                return other
     return draft
 
 
-def _factor_for(found: float, wanted: float) -> float:
+def _factor_for(blind_success: float) -> float:
     """The chance to meet nobody falls about exponentially with the rate of traffic."""
-    return min(max(math.log(wanted) / math.log(min(max(found, 0.01), 0.99)), 1 / 3), 3)
+    factor = math.log(AIMED_BLIND_SUCCESS) / math.log(min(max(blind_success, 0.01), 0.99))
+    return min(max(factor, 1 / 3), 2)
 
 
 def network_beside(out: Path, source: Path) -> Path:
