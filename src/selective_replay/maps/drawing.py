@@ -105,9 +105,9 @@ def _draw(axes: Axes, road_map: RoadMap, places: list[Place], named: bool) -> No
         at, back = place.course.at(place.stop), -place.course.heading(place.stop - 1)
         side = ("right", "center", "left")[round(back.real) + 1]
         level = ("top", "center", "bottom")[round(back.imag) + 1]
-        offset = {"xytext": (8 * back.real, 8 * back.imag), "textcoords": "offset points"}
-        label = axes.annotate(names, (at.real, at.imag), size=8, ha=side, va=level, **offset)
-        label.set_in_layout(False)
+        point, offset = (at.real, at.imag), (8 * back.real, 8 * back.imag)
+        label = axes.annotate(names, point, offset, textcoords="offset points", size=8)
+        label.set(ha=side, va=level, in_layout=False)
     axes.ticklabel_format(useOffset=False, style="plain")
     axes.set_aspect("equal", "datalim")
     axes.autoscale_view()
