@@ -40,8 +40,9 @@ def info(
         count = f"{len(found.lanelets):,} lanelets, {len(lines):,} place(s) to give way"
         print(f"{found.path}: {count}")
         if lines:
-            titles = ["lanelet", "turn", "x", "y", "stop line", "across", "lanes", "crosswalks"]
-            print_rows(titles, map(_row, lines))
+            print_rows(
+                ["lanelet", "turn", "x", "y", "stop line", "across", "lanes"], map(_row, lines)
+            )
         else:
             print(found.why_no_place())
     if out:
@@ -52,7 +53,7 @@ def info(
 def _row(place: dict[str, Any]) -> list[str]:
     return [
         *(str(place[name]) for name in ("lanelet", "turn", "x", "y")),
-        "stop sign" if place["stop_sign"] else "drawn" if place["stop_line"] else "not drawn",
+        "stop sign" if place["stop_sign"] else "drawn" if place["stop_line"] else "none",
         f"{place['length']} m",
-        *(str(place[name]) for name in ("lanes", "crosswalks")),
+        str(place["lanes"] + place["crosswalks"]),
     ]

@@ -109,15 +109,9 @@ class LaneletGraph:
             beside = self.following(lanelet) if forward else self.previous(lanelet)
             if not (free := [each for each in beside if each.id not in taken]):
                 return
-            yield (lanelet := min(free, key=lambda each: abs(bend_of(each))))
+            yield (lanelet := min(free, key=lambda each: abs(each.bend)))
             taken.add(lanelet.id)
-            metres, turned = metres - lanelet.length, turned + bend_of(lanelet)
-
-
-def bend_of(lanelet: Lanelet) -> float:
-    """Return the angle by which it turns to the left."""
-    first, last = np.diff(lanelet.centre)[[0, -1]]
-    return float(np.angle(last * first.conjugate()))
+            metres, turned = metres - lanelet.length, turned + lanelet.bend
 
 
 def _open_to(lanelet: Lanelet, others: Iterable[Lanelet]) -> list[Lanelet]:

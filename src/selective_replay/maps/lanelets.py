@@ -79,6 +79,12 @@ class Lanelet:
     def axis(self) -> shapely.LineString:
         return line_string(self.centre)
 
+    @cached_property
+    def bend(self) -> float:
+        """The angle by which it turns to the left."""
+        first, last = np.diff(self.centre)[[0, -1]]
+        return float(np.angle(last * first.conjugate()))
+
     @property
     def length(self) -> float:
         return float(self.along[-1])
