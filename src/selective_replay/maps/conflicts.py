@@ -16,8 +16,10 @@ from selective_replay.maps.lanelets import Lanelet
 
 THINNEST = 0.02
 """Metres. A thinner overlap comes from rounding the points of two bounds."""
+GRAZING = 0.3
+"""A road whose centre line gets no further than this into another lane only runs beside it."""
 TOUCHING = 0.5
-"""Centre lines that come this near to each other cross or merge."""
+"""A crosswalk that ends this near to a road's centre line is on that road."""
 HEADROOM = 2.5
 """A lanelet this far above another is on a bridge."""
 JUNCTION_SIZE = 20.0
@@ -77,7 +79,7 @@ class Conflicts:
             return False
         if lanelet.turn:
             return True
-        if lanelet.axis.distance(other.axis) > TOUCHING:
+        if not lanelet.axis.intersects(other.outline.buffer(-GRAZING)):
             return False
         # A through road has priority over what turns into it or is told to stop.
         pieces = self._graph.lead_in(lanelet, JUNCTION_SIZE - conflict.start)
