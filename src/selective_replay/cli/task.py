@@ -119,8 +119,8 @@ def _report(
     )
     if draft.too_easy and not draft.too_hard:
         print(
-            "The task is easy, so a good score on it says little. A longer sim.timeout leaves "
-            "time to wait in more traffic."
+            "The task is easy, so a good score on it says little. A longer sim.timeout may "
+            "allow more traffic."
         )
 
 

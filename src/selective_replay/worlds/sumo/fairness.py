@@ -46,7 +46,9 @@ def tried(task: RealJunction, success: Success) -> Draft:
     return Draft(task, success(task, "go"), success(task, "foresight"))
 
 
-def fairest(with_rate: Callable[[float], RealJunction], rate: float, success: Success) -> Draft:
+def fairest(
+    with_rate: Callable[[float], RealJunction], rate: float, most: float, success: Success
+) -> Draft:
     """Return a fair draft, or else the busiest one that can be done, or else the quietest.
 
     Driving with foresight takes far longer than going blindly, so the latter guides the search.
@@ -54,7 +56,7 @@ def fairest(with_rate: Callable[[float], RealJunction], rate: float, success: Su
     go = cache(lambda rate: success(with_rate(rate), "go"))
 
     def scaled(rate: float, factor: float) -> float:
-        return round(min(rate * factor, HIGHEST_RATE), 3)
+        return round(min(rate * factor, most), 3)
 
     def drafted(rate: float) -> Draft:
         return Draft(with_rate(rate), go(rate), success(with_rate(rate), "foresight"))

@@ -14,6 +14,8 @@ from selective_replay.worlds.task_files import MapPlace, MapTraffic
 KEYS = "lanelet", "network", "approach", "exit", "stop_sign", "people", "traffic", "perception"
 FLOWING = 10.0
 """In m/s. Slower traffic stays longer in the way, so less of it makes a task as hard."""
+HEADWAY, QUEUE_SPACING = 1.0, 7.5
+"""SUMO's drivers keep so many seconds apart, plus the metres that a car takes in a queue."""
 OFFERED = 5
 
 
@@ -48,6 +50,8 @@ def write_task(
         raise InputError(f"lanelet {place.lanelet} {cause}")
     feeds = {each.before.name: each.before.speed for each in others}
     rate = fairness.FIRST_FLOW / max(1.5, len(feeds)) * min(1, max(feeds.values()) / FLOWING)
+    # A lane that is over half full leaves no gap. Only a driver who forces a way in gets through.
+    most = 0.5 / (HEADWAY + QUEUE_SPACING / max(feeds.values()))
     has_people = any(each.inside.allow for each in others)
     with tempfile.TemporaryDirectory() as name:
         write_network(own, others, drawn := Path(name) / "net.xml")
@@ -64,7 +68,7 @@ def write_task(
                 traffic=MapTraffic(rate=rate, speed_limit=limit),
             )
 
-        draft = fairness.fairest(with_rate, rate, success)
+        draft = fairness.fairest(with_rate, rate, most, success)
         if draft.too_hard:
             raise InputError(
                 f"lanelet {place.lanelet} makes no fair task: even in light traffic, a driver who "
