@@ -53,7 +53,7 @@ def test_everyone_travels_on_the_maps_lanes(task, world):
 
 
 def test_sumo_sees_the_collisions_that_footprints_do(task, world, monkeypatch):
-    def look(scene):
+    def look(scene, *_):
         depths.append(penetration(ego_box(scene.ego), scene.objects).max(initial=-1))
 
     monkeypatch.setattr(world, "on_step", look)
