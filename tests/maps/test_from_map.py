@@ -61,7 +61,9 @@ def test_sumo_sees_the_collisions_that_footprints_do(task, world, monkeypatch):
     for seed in range(25):
         depths = []
         world.reset(task, seed)
-        results.append(world.step(GO)[0].result)
+        outcome, last = world.step(GO)
+        look(last)
+        results.append(outcome.result)
         assert max(depths) > -0.3 if results[-1] is Result.COLLISION else max(depths) < 0.3
     assert {*results} == {Result.COLLISION, Result.SUCCESS}
 
