@@ -27,6 +27,7 @@ from selective_replay.settings.sections import EGO_SETTINGS
 from selective_replay.stop import StopRequest
 from selective_replay.training.algorithm import rollout
 from selective_replay.training.rollouts import Order, Rollouts, workers_for
+from selective_replay.worlds.sumo.fairness import LEAST_POSSIBLE_SUCCESS
 from selective_replay.worlds.task_files import AnyTask
 from selective_replay.worlds.tasks import gym_tasks, task_name, task_place
 from selective_replay.worlds.world import World, open_world
@@ -128,7 +129,8 @@ def baseline_success(
 ) -> float:
     """Return how often a baseline gets through, or `foresight` does, on training traffic.
 
-    The vehicle, the simulation and the `ttc` rule are as in the `given` settings.
+    The vehicle, the simulation and the `ttc` rule are as in the `given` settings. A failure with
+    foresight takes many tries, so that stops once it has failed too often for a fair task.
     """
     settings, tasks = load_settings(None, ["driver.encoder=path_time"]), {"": task}
     if given:
@@ -137,7 +139,12 @@ def baseline_success(
     seeds = (traffic_seed(0, episode, test=False) for episode in range(episodes))
     with open_world(tasks, settings.sim, settings.vehicle) as world:
         if name == "foresight":
-            return score([with_foresight(world, task, seed) for seed in seeds])["success"]
+            passed: list[bool] = []
+            for seed in seeds:
+                passed.append(with_foresight(world, task, seed).result is Result.SUCCESS)
+                if (episodes - passed.count(False)) / episodes < LEAST_POSSIBLE_SUCCESS:
+                    break
+            return sum(passed) / len(passed)
         agent = agent_for(load_policy(name, settings), tasks, settings)
         return score([rollout(world, agent, task, seed).verdict for seed in seeds])["success"]
 
