@@ -12,11 +12,11 @@ from stable_baselines3.common.logger import Logger
 from selective_replay import ReplayMemory
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
-from selective_replay.settings.spaces import driving_space
 from selective_replay.learning.dqn import DoubleDqn
 from selective_replay.learning.export import export_onnx
 from selective_replay.learning.networks import q_network
-from selective_replay.settings.loading import load_settings
+from selective_replay.settings.loading import DENSE_PRESET, PAPER_PRESET, load_settings
+from selective_replay.settings.spaces import driving_space
 
 from benchmarks.measuring import Row, faster, in_turn, seconds_each
 from benchmarks.memory_speed import DRAWN, WIDTH, random_rows
@@ -34,9 +34,7 @@ class Spaces(gymnasium.Env):
 def our_update(strategy: str) -> Callable[[], object]:
     memory = ReplayMemory((WIDTH,), strategy=strategy, seed=0)
     memory.add(**random_rows(1000), derived=np.zeros(1000, np.float32))
-    settings = load_settings(
-        None, [f"memory.strategy={strategy}", "driver.encoder=path_time"]
-    ).learner
+    settings = load_settings(DENSE_PRESET if strategy == "stratified" else PAPER_PRESET).learner
     network = q_network((WIDTH,), ACTIONS, HIDDEN, settings.dropout)
     dqn = DoubleDqn(network, settings, seed=0)
     return lambda: dqn.update(memory.sample(DRAWN))

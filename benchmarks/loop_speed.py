@@ -19,12 +19,12 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
 
 from selective_replay.run.folder import RunFolder
-from selective_replay.settings.loading import load_settings
+from selective_replay.settings.loading import PAPER_PRESET, load_settings
 from selective_replay.training.runs import SimulatedRun
 
 from benchmarks.measuring import Row, dearer, faster, in_turn, spread
 from studies.drive_bags import AUTOWARE, VEHICLE, Sensors, recording, write_bag
-from studies.rigs.commands import PAPER, summaries
+from studies.rigs.commands import summaries
 from studies.rigs.sumo_drives import drives
 
 TASK, EPISODES, CHUNK, ROUNDS = "left2", 150, 10, 3
@@ -36,7 +36,7 @@ ONE_CORE = "run.jobs=1"
 def warm_loop() -> Iterator[tuple[SimulatedRun, Iterator[object]]]:
     """Yield a run whose junction is built, and the episodes that remain of it."""
     episodes = f"curriculum.episodes={EPISODES + 2}"
-    settings = load_settings(None, [PAPER, f"curriculum.tasks={TASK}", episodes, *NO_TESTS])
+    settings = load_settings(PAPER_PRESET, [f"curriculum.tasks={TASK}", episodes, *NO_TESTS])
     with (
         tempfile.TemporaryDirectory() as folder,
         closing(SimulatedRun(settings, RunFolder(Path(folder)))) as loop,
@@ -99,7 +99,9 @@ def command_seconds(name: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "selective_replay", name, tasks, stages, *NO_TESTS]
         pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-        with subprocess.Popen([*command, PAPER, ONE_CORE, "--out", folder], **pipes) as child:
+        with subprocess.Popen(
+            [*command, f"--config={PAPER_PRESET}", ONE_CORE, "--out", folder], **pipes
+        ) as child:
             (watchdog := threading.Timer(180, child.kill)).start()
             times = [time.perf_counter() for line in child.stderr if line.startswith("episode")]
             watchdog.cancel()

@@ -10,11 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from selective_replay.settings.loading import PAPER_PRESET
+
 BAGS = Path(__file__).parents[1] / "tests" / "saved" / "bags_format_1" / "archive"
 UNTESTED = "evaluation.episodes=1", "evaluation.interim_episodes=0", "run.report=false"
 RUNS = {
     "default": ("curriculum.episodes=60",),
-    "distribution": ("memory.strategy=distribution", "curriculum.episodes=60"),
+    "distribution": (f"--config={PAPER_PRESET}", "curriculum.episodes=60"),
     "bags": ("--bag", str(BAGS), "vehicle.centre_ahead=1.4", "learner.updates_per_transition=1"),
     "CartPole": ("curriculum.tasks=CartPole-v1", "curriculum.episodes=100"),
 }

@@ -37,6 +37,7 @@ def test_an_inherited_task_whose_file_has_gone_is_named_and_left_out(tmp_path, c
     file.write_text("manoeuvre: left")
     settings, folder = locate("train", given, tmp_path / "earlier")
     folder.adopt(settings, Disk())
+    folder.tests.parent.mkdir()
     file.unlink()
     heir, _ = locate("train", {"init_from": str(folder.root), "curriculum.tasks": "left"}, tmp_path)
     assert heir.tested_tasks == ("right", "left")

@@ -97,4 +97,5 @@ def test_the_commands_merge_within_a_budget_and_leave_a_run_to_start_from(tmp_pa
     short = "curriculum.tasks=left", "curriculum.episodes=2", "evaluation.episodes=1", *EXACT
     after = call_json("train", *short, f"init_from={out}", "--out", tmp_path / "next")
     assert after["transitions"] > 6000
+    assert list(after["before"]) == ["left"]  # These vehicles have simulated no other task.
     assert "already holds a run" in call("memory", "merge", *roots, "--out", out).stderr

@@ -8,12 +8,12 @@ from gymnasium.envs.classic_control import CartPoleEnv
 from gymnasium.utils.env_checker import check_env
 
 from selective_replay import InputError
-from selective_replay.crossing.actions import Result
 from selective_replay.agent.agent import Agent
+from selective_replay.crossing.actions import Result
 from selective_replay.run.resuming import locate, with_environment
 from selective_replay.run.saved_settings import signed
-from selective_replay.settings.loading import load_settings
-from selective_replay.settings.sections import DriverSettings, LearnerSettings, VehicleSettings
+from selective_replay.settings.loading import OBJECTS_PRESET, load_settings
+from selective_replay.settings.sections import DriverSettings, VehicleSettings
 from selective_replay.training.algorithm import rollout
 from selective_replay.worlds.four_rooms import SIZE
 from selective_replay.worlds.gym_world import GymWorld
@@ -106,7 +106,7 @@ def test_train_learns_gymnasium_ids_in_turn_and_evaluate_repeats_its_test(tmp_pa
 
 def test_another_robot_is_not_given_the_learner_that_was_tuned_for_path_time(tmp_path):
     settings, _ = locate("train", {"curriculum.tasks": "CartPole-v1"}, tmp_path)
-    assert settings.learner == LearnerSettings(hidden=(128, 128))
+    assert settings.learner == load_settings(OBJECTS_PRESET, ["learner.hidden=[128,128]"]).learner
     assert (settings.driver.exploration, settings.memory.precision) == (0.1, "float32")
 
 

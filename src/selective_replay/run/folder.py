@@ -87,6 +87,15 @@ class RunFolder:
             )
         raise InputError(f"{self.root} is not a run's folder: {fault}")
 
+    def known_tasks(self) -> tuple[str, ...]:
+        """Return the tasks that the run has simulated or inherited.
+
+        A run on a vehicle, from bags or from a merge has a curriculum that it never went through.
+        """
+        saved = self.saved_settings()
+        simulated = self.tests.parent.exists() or self.root == BASE_FOLDER
+        return saved.tested_tasks if simulated else saved.evaluation.inherited_tasks
+
     def check_alike(self, settings: Settings, traits: Trait, verb: str) -> None:
         saved, given = self.saved_settings().flat(traits), settings.flat(traits)
         if needed := [f"{name}={value}" for name, value in saved.items() if value != given[name]]:

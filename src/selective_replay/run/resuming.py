@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -68,8 +68,9 @@ def _from_base(command: str, given: Mapping[str, Any], preset: Path | None) -> S
 def _heir(command: str, given: Mapping[str, Any], preset: Path | None) -> Settings:
     """Return the settings of a new run with `init_from`, which learns as the earlier run did."""
     own = _new(command, given, preset)
+    folder = RunFolder.named(own.init_from)
     try:
-        earlier = RunFolder.named(own.init_from).saved_settings()
+        earlier = folder.saved_settings()
     except InputError:  # The checks that follow say what is wrong with it.
         return own
     chosen = preset_for(own.flat(), preset) if own.onboard else {}
@@ -82,14 +83,12 @@ def _heir(command: str, given: Mapping[str, Any], preset: Path | None) -> Settin
         left_out |= {"environment.shape", "environment.actions"}  # The tasks decide them.
     values = {name: value for name, value in inherited.items() if name not in left_out}
     if "evaluation.inherited_tasks" not in given:
-        values["evaluation.inherited_tasks"] = _inherited_tasks(earlier, own)
+        values["evaluation.inherited_tasks"] = _inherited_tasks(folder.known_tasks(), own)
     return _new(command, values | chosen, preset)
 
 
-def _inherited_tasks(earlier: Settings, own: Settings) -> list[str]:
+def _inherited_tasks(known: Sequence[str], own: Settings) -> list[str]:
     """Return the tasks that the earlier run knew, but for those that the new run has itself."""
-    simulated = not (earlier.onboard or earlier.bag.paths)
-    known = earlier.tested_tasks if simulated else earlier.evaluation.inherited_tasks
     if own.onboard:  # It tests nothing, and only hands them on.
         return list(known)
     tasks, names = [], set(map(task_name, own.curriculum.tasks))

@@ -95,8 +95,15 @@ class HeldOut:
 def _store(space: Space, rows: int, seed: int) -> ReplayMemory:
     if not space.closed_loop:
         return ReplayMemory(space.shape, fifo=0, episodic=rows, seed=seed)
-    compact = {"precision": "uint8", "observation_range": space.bounds, "next_observations": False}
-    return ReplayMemory(space.shape, fifo=0, episodic=rows, seed=seed, **compact)
+    return ReplayMemory(
+        space.shape,
+        fifo=0,
+        episodic=rows,
+        seed=seed,
+        precision="uint8",
+        observation_range=space.bounds,
+        next_observations=False,
+    )
 
 
 def _going(policy: OnnxPolicy, store: ReplayMemory, max_risk: float) -> float:

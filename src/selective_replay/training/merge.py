@@ -59,6 +59,8 @@ def merge_settings(
         raise InputError("give the folders of the runs to merge")
     first = folders[0].saved_settings()
     preset = first.flat(Trait.MEANING | Trait.SHAPE | Trait.METHOD) | {"seed": first.seed}
+    known = (task for folder in folders for task in folder.known_tasks())
+    preset["evaluation.inherited_tasks"] = list(dict.fromkeys(known))
     if not first.space.closed_loop:  # Learning from a memory alone is offline, as from bags.
         preset["learner.guard"] = first.learner.guard or OFFLINE_LEARNING["learner.guard"]
     return validate(Settings, preset | given_values(config, assignments))
