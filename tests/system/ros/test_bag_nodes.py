@@ -32,8 +32,10 @@ def live(tmp_path_factory):
 
 def test_the_graph_records_the_transitions_that_train_does(live, tmp_path):
     call_json("train", *RECORDED, "bag.record=true", "--out", tmp_path)
-    steps, tally = experience_of(live[0] / "bag")
-    np.testing.assert_equal(tuple(steps), tuple(experience_of(tmp_path / "bag")[0]))
+    (steps, tally), (own, _) = (
+        experience_of(folder / "bag", "driver.encoder=encounters") for folder in (live[0], tmp_path)
+    )
+    np.testing.assert_equal(tuple(steps), tuple(own))
     assert (steps.size, tally.warnings()) == (live[1]["transitions"], [])
 
 

@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 
+from selective_replay.crossing.actions import STEP_SECONDS
 from selective_replay.evaluation.watching.captions import caption_lines, deciding_object
 from selective_replay.evaluation.watching.episodes import Frame
 from selective_replay.worlds.driving import DrivingWorld
@@ -25,10 +26,9 @@ class Window:
             self._begin(frame)
         cause = deciding_object(frame.scene, frame.decision)
         sumo.polygon.setColor("cause", CAUSE_COLOUR if cause.size else UNSEEN)
-        if cause.size:
-            sumo.polygon.setShape(
-                "cause", _shape(cause.position[0] + (cause.reach[0] + 1) * CIRCLE)
-            )
+        if cause.size:  # The window is next drawn after the coming step.
+            centre = cause.position[0] + STEP_SECONDS * cause.velocity[0]
+            sumo.polygon.setShape("cause", _shape(centre + (cause.reach[0] + 1) * CIRCLE))
         lines = [frame.headline] if frame.ended else caption_lines(frame.decision)
         sumo.poi.setType("caption", "; ".join(lines))
         if frame.ended:
@@ -41,7 +41,7 @@ class Window:
         sumo.gui.setBoundary(VIEW, x - HALF_WIDTH, y - height, x + HALF_WIDTH, y + height)
         sumo.polygon.add("path", _shape(frame.path), PATH_COLOUR, layer=100, lineWidth=0.3)
         sumo.polygon.add("cause", _shape(CIRCLE), UNSEEN, layer=100, lineWidth=0.4)
-        sumo.poi.add("caption", x, y - HALF_HEIGHT / 2, UNSEEN, layer=100)
+        sumo.poi.add("caption", x, y + 0.9 * height, UNSEEN, layer=100)
 
 
 def _shape(points: np.ndarray) -> list[tuple[float, float]]:
