@@ -74,9 +74,7 @@ def test_bad_scenes_and_outcomes_are_counted_and_the_driver_goes_on(graph, decid
     assert decide(scene(3)).scene_id == 3
 
 
-def test_what_another_publisher_did_is_held_for_a_late_memory_and_tests_are_not(
-    graph, decide
-):
+def test_what_another_publisher_did_is_held_for_a_late_memory_and_tests_are_not(graph, decide):
     send = graph.sender(topics.OUTCOME)
     for episode, test, run in ((1, True, ""), (3, False, "ours"), (2, False, "")):
         for number in (10 * episode, 10 * episode + 1):

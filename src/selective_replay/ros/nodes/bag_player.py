@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 
-from selective_replay.crossing.actions import ACTIONS
 from selective_replay.errors import InputError
 from selective_replay.evaluation.report.runs import write_run_report
 from selective_replay.memory.transitions import Transitions
@@ -69,12 +68,12 @@ class BagPlayerNode(ManagedNode):
         """Send the next piece. If it is long in coming, look again at the next tick."""
         if self._pieces is None or self.exit_code is not None:
             return
-        began = time.monotonic()
+        began, actions = time.monotonic(), len(self.settings.space.actions)
         try:
             for piece in self._pieces:
                 self._moved_at = time.monotonic()
                 if piece is not None:
-                    message = transitions_message(self._source, self._sequence, piece, len(ACTIONS))
+                    message = transitions_message(self._source, self._sequence, piece, actions)
                     self._unanswered = self.stamped(message)
                     self._sequence += 1
                     self._expected += piece.size
