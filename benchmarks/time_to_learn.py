@@ -20,8 +20,8 @@ import numpy as np
 import torch
 from stable_baselines3 import DQN
 
-from selective_replay.crossing.actions import Result
 from selective_replay.agent.agent import Agent
+from selective_replay.crossing.actions import Result
 from selective_replay.evaluation.evaluate import agent_for
 from selective_replay.run.folder import RunFolder
 from selective_replay.seeds import traffic_seed

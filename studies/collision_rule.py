@@ -2,8 +2,8 @@
 
 python -m studies.collision_rule [EPISODES A TASK] [SEED]
 
-The ego goes, creeps and brakes at random. The rule then judges that motion twice: in the traffic of
-the same episode, and as a counterfactual, in the traffic of an episode in which the ego only waited.
+The ego goes, creeps and brakes at random. The rule then judges that motion twice: in the traffic
+of the same episode, and as a counterfactual, in that of an episode in which the ego only waited.
 """
 
 import sys

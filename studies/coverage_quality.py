@@ -9,8 +9,8 @@ from contextlib import closing
 import numpy as np
 
 from selective_replay import ReplayMemory
-from selective_replay.crossing.actions import ACTIONS, GO, Result
 from selective_replay.agent.encoders import path_time
+from selective_replay.crossing.actions import ACTIONS, GO, Result
 from selective_replay.seeds import traffic_seed
 from selective_replay.settings.sections import PAPER_TASKS
 from selective_replay.worlds.sumo.world import SumoWorld

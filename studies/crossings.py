@@ -14,10 +14,10 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
-from selective_replay.crossing.actions import Result, Verdict
 from selective_replay.agent.agent import Agent
 from selective_replay.agent.baselines import baseline
 from selective_replay.agent.onnx_policy import OnnxPolicy
+from selective_replay.crossing.actions import Result, Verdict
 from selective_replay.evaluation.evaluate import agent_for, with_foresight
 from selective_replay.run.folder import RunFolder
 from selective_replay.seeds import traffic_seed

@@ -18,11 +18,11 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.crossing.actions import ACTIONS
-from selective_replay.settings.spaces import MAX_POLICY_BYTES
 from selective_replay.persistence.storage import copy_before
 from selective_replay.ros import topics
 from selective_replay.ros.conversions import policy_message, transitions_message
 from selective_replay.run.lineage import open_memory
+from selective_replay.settings.spaces import MAX_POLICY_BYTES
 
 from studies.rigs.onboard_graph import ONBOARD_NODES, Onboard, stop
 from studies.rigs.policies import constant_policy

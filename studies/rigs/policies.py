@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 
 from selective_replay.agent.onnx_policy import policy_metadata
-from selective_replay.settings.spaces import driving_space
 from selective_replay.learning.export import Exporter
 from selective_replay.learning.networks import ObjectNetwork, q_network
+from selective_replay.settings.spaces import driving_space
 
 
 def constant_policy(

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selective_replay import InputError
-from selective_replay.crossing.actions import GO
 from selective_replay.agent.baselines import time_to_collision
 from selective_replay.agent.encoders import ENCODERS, grid, path_time
+from selective_replay.crossing.actions import GO
 from selective_replay.scene.scene import Scene
 from selective_replay.settings.spaces import driving_space
 

@@ -102,7 +102,7 @@ def test_a_clip_gives_moments_from_all_over_the_crossing_and_counts_as_one_episo
     )
     assert (place.min() < -15, place.max() > 20, speed.max() > 8, top.min() < 2.5) == (True,) * 4
     known, collides = unpacked(found.alternatives)
-    assert (0.03 < collides.sum(axis=0) / known.sum(axis=0)).all()
+    assert (collides.sum(axis=0) / known.sum(axis=0) > 0.03).all()
     own = np.arange(found.size), found.action
     assert known[own].all() and (collides[own] == (found.result == Result.COLLISION)).all()
     np.testing.assert_array_equal(transitions_of(clip, settings, 3).observation, found.observation)

@@ -6,9 +6,9 @@ import torch
 from selective_replay import InputError
 from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
-from selective_replay.settings.spaces import driving_space
 from selective_replay.learning.export import Exporter
 from selective_replay.learning.networks import q_network
+from selective_replay.settings.spaces import driving_space
 
 from studies.rigs.policies import constant_policy
 

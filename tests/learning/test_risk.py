@@ -3,9 +3,8 @@ import pytest
 import torch
 
 from selective_replay import InputError
-from selective_replay.crossing.actions import GO, SHORTEST_WAIT
 from selective_replay.agent.onnx_policy import OnnxPolicy, Prediction, policy_metadata
-from selective_replay.settings.spaces import driving_space
+from selective_replay.crossing.actions import GO, SHORTEST_WAIT
 from selective_replay.crossing.counterfactuals import packed
 from selective_replay.evaluation.risk import calibration
 from selective_replay.learning.dqn import DoubleDqn
@@ -13,6 +12,7 @@ from selective_replay.learning.export import Exporter
 from selective_replay.learning.networks import q_network
 from selective_replay.memory.fields import Batch
 from selective_replay.settings.sections import LearnerSettings
+from selective_replay.settings.spaces import driving_space
 
 from studies.rigs.policies import constant_policy
 from tests.support.helpers import agent_with, refusal, scene_with

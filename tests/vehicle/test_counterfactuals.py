@@ -5,8 +5,8 @@ import cmath
 import numpy as np
 import pytest
 
-from selective_replay.crossing.actions import GO, Result
 from selective_replay.agent.encoders import path_time
+from selective_replay.crossing.actions import GO, Result
 from selective_replay.settings.loading import load_settings
 
 from studies.derived_outcomes import compare, rates, stops_in

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from selective_replay import InputError
-from selective_replay.crossing.actions import GO, LONGEST_WAIT, Result
 from selective_replay.agent.encoders import PATH_DISTANCES, arrivals
+from selective_replay.crossing.actions import GO, LONGEST_WAIT, Result
 from selective_replay.evaluation.evaluate import load_policy, run_tests
 from selective_replay.settings.loading import load_settings
 from selective_replay.settings.sections import PAPER_TASKS, SimSettings

@@ -264,9 +264,9 @@ def _describe(places: _Places, half: complex, own: np.ndarray) -> np.ndarray:
 def _over_legs(
     aside: np.ndarray, breadth: np.ndarray, lead: np.ndarray, reach: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the least metres beside an object's way on each leg, and by which it is short and past.
+    """Return the least metres on each leg by which an object is beside, short and past the ego.
 
-    The ego is `aside` of that way and `lead` ahead of the object, and they touch within `breadth`
+    The ego is `aside` of the object's way and `lead` ahead of it, and they touch within `breadth`
     and `reach`. Only the part of a leg that is in the way counts, or else the part that is
     nearest to it. So the result does not jump as the places slide over a lane.
     """

@@ -30,7 +30,7 @@ OUTPUT = "q_values"
 RISK, RISKS, OBJECT_RISKS = "risk", "risks", "object_risks"
 SETTING_OFF, UNDER_WAY = 5.0, 8.0
 """The risk of going to the end overstates that of a driver who can still brake, which avoids most
-of those collisions. So such a driver accepts this many times `max_risk`, and more once it has left."""
+of those collisions. So it accepts this many times `max_risk`, and more once it is under way."""
 
 
 def policy_metadata(space: Space, version: int) -> dict[str, str]:
