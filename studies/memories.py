@@ -74,7 +74,8 @@ def main(seed: int) -> None:
     rows = []
     for size, budget in SIZES.items():
         for name, own in MEMORIES.items():
-            fifo = [] if "FIFO" in name else [f"memory.fifo={int(FIFO_SHARE * budget / SLOT_BYTES)}"]
+            slots = int(FIFO_SHARE * budget / SLOT_BYTES)
+            fifo = [] if "FIFO" in name else [f"memory.fifo={slots}"]
             room = f"memory.budget={budget}", "memory.unfinished_rows=0"
             policy = learned(stream, [f"seed={seed}", *room, *own, *fifo])
             losses = [log_loss(policy, each) for each in tests]

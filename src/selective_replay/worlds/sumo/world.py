@@ -90,7 +90,7 @@ class SumoWorld(SimulatedWorld):
             lanes=layout.lanes,
             walls=walls_of(occluders),
             slowness=BLIND_SLOWNESS if occluders else 1.0,
-            stop_sign=isinstance(task, Junction) and task.stop_sign,
+            stop_sign=task.stop_sign,
             # SUMO moves a vehicle at the speed of a step's end, which puts it half a step ahead.
             lead=STEP_SECONDS / 2,
         )
