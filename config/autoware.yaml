@@ -6,6 +6,7 @@
       odometry_topic: /localization/kinematic_state
       path_topic: /planning/trajectory
       objects_topic: /perception/object_recognition/objects
+      visibility_topic: /perception/occupancy_grid_map/map
       output: velocity_limit
       # Its sample vehicle. `vehicle_model`, or Autoware's global parameters, give your own.
       length: 4.77

@@ -4,7 +4,6 @@ The vehicle creeps to the edge of the first lane. If the view is still too short
 moment and then edges on, until whoever is hidden would have the room to stop for it.
 """
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -23,8 +22,10 @@ from selective_replay.scene.scene import Scene
 
 SHORT_OF_THE_LANE = 0.1
 FREE_METRES, FREE_MARGIN = 2.0, 0.3
-PATIENCE = 2.0
-"""Seconds for which a shadow must end at one place. That of a passing truck moves on sooner."""
+AT_REST, PATIENCE = 0.5, 1.9
+"""Seconds for which a shadow must end at one place before the vehicle creeps, and edges on."""
+FADING = 0.15
+"""How quickly that time is lost while the shadow ends elsewhere, as behind a passing truck."""
 REACTION_SECONDS = 1.5
 """Of a driver who does not expect anyone."""
 IN_ITS_WAY = 1.2
@@ -43,8 +44,8 @@ class Peeking:
     def __init__(self, safest: Safest | None) -> None:
         self._safest = safest
         self._time = np.inf
-        self._shadow_ends: Counter[complex] = Counter()
-        """For each place, the milliseconds for which a phantom has been there."""
+        self._shadow_ends: dict[complex, float] = {}
+        """For each place, the seconds for which a phantom has lately been there."""
         self._peeks = self._has_crept = self._edging = self._creeping = False
 
     def decide(self, scene: Scene, choose: Choose) -> Decision:
@@ -58,7 +59,7 @@ class Peeking:
         rolls_up = scene.stop_line > AT_THE_LINE or scene.ego.speed > 1.5 * CREEP_SPEED
         if rolls_up or not hidden.size or decision.faulty or decision.exploratory:
             return decision
-        self._shadow_ends.update(dict.fromkeys(hidden.position.round(), round(1000 * elapsed)))
+        self._note_shadows(hidden.position.round(), elapsed)
         if decision.action == GO:
             return decision
 
@@ -67,21 +68,29 @@ class Peeking:
         clear = replace(scene, ego=ego, hidden=NO_OBJECTS)
         would_go = self._shielded(clear, choose(clear), to_lane).action == GO
         self._peeks = would_go or (self._peeks and bool(_cannot_stop(scene).any()))
+        row = _most_urgent(scene, decision)
+        lasted = self._shadow_ends.get(hidden.position[row].round(), 0.0)
         if not self._peeks:
             return decision
-        row = _most_urgent(scene, decision)
+        if not self._has_crept and lasted < AT_REST:  # To creep does not help against traffic.
+            return decision._replace(cause=int(hidden.id[row])) if would_go else decision
         creep = decision._replace(action=CREEP, cause=int(hidden.id[row]), stop_within=np.inf)
         if to_lane >= _room(scene) and (would_go or _is_free(scene, min(to_lane, FREE_METRES))):
             creep = creep._replace(reason=CREEPING, stop_within=to_lane - FREE_MARGIN)
         elif not would_go:
             return decision
-        elif self._edging or self._shadow_ends[hidden.position[row].round()] >= 1000 * PATIENCE:
+        elif self._edging or lasted >= PATIENCE:
             self._edging, creep = True, creep._replace(reason=EDGING)
         else:
             return decision._replace(reason=LOOKING, cause=creep.cause)
         decision = self._shielded(replace(scene, hidden=NO_OBJECTS), creep, to_lane)
         self._creeping, self._has_crept = decision.action == CREEP, True
         return decision
+
+    def _note_shadows(self, places: np.ndarray, elapsed: float) -> None:
+        ends = {place: seconds - FADING * elapsed for place, seconds in self._shadow_ends.items()}
+        ends |= {place: self._shadow_ends.get(place, 0.0) + elapsed for place in places}
+        self._shadow_ends = {place: seconds for place, seconds in ends.items() if seconds > 0}
 
     def _shielded(self, scene: Scene, decision: Decision, to_lane: float) -> Decision:
         """At the edge of the first lane, the vehicle is as safe as at the stop line."""

@@ -4,6 +4,7 @@ import math
 import time
 from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
@@ -20,6 +21,7 @@ from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.topics import STATUS, Topic
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Scene
+from selective_replay.scene.visibility import Visibility
 
 MARKERS = Topic("markers", MarkerArray, STATUS)
 MOST_A_SECOND = 20
@@ -33,6 +35,8 @@ ACTIONS = {
 CAUSE = ColorRGBA(r=0.89, g=0.0, b=0.17, a=0.7)
 CAUSE_MARGIN = 0.6
 HIDDEN = ColorRGBA(r=0.8, g=0.8, b=0.8, a=0.3)
+SHADE = ColorRGBA(r=0.1, g=0.12, b=0.23, a=0.4)
+SHADE_REACH, SHADE_CELL = 60.0, 1.5
 OTHERS = ColorRGBA(r=0.8, g=0.8, b=0.8, a=1.0)
 
 
@@ -66,11 +70,23 @@ class Markers:
         )
         others = _boxes("objects", OTHERS, near) + _boxes("hidden", HIDDEN, scene.hidden)
         others += _boxes("cause", CAUSE, deciding_object(scene, decision), CAUSE_MARGIN)
+        others += [_shade(scene.visibility, ego.position)] if scene.visibility else []
         markers = [Marker(action=Marker.DELETEALL), path, caption, own, *others]
         for number, marker in enumerate(markers):
             # Without a stamp, RViz uses the latest transform, whichever clock it follows.
             marker.header, marker.id = Header(frame_id=frame), number
         self._publisher.publish(MarkerArray(markers=markers))
+
+
+def _shade(visibility: Visibility, centre: complex) -> Any:
+    """Return what is out of sight as stripes that touch, which takes fewer points than cells."""
+    steps = np.arange(-SHADE_REACH, SHADE_REACH, SHADE_CELL)
+    hidden = visibility.hides(centre + steps + 1j * steps[:, None])
+    row, column = np.nonzero(np.diff(hidden, prepend=False, append=False))
+    ends = centre + steps[0] + SHADE_CELL * (column - 0.5) + 1j * steps[row]
+    marker = _marker("shade", Marker.LINE_LIST, SHADE, 0, 0, (SHADE_CELL, 0, 0))
+    marker.points = [Point(x=each.real, y=each.imag) for each in ends.tolist()]
+    return marker
 
 
 def _boxes(group: str, colour: ColorRGBA, objects: Objects, margin: float = 0.0) -> list[Any]:

@@ -31,6 +31,10 @@ def is_phantom(identifier: int) -> bool:
     return FIRST_ID <= identifier < FIRST_ID + IDS
 
 
+def name_of(identifier: int) -> str:
+    return "hidden traffic" if is_phantom(identifier) else f"object {identifier}"
+
+
 def assumed_lanes(route: Route, length: float) -> tuple[Lane, ...]:
     """Where no lanes are known: a road of two lanes across the stop line, each used both ways."""
     centre, yaw = route.poses(0.0)
@@ -93,7 +97,7 @@ class WatchedLanes:
     def __init__(self, lanes: Sequence[Lane], route: Route, size: complex, through: float) -> None:
         ways = list(_ways(lanes))
         self._on_foot = np.array([way.is_crosswalk for way in ways], bool)
-        self._speed = np.array([way.speed_limit for way in ways])
+        self._speed = np.array([max(way.speed_limit, 1.0) for way in ways])
         self.points = np.empty((len(ways), len(POINTS)), complex)
         for points, way in zip(self.points, ways, strict=True):
             last = meeting(way, route, size, through).along

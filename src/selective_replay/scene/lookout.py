@@ -3,8 +3,9 @@
 import numpy as np
 
 from selective_replay.scene.hidden import WatchedLanes
-from selective_replay.scene.objects import NO_OBJECTS, Objects
+from selective_replay.scene.objects import NO_OBJECTS, Label, Objects
 from selective_replay.scene.prediction import moved_on
+from selective_replay.scene.scene import MAX_OBJECTS
 from selective_replay.scene.visibility import Visibility
 
 KEPT_SECONDS = 3.0
@@ -30,10 +31,15 @@ class Lookout:
         """Return the objects, and after them those that have disappeared behind something."""
         ages = time - self._seen_at
         lost = (ages >= 0) & (ages <= KEPT_SECONDS) & ~np.isin(self._tracks.id, objects.id)
-        tracks, seen_at = self._tracks.only(lost), self._seen_at[lost]
+        tracks, seen_at = self._tracks, self._seen_at
         self._tracks, self._seen_at = objects, np.full(objects.size, time)
-        if not tracks.size:
+        if not lost.any():
             return objects
+        # What has no class and stands, such as a bush, is no road user.
+        lost &= tracks.velocity_known & ((tracks.label != Label.UNKNOWN) | (tracks.velocity != 0))
+        rows = np.flatnonzero(lost)[: max(0, MAX_OBJECTS - objects.size)]
+        nothing = np.empty(len(rows), object)
+        tracks, seen_at = tracks.only(rows)._replace(outline=nothing, paths=nothing), seen_at[rows]
         now = moved_on(tracks, time - seen_at)
         # One that should be in sight is still remembered, as it may only have been missed.
         self._tracks = Objects.joined([objects, tracks])

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from selective_replay.scene.objects import NO_OBJECTS, Objects
-from selective_replay.scene.visibility import Visibility
+from selective_replay.scene.visibility import Grid, Visibility
 
 
 class TrackedObjects(NamedTuple):
@@ -14,3 +14,5 @@ class TrackedObjects(NamedTuple):
     hidden: Objects = NO_OBJECTS
     """Who might be coming where perception could not see, as in a `Scene`."""
     visibility: Visibility | None = None
+    grid: Grid | None = None
+    """The one that came at about the same time, if any did."""

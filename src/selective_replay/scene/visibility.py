@@ -1,6 +1,7 @@
 """What a sensor cannot see: whatever is behind a wall or a vehicle, or beyond its range."""
 
 import math
+import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -32,6 +33,40 @@ class Shadows(NamedTuple):
     def hides(self, points: np.ndarray) -> np.ndarray:
         blocked = behind(np.array([self.eye]), points.reshape(1, -1), self.walls[None])
         return blocked.reshape(points.shape) | (np.abs(points - self.eye) > self.range)
+
+
+class Grid(NamedTuple):
+    """The cells that perception has seen to be free."""
+
+    time: float
+    frame: str
+    corner: complex
+    step: complex
+    """From one cell to the next in its row."""
+    size: tuple[int, int]
+    """Columns and rows."""
+    packed: bytes
+    """A bit for each cell that is not free, compressed, as minutes of grids are kept."""
+
+    def placed(self, transform: np.ndarray) -> "Grid":
+        """Return it in the frame to which `transform` leads."""
+        turn = np.exp(1j * np.arctan2(transform[1, 0], transform[0, 0]))
+        corner = complex(*transform[:2, 3]) + turn * self.corner
+        return self._replace(corner=corner, step=turn * self.step)
+
+    def hides(self, points: np.ndarray, eye: complex) -> np.ndarray:
+        """A point beyond the border is as visible as the last cell on the way to it."""
+        start, size = (eye - self.corner) / self.step, np.array(self.size)
+        own = np.array((start.real, start.imag))
+        if not ((own >= 0) & (own < size)).all():
+            return np.ones(points.shape, bool)
+        sights = (points - eye) / self.step
+        ways = np.stack((sights.real, sights.imag), axis=-1)
+        room = np.where(ways > 0, size - own, own) / np.maximum(np.abs(ways), 1e-9)
+        cells = (own + ways * room.min(axis=-1, keepdims=True, initial=1)).astype(np.intp)
+        cells = cells.clip(0, size - 1)
+        bits = np.unpackbits(np.frombuffer(zlib.decompress(self.packed), np.uint8))
+        return bits[cells[..., 1] * size[0] + cells[..., 0]] > 0
 
 
 class Occlusion(NamedTuple):

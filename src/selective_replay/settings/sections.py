@@ -331,6 +331,10 @@ class VehicleSettings(Section):
     """Onboard: the topic of objects."""
     objects_type: Annotated[Literal["autoware", "derived_object", "vision"], ANY_CASE] = "autoware"
     """Onboard: the objects' messages: `autoware`, `derived_object` or `vision`."""
+    visibility_topic: Annotated[str, Trait.BAG_TOPIC] = ""
+    """A `nav_msgs/OccupancyGrid` that says what perception cannot see."""
+    sensor_range: Annotated[Real, Trait.BAG_DRIVE] = Field(default=100.0, ge=1, le=1000)
+    """Onboard and in bags: metres within which perception finds a car that nothing hides."""
     request_topic: Annotated[str, Trait.BAG_TOPIC] = ""
     """A `std_msgs/Bool` that is true where the vehicle must give way, if it has no map."""
     map: Annotated[str, Trait.BAG_DRIVE] = ""

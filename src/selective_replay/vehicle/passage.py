@@ -18,6 +18,7 @@ from selective_replay.scene.route import UNLIMITED, Route, even_steps, lengths_a
 from selective_replay.scene.scene import BEYOND_THE_EXIT
 from selective_replay.scene.views import TrackedObjects
 from selective_replay.settings.sections import VehicleSettings
+from selective_replay.vehicle.blind_spots import with_blind_spots
 from selective_replay.vehicle.launches import launch_bounds, set_off
 from selective_replay.vehicle.passes import Pass
 from selective_replay.vehicle.places import APPROACH_METRES
@@ -120,7 +121,7 @@ class Passage:
 
     def clip(self, views: Sequence[TrackedObjects]) -> Clip:
         vehicle, launch = self._vehicle, self._launch()
-        return Clip(
+        clip = Clip(
             route=self.route,
             length=self.length,
             size=complex(vehicle.length, vehicle.width),
@@ -132,6 +133,7 @@ class Passage:
             margin=vehicle.margin,
             lanes=self.yield_line.lanes if self.yield_line else (),
         )
+        return with_blind_spots(clip, vehicle)
 
     @cached_property
     def _goes(self) -> np.ndarray:

@@ -12,19 +12,23 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from selective_replay.agent.agent import waiting
+from selective_replay.agent.peeking import Peeking
 from selective_replay.agent.recorder import OutcomeReport
 from selective_replay.crossing.actions import BRAKE, GO, STEP_SECONDS, Decision, Outcome, Result
 from selective_replay.crossing.machine import DECISIONS_MISSING, PATIENCE, Phase
+from selective_replay.crossing.motion import with_vehicle
 from selective_replay.errors import InputError
 from selective_replay.perception.detections import Detections
 from selective_replay.perception.odometry import Odometry
 from selective_replay.safety.shield import shield_for
 from selective_replay.scene.footprints import ego_box
+from selective_replay.scene.hidden import name_of
 from selective_replay.scene.route import Route
 from selective_replay.scene.scene import Scene
 from selective_replay.scene.views import TrackedObjects
 from selective_replay.settings.sections import DriverSettings, VehicleSettings
 from selective_replay.vehicle.advice import Advice, CrossingRecord
+from selective_replay.vehicle.blind_spots import BlindSpots
 from selective_replay.vehicle.contact import Contact
 from selective_replay.vehicle.launches import MeasuredLaunches
 from selective_replay.vehicle.lessons import Finished, Lesson
@@ -163,8 +167,10 @@ class Pilot:
         crossing, found = self.crossing, []
         if crossing.is_under_way and crossing.held_for > LONG_HOLD:
             _, _, reason, cause, _ = crossing.command
-            culprit = "" if cause is None else f" by object {cause}"
+            culprit = "" if cause is None else f" by {name_of(cause)}"
             found.append(f"held for {crossing.held_for:.0f} s{culprit}: {reason}")
+        if self._vehicle.visibility_topic and self.drive.now and not self._surroundings.grid():
+            found.append("there is no recent grid, so every lane counts as hidden")
         if crossing.time - self._unassessed_at < WARNING_SECONDS:
             found.append("it passed a give-way line unassessed, since no decision had come")
         return found
@@ -173,6 +179,8 @@ class Pilot:
         self._pass, self._began_at = current, self.crossing.time
         self._open: deque[DecisionRequest] = deque()
         self._asked: DecisionRequest | None = None
+        self._blind_spots = BlindSpots(self._vehicle)
+        self._peeking = Peeking(self._shield.safest) if self._shield else None
         self._scene: Scene | None = None
         self._first_scene: Scene | None = None
         self._cycled_at, self._answered_at, self._was_seen = -math.inf, self.crossing.time, False
@@ -225,12 +233,15 @@ class Pilot:
             route = route.limited(route.curve_speeds(lateral), self._vehicle.deceleration)
             self.drive.speed_limit = float(route.speeds(crossing.speed * STEP_SECONDS))
             scene = replace(scene, route=route)
+        scene = self._blind_spots.completed(scene, self._surroundings.grid())
         if not crossing.has_set_off:
             self._first_scene = scene
         return scene
 
     def _checked(self, scene: Scene, decision: Decision) -> Decision:
-        return self._shield.safest(scene, decision) if self._shield else decision
+        if not self._peeking:
+            return decision
+        return self._peeking.decide(with_vehicle(scene, self._vehicle), lambda _: decision)
 
     def _carry_out(self, decision: Decision) -> None:
         was_going = self.crossing.going

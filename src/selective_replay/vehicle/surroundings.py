@@ -11,11 +11,13 @@ from selective_replay.errors import InputError
 from selective_replay.perception.detections import Detections
 from selective_replay.perception.frames import Frames
 from selective_replay.perception.messages import PATH_KINDS
+from selective_replay.perception.messages.occupancy_grid import MAX_AGE, read_grid
 from selective_replay.perception.odometry import MAX_GAP, Odometry
 from selective_replay.perception.poses import frame_name, matrices, seconds
 from selective_replay.perception.tracking import TrackedObjects, Tracker
 from selective_replay.scene.prediction import moved_on
 from selective_replay.scene.scene import MAX_MAGNITUDE, MAX_PATH_POINTS, Ego, Scene, lengths_along
+from selective_replay.scene.visibility import Grid
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.moments import MAX_VIEW_AGE
 from selective_replay.vehicle.passes import MAX_LOG_SECONDS
@@ -58,7 +60,8 @@ class Surroundings:
         base = matrices(np.array([self._nearest(time).pose]))[0]
         if views and any((last := views[-1].objects).paths):  # Only the newest are of use.
             views[-1] = views[-1]._replace(objects=last._replace(paths=np.empty(last.size, object)))
-        views.append(view := self._tracker.follow(detections, transform, base))
+        view = self._tracker.follow(detections, transform, base)._replace(grid=self.grid())
+        views.append(view)
         self._viewed_objects += view.objects.size
         while (
             time - views[0].time > MAX_LOG_SECONDS
@@ -67,6 +70,19 @@ class Surroundings:
         ):
             self._viewed_objects -= views.popleft().objects.size
         return view
+
+    def add_grid(self, _: str, message: Any) -> None:
+        grid = read_grid(message)
+        if not self._recent:
+            return
+        if abs(lead := grid.time - self._recent[-1].time) > MAX_AGE:
+            raise InputError(f"its stamp is {lead:+.3g} s from the odometry's")
+        self._grid = grid.placed(self._from(grid.frame, grid.time))
+
+    def grid(self) -> Grid | None:
+        """Return the newest one, unless it is too old."""
+        grid = self._grid
+        return grid if grid and abs(self._recent[-1].time - grid.time) <= MAX_AGE else None
 
     def add_path(self, kind: str, message: Any) -> None:
         self._path = None  # The old one no longer holds, even if this one is refused.
@@ -124,6 +140,7 @@ class Surroundings:
         self._recent.clear()
         self._tracker = Tracker(self._vehicle, self._twist_frame)
         self._viewed_objects = 0
+        self._grid: Grid | None = None
         self.views: deque[TrackedObjects] = deque()
         """Those of the last wait and crossing. After a break in the odometry it is a new deque."""
 

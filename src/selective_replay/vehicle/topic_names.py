@@ -15,9 +15,10 @@ def is_topic_name(name: str) -> bool:
 
 
 def check_topics(vehicle: VehicleSettings) -> None:
-    for kind in ("odometry", "path", "objects", "request") if vehicle.onboard else ():
+    optional = "request", "visibility"
+    for kind in ("odometry", "path", "objects", *optional) if vehicle.onboard else ():
         name = getattr(vehicle, f"{kind}_topic")
-        if not is_topic_name(name) and (name or kind != "request"):
+        if not is_topic_name(name) and (name or kind not in optional):
             raise InputError(
                 f"vehicle.{kind}_topic={name[:80]} is no ROS name: use up to {MAX_LENGTH} letters, "
                 "digits and underscores, in parts between slashes that do not begin with a digit"

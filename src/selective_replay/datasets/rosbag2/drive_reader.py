@@ -12,7 +12,9 @@ from selective_replay.errors import InputError
 from selective_replay.perception.detections import Detections
 from selective_replay.perception.frames import Frames
 from selective_replay.perception.messages import read_objects, twist_frame_of
+from selective_replay.perception.messages.occupancy_grid import read_grid
 from selective_replay.perception.odometry import Odometer, read_odometry
+from selective_replay.scene.visibility import Grid
 from selective_replay.settings.model import Settings
 from selective_replay.vehicle.moments import Review
 from selective_replay.vehicle.request import Request
@@ -37,6 +39,8 @@ class DriveReader:
         elif topic.name == self._plan.objects:
             history.twist_frame = twist_frame_of(topic.type, self._twist_frame)
             history.hold(len(data), False, partial(self._objects, message))
+        elif topic.name == self._plan.visibility:
+            history.hold(len(data), False, partial(self._grid, message))
         elif topic.name == self._plan.request:
             self._read(message, lambda request: self._request.add(request.data, time / SECOND))
         elif topic.name.endswith("tf_static"):
@@ -64,6 +68,9 @@ class DriveReader:
 
     def _objects(self, message: Message, _: Frames) -> Detections | None:
         return self._read(message, partial(read_objects, message[0].type))
+
+    def _grid(self, message: Message, _: Frames) -> Grid | None:
+        return self._read(message, read_grid)
 
     def _transforms(self, message: Message, frames: Frames) -> None:
         self._read(message, partial(frames.add_tf, static=False))

@@ -9,10 +9,12 @@ import numpy as np
 from selective_replay.errors import InputError
 from selective_replay.perception.detections import Detections
 from selective_replay.perception.frames import Frames
+from selective_replay.perception.messages.occupancy_grid import MAX_AGE
 from selective_replay.perception.odometry import Odometry
 from selective_replay.perception.poses import matrices
 from selective_replay.perception.tracking import Tracker
 from selective_replay.scene.views import TrackedObjects
+from selective_replay.scene.visibility import Grid
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.moments import Review, review
 from selective_replay.vehicle.passage import Passage
@@ -35,7 +37,7 @@ class _Held(NamedTuple):
     arrived: int
     size: int
     is_tf: bool
-    read: Callable[[Frames], Detections | None]
+    read: Callable[[Frames], Detections | Grid | None]
 
 
 class DriveHistory:
@@ -78,8 +80,10 @@ class DriveHistory:
         while arrivals[0][0] < oldest:
             arrivals.popleft()
 
-    def hold(self, size: int, is_tf: bool, read: Callable[[Frames], Detections | None]) -> None:
-        """If a pass needs it, `read` returns the objects, or adds the transforms to the frames."""
+    def hold(
+        self, size: int, is_tf: bool, read: Callable[[Frames], Detections | Grid | None]
+    ) -> None:
+        """If a pass needs it, `read` returns objects or a grid, or adds transforms to frames."""
         held = self._held
         held.append(_Held(self._now, size, is_tf, read))
         self._held_bytes += size
@@ -106,16 +110,21 @@ class DriveHistory:
 
     def _review(self, pending: _Pending) -> Iterator[Review]:
         passage, first, last = pending
-        frames, by_time = self.fixed.copy(), {}
+        frames, by_time, grids = self.fixed.copy(), {}, {}
         for arrived, _, is_tf, read in self._held:
             near = is_tf or first - MAX_DELAY <= arrived <= last + MAX_DELAY
-            if near and (detections := read(frames)):
-                by_time[detections.time] = detections
+            found = read(frames) if near else None
+            if isinstance(found, Grid):
+                grids[found.time] = found
+            elif found:
+                by_time[found.time] = found
         frames.set_link(passage.log[0].link, ((each.time, each.pose) for each in passage.log))
         # Outside the passage, we do not know where the vehicle was.
         span = passage.log[0].time - MAX_DELAY / SECOND, passage.log[-1].time
         ordered = [by_time[time] for time in sorted(by_time) if span[0] <= time <= span[1]]
         views = self._views(ordered, frames, passage)
+        if grids:
+            views = _with_grids(views, grids, frames, passage.log[0].link[0])
         if reviewed := review(passage, views, self._counts):
             yield reviewed
 
@@ -145,3 +154,19 @@ class DriveHistory:
             velocities_at_odds=tracker.at_odds,
         )
         return views
+
+
+def _with_grids(
+    views: list[TrackedObjects], grids: dict[float, Grid], frames: Frames, frame: str
+) -> list[TrackedObjects]:
+    """Give each view the grid that is nearest in time, if that is recent and can be placed."""
+    times = np.array(list(grids))
+
+    def grid_at(time: float) -> Grid | None:
+        grid = grids[times[np.abs(times - time).argmin()]]
+        if abs(grid.time - time) > MAX_AGE:
+            return None
+        transform = frames.between(grid.frame, frame, np.array([grid.time]))[0]
+        return grid.placed(transform) if np.isfinite(transform).all() else None
+
+    return [view._replace(grid=grid_at(view.time)) for view in views]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from selective_replay.datasets.rosbag2.contents import Contents
 from selective_replay.errors import InputError
 from selective_replay.perception.messages import KINDS, PREDICTED
+from selective_replay.perception.messages.occupancy_grid import OCCUPANCY_GRID
 from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import BagSettings
 
@@ -13,8 +14,10 @@ TRANSITIONS = "selective_replay_msgs/msg/Transitions"
 ODOMETRY = "nav_msgs/msg/Odometry"
 TF = "tf2_msgs/msg/TFMessage"
 REQUEST = "std_msgs/msg/Bool"
-TYPES = (TRANSITIONS, ODOMETRY, TF, REQUEST, *KINDS)
+TYPES = (TRANSITIONS, ODOMETRY, TF, REQUEST, OCCUPANCY_GRID, *KINDS)
 MAX_LISTED = 40
+_REQUEST = "request_topic", REQUEST, "take every stop for a junction"
+_VISIBILITY = "visibility_topic", OCCUPANCY_GRID, "go by the shadows of objects alone"
 
 
 class Plan(NamedTuple):
@@ -25,17 +28,18 @@ class Plan(NamedTuple):
     objects: str = ""
     tf: tuple[str, ...] = ()
     request: str = ""
+    visibility: str = ""
 
     @property
     def topics(self) -> tuple[str, ...]:
         return self.transitions or tuple(
-            filter(None, (self.odometry, self.objects, *self.tf, self.request))
+            filter(None, (self.odometry, self.objects, *self.tf, self.request, self.visibility))
         )
 
 
 def plan_for(contents: Contents, settings: Settings) -> Plan:
     """Raise `InputError` with the cause if there is nothing to train from."""
-    bag = settings.bag
+    bag, vehicle = settings.bag, settings.vehicle
     wants_drive = bag.odometry_topic or bag.objects_topic
     transitions = _topics(contents, [TRANSITIONS])
     if bag.transitions_topic:
@@ -54,7 +58,8 @@ def plan_for(contents: Contents, settings: Settings) -> Plan:
         odometry=_choose(odometry, bag, "odometry_topic", ODOMETRY),
         objects=_choose(objects, bag, "objects_topic", " or ".join(KINDS)),
         tf=tuple(name for name in _topics(contents, [TF]) if _absolute(name) in tf),
-        request="" if settings.vehicle.map else _request(contents, settings.vehicle.request_topic),
+        request=_named(contents, "" if vehicle.map else vehicle.request_topic, *_REQUEST),
+        visibility=_named(contents, vehicle.visibility_topic, *_VISIBILITY),
     )
 
 
@@ -74,18 +79,18 @@ def _absolute(name: str) -> str:
     return "/" + name.lstrip("/")
 
 
-def _request(contents: Contents, wanted: str) -> str:
+def _named(contents: Contents, wanted: str, setting: str, kind: str, otherwise: str) -> str:
     """A relative name was resolved in a namespace that the bag does not tell."""
     found = [
         name
-        for name in _topics(contents, [REQUEST])
+        for name in _topics(contents, [kind])
         if _absolute(name) == wanted
         or (wanted[:1] != "/" and _absolute(name).endswith(f"/{wanted}"))
     ]
     if wanted and len(found) != 1:
         raise InputError(
-            f"vehicle.request_topic is {wanted}, but {len(found)} such topics of {REQUEST} were "
-            "recorded: give its full name, or leave it empty to take every stop for a junction"
+            f"vehicle.{setting} is {wanted}, but {len(found)} such topics of {kind} were "
+            f"recorded: give its full name, or leave it empty to {otherwise}"
         )
     return found[0] if wanted else ""
 

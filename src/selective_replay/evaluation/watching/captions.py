@@ -4,6 +4,7 @@ import math
 
 from selective_replay.crossing.actions import GO, Decision, action_name
 from selective_replay.crossing.machine import Command
+from selective_replay.scene.hidden import name_of
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.scene import Scene
 from selective_replay.settings.spaces import PAPER_ACTIONS
@@ -28,7 +29,7 @@ def headline(decision: Decision) -> str:
 
 
 def explanation(decision: Decision) -> str:
-    cause = "" if decision.cause is None else f"object {decision.cause}"
+    cause = "" if decision.cause is None else name_of(decision.cause)
     return ": ".join(filter(None, (decision.reason, cause)))
 
 

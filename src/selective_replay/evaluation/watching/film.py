@@ -16,6 +16,7 @@ from selective_replay.evaluation.watching.captions import (
 from selective_replay.evaluation.watching.episodes import Frame
 from selective_replay.evaluation.watching.framing import Framing
 from selective_replay.scene.objects import Objects
+from selective_replay.scene.visibility import Visibility
 from selective_replay.worlds.driving import DrivingWorld
 from selective_replay.worlds.sumo.junctions import CARS, read_network
 
@@ -27,6 +28,8 @@ SPEED_UP = 2
 END_MILLISECONDS = 900
 GROUND, PAVEMENT, ROAD, MARKING, OTHERS = "#f3f3ef", "#dcdcd6", "#5b5f66", "#8d9199", "#f0e442"
 PEOPLE, CAUSE = "#ff7ad9", "#e4002b"
+SHADE, SHADE_OPACITY, WALL = "#1b1f3a", 95, "#6b4423"
+SHADE_PIXELS = 2
 RING = 8
 """Pixels between the deciding object and the ring that marks it."""
 SMALLEST = 1.0
@@ -73,6 +76,7 @@ class Film:
         self, frame: Frame, image: Image.Image, path: list[tuple[float, float]]
     ) -> Image.Image:
         draw, scene, colour = ImageDraw.Draw(image), frame.scene, STATES[frame.state]
+        self._shade(image, scene.visibility)
         draw.line(path, colour, 2 * FINE, "curve")
         for box in self._boxes(scene.hidden):
             draw.polygon(box, None, OTHERS, FINE)
@@ -83,6 +87,16 @@ class Film:
         self._mark(draw, deciding_object(scene, frame.decision))
         self._caption(draw, frame)
         return image.reduce(FINE).quantize(64, Image.Quantize.FASTOCTREE)
+
+    def _shade(self, image: Image.Image, visibility: Visibility | None) -> None:
+        if visibility is None:
+            return
+        rows, columns = SHADE_PIXELS * (
+            np.mgrid[: HEIGHT // SHADE_PIXELS, : WIDTH // SHADE_PIXELS] + 0.5
+        )
+        hidden = visibility.hides(self._framing.points(columns + 1j * rows))
+        mask = Image.fromarray(np.uint8(SHADE_OPACITY) * hidden)
+        image.paste(SHADE, (0, 0), mask.resize((FINE * WIDTH, FINE * HEIGHT)))
 
     def _mark(self, draw: ImageDraw.ImageDraw, objects: Objects) -> None:
         """Draw a ring around each. For one that is outside the picture, it is at the edge."""
@@ -111,7 +125,9 @@ class Film:
     def _roads(self) -> Image.Image:
         image = Image.new("RGB", (FINE * WIDTH, FINE * (HEIGHT + BAR)), GROUND)
         recorded = self._world.current is self._world.recorded
-        (self._draw_tracks if recorded else self._draw_network)(ImageDraw.Draw(image))
+        (self._draw_tracks if recorded else self._draw_network)(draw := ImageDraw.Draw(image))
+        for wall in self._world.current.site.walls:
+            draw.line(self._pixels(wall), WALL, 2 * FINE)
         return image
 
     def _draw_tracks(self, draw: ImageDraw.ImageDraw) -> None:

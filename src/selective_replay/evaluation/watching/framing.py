@@ -46,6 +46,10 @@ class Framing(NamedTuple):
         """Return places in the picture, each as pixels to the right + i pixels down."""
         return np.conj((points - self.centre) * self.turn) * self.pixels_a_metre + self.size / 2
 
+    def points(self, pixels: np.ndarray) -> np.ndarray:
+        """Return what is at places in the picture."""
+        return self.centre + np.conj(pixels - self.size / 2) / self.pixels_a_metre / self.turn
+
 
 def _others(frames: Sequence[Frame], path: np.ndarray) -> np.ndarray:
     seen = Objects.joined([frame.scene.objects for frame in frames])

@@ -21,6 +21,7 @@ from selective_replay.perception.messages import (
     read_objects,
     twist_frame_of,
 )
+from selective_replay.perception.messages.occupancy_grid import OCCUPANCY_GRID
 from selective_replay.perception.odometry import MAX_GAP, Odometer, read_odometry
 from selective_replay.perception.poses import seconds
 from selective_replay.ros import topics
@@ -105,6 +106,8 @@ class VehicleAdapterNode(ManagedNode):
             Input(self, vehicle.path_topic, PATH_KINDS, self._surroundings.add_path, True),
             Input(self, vehicle.objects_topic, kinds, self._on_objects),
         ]
+        if name := vehicle.visibility_topic:
+            self._inputs.append(Input(self, name, [OCCUPANCY_GRID], self._surroundings.add_grid))
         name = "" if vehicle.map else vehicle.request_topic
         self._request = RequestListener(self, name) if name else None
         for name in settings.bag.tf_topics if find_spec("tf2_msgs") else ():
