@@ -19,7 +19,7 @@ from tests.support.rig import Rig
 from tests.support.road import STEP, Car, merged, message
 
 GRID = "vehicle.visibility_topic=grid"
-TOO_SOON_TO_SEE = 2.2
+TOO_SOON_TO_SEE = 2.5
 """When a car arrives that a vehicle which sets off at once does not see in time."""
 
 
@@ -27,7 +27,7 @@ def cross(car, *assignments, grids=False, foreign=False):
     """Return the reasons for which the car was held back on its way across."""
     rig = Rig("vehicle.crossing_length=20", "vehicle.deceleration=1.5", *assignments)
     rig.car, rig.answers, reasons = car, not foreign, set()
-    while car.x < 20:
+    while car.x < 20 and not car.hits:
         assert car.time < 25
         if grids and car.objects_due:
             rig.surroundings.add_grid("", message(OCCUPANCY_GRID, car.grid()))

@@ -121,7 +121,7 @@ def test_a_path_that_is_of_no_use_is_named(path, cause):
 
 
 def test_a_vehicle_beside_a_dense_path_is_not_taken_to_turn_sideways():
-    parked = Thing(0.5 - 3j)
+    parked = Thing(-3j)
     rig = Rig(path=[0.1 * n + 0.8j for n in range(600)], things=[parked])
     assert 8 in rig.drive(0.5)
 

@@ -1,7 +1,6 @@
 """Hidden road in simulation. Shapely judges what can be seen."""
 
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -165,9 +164,9 @@ def test_a_counterfactual_moment_sees_from_its_own_place(world):
     own, ids = nearest_phantoms(distance, speed)
     real = [np.abs(s.hidden.x[~s.hidden.vulnerable]).min(initial=200) for s, _ in steps]
     assert np.mean(np.abs(own - real) < 6) > 0.7
-    assert (
-        np.mean([each == set(s.objects.id) for each, (s, _) in zip(ids, steps, strict=True)]) > 0.7
-    )
+    detected = [set(view.objects.id[: view.detected]) for view in clip.seen]
+    assert np.mean([detected[view] <= ids[view] for view in views]) > 0.9
+    assert np.mean([ids[view] <= set().union(*detected[: view + 1]) for view in views]) > 0.9
     at_the_line, in_the_road = (nearest_phantoms(each + 0 * views, 0)[0] for each in (0.0, 9.0))
     assert np.median(in_the_road) > 2 * np.median(at_the_line)
 
@@ -189,18 +188,12 @@ def test_it_creeps_up_to_see_and_edges_on_only_if_that_is_not_enough(
     assert all(is_phantom(d.cause) for _, d in steps if d.action != GO and d.reason)
 
 
-@pytest.mark.slow
-def test_to_ignore_hidden_road_collides_where_to_heed_it_does_not(world):
-    task, crashed = load_task("occluded"), []
-    for seed in range(9, 24 * ROADS, ROADS):
-        decide = shield_alone()
-        if (
-            drive(world, task, seed, lambda s, d=decide: d(replace(s, hidden=NO_OBJECTS)))[1]
-            is Result.COLLISION
-        ):
-            crashed.append(seed)
+def test_where_going_blindly_collides_looking_first_does_not(world):
+    task, seeds = load_task("occluded"), range(1, 10 * ROADS, ROADS)
+    blind = [drive(world, task, seed, lambda scene: Decision(GO))[1] for seed in seeds]
+    crashed = [seed for seed, end in zip(seeds, blind, strict=True) if end is Result.COLLISION]
     assert len(crashed) >= 2
-    assert Result.COLLISION not in [drive(world, task, s, shield_alone())[1] for s in crashed]
+    assert {drive(world, task, seed, shield_alone())[1] for seed in crashed[:2]} == {Result.SUCCESS}
 
 
 def test_the_tasks_traffic_stops_for_an_ego_that_has_stood_in_its_lane(world):

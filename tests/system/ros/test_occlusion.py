@@ -19,7 +19,7 @@ def test_it_creeps_past_what_hides_the_road_and_says_why(graph, grids):
     live = Live(graph, "vehicle.deceleration=1.5", *["vehicle.visibility_topic=grid"] * grids)
     publisher = graph.node.create_publisher(topics.message_type(OCCUPANCY_GRID), "grid", 1)
     graph.until(lambda: publisher.get_subscription_count() == grids)
-    markers, live.car = graph.collect(MARKERS), BlindCar.meeting([2.2], not grids, deceleration=1.5)
+    markers, live.car = graph.collect(MARKERS), BlindCar.meeting([2.5], not grids, deceleration=1.5)
     while live.car.x < 15:
         assert live.car.time < 30
         if grids:

@@ -1,0 +1,60 @@
+"""What hidden road costs: `python -m studies.occlusion POLICY EPISODES [SETTING=VALUE ...]`.
+
+It drives `occluded` while heeding and while ignoring what is hidden, and the other tasks with a
+clear view and with vehicles that hide each other.
+"""
+
+import sys
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from selective_replay.crossing.actions import Result
+from selective_replay.evaluation.evaluate import agent_for, load_policy
+from selective_replay.scene.objects import NO_OBJECTS
+from selective_replay.settings.loading import load_settings
+from selective_replay.worlds.sumo.world import SumoWorld
+from selective_replay.worlds.task_files import Family, Perception
+from selective_replay.worlds.tasks import load_tasks
+
+
+def with_hiding(task):
+    hiding = {"vehicles_hide": True}
+    own = hiding if isinstance(task, Family) else {"perception": Perception(**hiding)}
+    return task.model_copy(update=own)
+
+
+def drive(world, agent, task, seed, heeds):
+    agent.reset()
+    scene, result = world.reset(task, seed), Result.ONGOING
+    while result is Result.ONGOING:
+        decision = agent.decide(scene if heeds else replace(scene, hidden=NO_OBJECTS))
+        (_, _, result, _), scene = world.step(decision)
+    return world.verdict()
+
+
+def main(policy, episodes, *assignments):
+    settings = load_settings(None, list(assignments))
+    agent, tasks = (
+        agent_for(load_policy(policy, settings), {}, settings),
+        load_tasks(settings.curriculum.tasks),
+    )
+    with closing(SumoWorld(settings.sim, settings.vehicle)) as world:
+        for name, task in tasks.items():
+            rows = ("clear", task, True), ("hiding", with_hiding(task), True)
+            if name == "occluded":
+                rows = ("heeded", task, True), ("ignored", task, False)
+            for case, own, heeds in rows:
+                seeds = range(1, 2 * int(episodes), 2)  # Odd seeds are those of tests.
+                verdicts = [drive(world, agent, own, seed, heeds) for seed in seeds]
+                shares = (
+                    f"{np.mean([each.result is result for each in verdicts]):.1%} {result.name.lower()}"
+                    for result in (Result.SUCCESS, Result.COLLISION, Result.TIMEOUT)
+                )
+                seconds = np.mean([each.seconds for each in verdicts])
+                print(f"{name}, {case}: {', '.join(shares)}, {seconds:.1f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
