@@ -10,22 +10,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from selective_replay.crossing.actions import Result
+from selective_replay.agent.agent import Agent
+from selective_replay.crossing.actions import Result, Verdict
 from selective_replay.evaluation.evaluate import agent_for, load_policy
 from selective_replay.scene.objects import NO_OBJECTS
 from selective_replay.settings.loading import load_settings
 from selective_replay.worlds.sumo.world import SumoWorld
-from selective_replay.worlds.task_files import Family, Perception
+from selective_replay.worlds.task_files import Family, Perception, SumoTask
 from selective_replay.worlds.tasks import load_tasks
 
 
-def with_hiding(task):
+def with_hiding(task: SumoTask) -> SumoTask:
     hiding = {"vehicles_hide": True}
     own = hiding if isinstance(task, Family) else {"perception": Perception(**hiding)}
     return task.model_copy(update=own)
 
 
-def drive(world, agent, task, seed, heeds):
+def drive(world: SumoWorld, agent: Agent, task: SumoTask, seed: int, heeds: bool) -> Verdict:
     agent.reset()
     scene, result = world.reset(task, seed), Result.ONGOING
     while result is Result.ONGOING:
@@ -34,7 +35,7 @@ def drive(world, agent, task, seed, heeds):
     return world.verdict()
 
 
-def main(policy, episodes, *assignments):
+def main(policy: str, episodes: str, *assignments: str) -> None:
     settings = load_settings(None, list(assignments))
     agent, tasks = (
         agent_for(load_policy(policy, settings), {}, settings),
@@ -48,8 +49,9 @@ def main(policy, episodes, *assignments):
             for case, own, heeds in rows:
                 seeds = range(1, 2 * int(episodes), 2)  # Odd seeds are those of tests.
                 verdicts = [drive(world, agent, own, seed, heeds) for seed in seeds]
+                ends = [each.result for each in verdicts]
                 shares = (
-                    f"{np.mean([each.result is result for each in verdicts]):.1%} {result.name.lower()}"
+                    f"{ends.count(result) / len(ends):.1%} {result.name.lower()}"
                     for result in (Result.SUCCESS, Result.COLLISION, Result.TIMEOUT)
                 )
                 seconds = np.mean([each.seconds for each in verdicts])

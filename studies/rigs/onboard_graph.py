@@ -132,7 +132,7 @@ class Autoware(Onboard):
     def boot(self, mode: str, *settings: object, wait: bool = True) -> None:
         own = f"vehicle.mode={mode}", f"vehicle.map={Town(self._town).map}"
         # The stand-in publishes no grid.
-        self.up("--config", AUTOWARE_PRESET, *own, "vehicle.visibility_topic=''", *settings)
+        self.up("--config", AUTOWARE_PRESET, *own, "vehicle.visibility_topic=", *settings)
         self.until(lambda: not wait or self.is_ready(), 120)
 
     def drive(self, driven_by: object, *options: object) -> None:

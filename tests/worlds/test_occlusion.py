@@ -168,7 +168,7 @@ def test_a_counterfactual_moment_sees_from_its_own_place(world):
     assert np.mean([detected[view] <= ids[view] for view in views]) > 0.9
     assert np.mean([ids[view] <= set().union(*detected[: view + 1]) for view in views]) > 0.9
     at_the_line, in_the_road = (nearest_phantoms(each + 0 * views, 0)[0] for each in (0.0, 9.0))
-    assert np.median(in_the_road) > 2 * np.median(at_the_line)
+    assert in_the_road.max() > 2 * at_the_line.max()
 
 
 @pytest.mark.parametrize("driver", [shield_alone, policy_alone])
