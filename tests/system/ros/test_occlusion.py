@@ -14,7 +14,7 @@ from tests.support.live import Live
 
 
 @pytest.mark.parametrize("grids", [False, True])
-def test_it_creeps_past_what_hides_the_road_and_says_why(graph, grids):
+def test_it_creeps_past_what_hides_the_road_and_says_why(object_messages, graph, grids):
     """With the grid, perception does not report the van, so that only the grid tells of it."""
     live = Live(graph, "vehicle.deceleration=1.5", *["vehicle.visibility_topic=grid"] * grids)
     publisher = graph.node.create_publisher(topics.message_type(OCCUPANCY_GRID), "grid", 1)
