@@ -178,6 +178,6 @@ def test_a_stopped_merge_looks_unfinished_and_goes_on(run, tmp_path):
 
 def test_other_settings_mean_another_default_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for changes in ((), ("learner.n_step=1",)):
-        call_json("train", *TINY_RUN, *AT_THE_LINE, "memory.strategy=distribution", *changes)
+    for changes in ((), ("learner.n_step=3",)):
+        call_json("train", *TINY_RUN, *AT_THE_LINE, "curriculum.episodes=2", *changes)
     assert len(list((tmp_path / "runs").iterdir())) == 2
