@@ -18,8 +18,8 @@ def test_without_a_policy_the_driver_never_goes():
 
 
 def test_exploration_has_its_rate_covers_all_actions_and_is_off_in_tests():
-    driver = agent_with("driver.exploration=0.1", policy=None)
-    driver.swap(OnnxPolicy(constant_policy([0.0, 0, 1, 0, 0])))
+    driver = agent_with("driver.exploration=0.1", "driver.encoder=objects", policy=None)
+    driver.swap(OnnxPolicy(constant_policy([0.0, 0, 1, 0, 0], encoder="objects")))
     actions = [driver.decide(OBSERVATION, n // 5, n % 5, explore=True).action for n in range(5000)]
     np.testing.assert_allclose(
         np.bincount(actions) / 5000, [0.02, 0.02, 0.92, 0.02, 0.02], atol=0.01
@@ -41,6 +41,6 @@ def test_the_shield_vetoes_going_in_front_of_a_car(car, vetoed):
 
 
 def test_the_ttc_rule_waits_for_what_is_slow_to_leave_its_path():
-    assert time_to_collision(scene_with((0, 12, 0, 0)), gap=0) != GO
-    assert time_to_collision(scene_with((-5, 12, 2, 0)), gap=0) != GO
-    assert time_to_collision(scene_with((-5, 12, 20, 0)), gap=0) == GO
+    assert time_to_collision(scene_with((0, 12, 0, 0)), gap=0).action != GO
+    assert time_to_collision(scene_with((-5, 12, 2, 0)), gap=0).action != GO
+    assert time_to_collision(scene_with((-5, 12, 20, 0)), gap=0).action == GO

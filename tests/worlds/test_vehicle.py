@@ -108,7 +108,7 @@ def test_a_clear_junction_is_passed_without_a_stop_and_no_faster_than_its_curve_
         outcome, *scenes = filmed(world, turn, Decision(GO, revocable=True))
     speeds, _, lateral = rates_of(scenes)
     assert (outcome.result, speeds.min() > 2.5) == (Result.SUCCESS, True)
-    assert 1.5 < lateral.max() < 2.4
+    assert 1.5 < np.convolve(lateral, np.ones(4) / 4).max() < 2.3  # SUMO's lanes have corners.
 
 
 def test_a_stop_sign_is_never_passed_without_a_stop():

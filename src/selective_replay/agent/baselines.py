@@ -27,6 +27,9 @@ def time_to_collision(scene: Scene, gap: float) -> Decision:
     launches = [each.after(0) for each in scene.launches or (USUAL_LAUNCH,)]
     nose_arrives = arrival_times(launches, PATH_DISTANCES[point], 0.0)[0]
     tail_leaves = arrival_times(launches, PATH_DISTANCES[point] + scene.ego.length, 0.0)[1]
+    # The path's points are only roughly where footprints meet, and a slow launch magnifies that.
+    own = arrival_times(launches, PATH_DISTANCES[2:3], 0.0)[1]
+    gap *= max(1.0, float(own[0] / USUAL_LAUNCH.times(PATH_DISTANCES[2])))
     objects = scene.objects
     speed = np.maximum(np.hypot(objects.vx[other], objects.vy[other]), CREEPING_SPEED)
     passing = (objects.length[other] + scene.ego.width) / speed

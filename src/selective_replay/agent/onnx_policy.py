@@ -110,7 +110,8 @@ class OnnxPolicy:
 
     def predict(self, observations: np.ndarray) -> Prediction:
         space, count = self.space, len(observations)
-        outputs = {OUTPUT: ((count, len(space.actions)), "one value for each action")}
+        outputs: dict[str, tuple[tuple[int, ...], str]] = {}
+        outputs[OUTPUT] = (count, len(space.actions)), "one value for each action"
         if space.risks:
             outputs[RISK] = (count,), "one risk for each observation"
         if space.closed_loop:

@@ -148,4 +148,4 @@ def _by_a_person(clip: Clip, settings: Settings, _: int, derive: bool) -> Iterat
 
 def _observation(clip: Clip, time: float, settings: Settings) -> np.ndarray | None:
     scene = clip.scene_at(time, MAX_VIEW_AGE)
-    return scene and ENCODERS[settings.driver.encoder].encode(scene)
+    return ENCODERS[settings.driver.encoder].encode(scene) if scene else None

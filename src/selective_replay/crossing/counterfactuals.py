@@ -82,7 +82,7 @@ class Counterfactuals:
         if not self._clip.truth:
             overlap = TICK * np.bincount(touches.trajectory, touches.depth * certain)
             certain &= overlap[touches.trajectory] > GRAZE
-        hit_after = np.full(paths.ends.size, np.inf)
+        hit_after: np.ndarray = np.full(paths.ends.size, np.inf)
         np.minimum.at(hit_after, touches.trajectory[certain], touches.seconds[certain])
         hit_after = hit_after.reshape(first.shape)
         collides = hit_after < np.inf

@@ -339,7 +339,7 @@ class Crossing:
         limits = self._limits
         lag = (limits.braking(self.speed, self._acceleration).delay + self._silence) * self.speed
         room = place.stop_line - max(self._stop_at, SHORT_OF_THE_LINE) - lag
-        if room < 0.05 or (self._real and self._longest_stop() > room + lag):
+        if room < 0.05 or self._longest_stop() > room + lag:
             return 0.0
         gentle = COMFORTABLE * limits.deceleration
         return math.sqrt((gentle * STEP_SECONDS) ** 2 + 2 * gentle * room) - gentle * STEP_SECONDS

@@ -47,7 +47,8 @@ class Egos(NamedTuple):
     braking_delay: np.ndarray
 
     @classmethod
-    def of(cls, distance: Any, speed: Any, launch: Launch, braking: Braking) -> "Egos":
+    def of(cls, distance: Any, speed: Any, launch: Launch | np.ndarray, braking: Braking) -> "Egos":
+        """`launch` may have an array for each of its fields."""
         columns = np.empty((len(cls._fields), np.size(distance)))
         for column, values in zip(columns, (distance, speed, *launch, *braking), strict=True):
             column[:] = values

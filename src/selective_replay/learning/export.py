@@ -109,7 +109,7 @@ class Exporter:
         elif node.target is torch.cat:
             self._add("Concat", *arguments[0], name=node.name, axis=arguments[1])
         elif node.target is operator.getitem:
-            self._indexed(*arguments, node.name)
+            self._indexed(arguments[0], arguments[1], node.name)
         elif node.op != "placeholder":
             raise TypeError(f"no ONNX form is known for {node.target}")
 

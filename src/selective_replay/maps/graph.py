@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from selective_replay.maps.lanelets import Lanelet, line_string
-from selective_replay.scene.scene import lengths_along
+from selective_replay.scene.route import lengths_along
 
 SHARPEST_CHAIN = np.radians(135)
 """A chain of lanelets ends once it has turned this far, so that it cannot come back to itself."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from selective_replay.scene.scene import lengths_along
+from selective_replay.scene.route import lengths_along
 
 Tags = dict[str, str]
 

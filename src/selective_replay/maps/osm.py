@@ -13,7 +13,7 @@ import shapely
 from selective_replay.errors import InputError
 from selective_replay.maps.lanelets import Lanelet, Rule, Tags, coordinates
 from selective_replay.maps.projection import INFO, Point, projected
-from selective_replay.scene.scene import lengths_along
+from selective_replay.scene.route import lengths_along
 
 USUAL_NAME = "lanelet2_map.osm"
 MAX_BYTES = 256 * 2**20

@@ -14,7 +14,7 @@ from selective_replay.maps.osm import map_files, read_lanelets
 from selective_replay.maps.places import Place, Survey
 from selective_replay.maps.projection import square_of
 from selective_replay.scene.lanes import Lane
-from selective_replay.scene.scene import lengths_along
+from selective_replay.scene.route import lengths_along
 
 CELL = 25.0
 """Metres. A position is on the map if a lanelet passes through its cell, or one beside it."""

@@ -44,8 +44,8 @@ class Route(NamedTuple):
         centre = ahead - front * np.exp(1j * yaw)
         return cls(distance, centre, yaw, np.full(len(distance), UNLIMITED))
 
-    def poses(self, distances: Any) -> tuple[np.ndarray, np.ndarray]:
-        """Return the centres and the yaws."""
+    def poses(self, distances: Any) -> tuple[Any, Any]:
+        """Return the centres and the yaws, for one distance or for an array of them."""
         return (
             np.interp(distances, self.distance, self.centre),
             np.interp(distances, self.distance, self.yaw),

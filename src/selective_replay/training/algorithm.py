@@ -88,7 +88,8 @@ def rollout(
     The agent encodes each scene, asks its policy, and applies the shield.
     """
     agent.reset()
-    percepts, decisions, outcomes = [world.reset(task, seed)], [], []
+    percepts: list[Any] = [world.reset(task, seed)]
+    decisions, outcomes = [], []
     for step in count():
         decisions.append(agent.decide(percepts[-1], episode, step, explore=bool(settings)))
         outcome, percept = world.step(decisions[-1])

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.perception.odometry import Odometry
-from selective_replay.perception.tracking import TrackedObjects
 from selective_replay.scene.footprints import Boxes, penetration
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.prediction import moved_on
+from selective_replay.scene.views import TrackedObjects
 
 TOUCH = 0.3
 """Metres of overlap, or of room, that are within the sensors' errors."""

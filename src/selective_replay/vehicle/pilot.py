@@ -290,7 +290,7 @@ class Pilot:
         return record.with_advice(self._advice, [began], [crossing.going or None])
 
     def _planned_route(self) -> Route | None:
-        return self._scene and self._scene.route_from_path(self._vehicle.centre_ahead)
+        return self._scene.route_from_path(self._vehicle.centre_ahead) if self._scene else None
 
     def _report(self, passed: Pass) -> None:
         if not (asked := self._asked):

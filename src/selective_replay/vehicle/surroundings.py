@@ -14,9 +14,11 @@ from selective_replay.perception.messages import PATH_KINDS
 from selective_replay.perception.messages.occupancy_grid import MAX_AGE, read_grid
 from selective_replay.perception.odometry import MAX_GAP, Odometry
 from selective_replay.perception.poses import frame_name, matrices, seconds
-from selective_replay.perception.tracking import TrackedObjects, Tracker
+from selective_replay.perception.tracking import Tracker
 from selective_replay.scene.prediction import moved_on
-from selective_replay.scene.scene import MAX_MAGNITUDE, MAX_PATH_POINTS, Ego, Scene, lengths_along
+from selective_replay.scene.route import lengths_along
+from selective_replay.scene.scene import MAX_MAGNITUDE, MAX_PATH_POINTS, Ego, Scene
+from selective_replay.scene.views import TrackedObjects
 from selective_replay.scene.visibility import Grid
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.moments import MAX_VIEW_AGE

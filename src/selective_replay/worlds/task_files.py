@@ -158,8 +158,6 @@ class Family(Section):
     """In metres: of the bend, of the ring, or else of the junction's corners."""
     training_radius: Annotated[Range, _between(4, 500)] | None = None
     """A wider range for the roads that are trained on. Tests keep to `radius`."""
-    stop_sign: bool = False
-    """Whether the ego must come to a stand at the line."""
     speed_limit: Annotated[Range, _between(5, 40)] = (10.0, 15.0)
     """In metres a second. In a bend or a ring, it is at most what the radius allows."""
     rate: Annotated[Range, _between(0, 1)] = (0.1, 0.2)

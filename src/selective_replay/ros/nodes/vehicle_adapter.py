@@ -194,7 +194,7 @@ class VehicleAdapterNode(ManagedNode):
         pilot, self._heard_at = self._pilot, time.monotonic()
         if pilot.drive.now and odometry.time < pilot.drive.now.time:
             self._stepped_back_at = self._heard_at
-        pilot.follow(odometry, self._request and self._request.holds)
+        pilot.follow(odometry, self._request.holds if self._request else None)
         self._act()
         self._keep_records()
         for finished in pilot.finished():

@@ -14,7 +14,7 @@ from selective_replay.errors import InputError, unknown
 from selective_replay.persistence.outputs import write_new
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.recording import MAX_GAP, Recording
-from selective_replay.scene.scene import lengths_along
+from selective_replay.scene.route import lengths_along
 from selective_replay.worlds.recorded.traffic import along, heading_of, others_than_approach
 from selective_replay.worlds.task_files import check_suffix
 

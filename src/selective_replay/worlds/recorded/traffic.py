@@ -11,7 +11,7 @@ from selective_replay.crossing.actions import STEP_SECONDS
 from selective_replay.errors import InputError
 from selective_replay.scene.objects import Label
 from selective_replay.scene.recording import Recording
-from selective_replay.scene.scene import lengths_along
+from selective_replay.scene.route import lengths_along
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.worlds.task_files import RecordedTask
 

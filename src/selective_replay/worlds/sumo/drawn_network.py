@@ -14,7 +14,7 @@ import numpy as np
 import shapely
 
 from selective_replay.maps.lanelets import line_string
-from selective_replay.scene.scene import lengths_along
+from selective_replay.scene.route import lengths_along
 from selective_replay.worlds.sumo.netconvert import add
 
 JUNCTION = "centre"

@@ -11,7 +11,7 @@ from selective_replay.maps.conflicts import JUNCTION_SIZE
 from selective_replay.maps.graph import Course
 from selective_replay.maps.lanelets import Lanelet, line_string
 from selective_replay.maps.places import MARGIN, Place, Survey
-from selective_replay.scene.scene import lengths_along
+from selective_replay.scene.route import lengths_along
 from selective_replay.worlds.sumo.cutting import SECONDS_IN_SIGHT, SHORTEST_ARM
 from selective_replay.worlds.sumo.drawn_network import SIDE_BY_SIDE, Link, Strip
 from selective_replay.worlds.sumo.families import SIDEWAYS_ACCELERATION
