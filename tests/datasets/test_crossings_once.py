@@ -13,8 +13,8 @@ from studies.drive_bags import VEHICLE
 from tests import ROOT
 from tests.support.bags import drive_bag, drive_past, only_bag
 from tests.support.helpers import call_json
+from tests.support.maps import junction
 from tests.support.road import crossing_car
-from tests.vehicle.test_maps import junction
 from tests.vehicle.test_recorded_faults import record
 
 QUICK = "learner.warm_up=1e6", "run.report=false"

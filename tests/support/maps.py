@@ -39,3 +39,27 @@ class Crossing(MapWriter):
 def places(writer, folder):
     """Return each place under its lanelet."""
     return {each.lanelet: each for each in RoadMap(writer.write(folder / "map.osm")).yield_lines}
+
+
+def junction(
+    path, start=3.0, turn=1, shift=0, yields=("straight",), signal=False, approach=False, sign=""
+):
+    """A road along x, which from `start` crosses another or turns left into it."""
+    writer = MapWriter(turn, shift)
+    lanes = {
+        "before": writer.lanelet([start - 60, start]),
+        "straight": writer.lanelet([start, start + 14], turn_direction="straight"),
+        "left": writer.lanelet(start + 9j - 9j * QUARTER, turn_direction="left"),
+        "after": writer.lanelet([start + 14, start + 90]),
+        "main": writer.lanelet(start + 9 + np.array([-60j, 60j])),
+    }
+    own = [lanes[name] for name in (["before"] if approach else yields)]
+    stop_line = start - 1 + np.array([-2j, 2j])
+    writer.rule("right_of_way", own, stop_line, yield_=own, right_of_way=[lanes["main"]])
+    if "straight" not in yields:
+        writer.rule("right_of_way", [], yield_=[lanes["main"]], right_of_way=[lanes["straight"]])
+    if sign:
+        writer.rule("traffic_sign", [lanes["before"]], stop_line, sign)
+    if signal:
+        writer.rule("traffic_light", [lanes[signal]], stop_line)
+    return writer.write(path / "lanelet2_map.osm"), lanes

@@ -88,9 +88,9 @@ def bags(tmp_path_factory):
 
 
 def test_the_same_bags_give_the_same_policy_and_their_order_matters(bags, tmp_path):
-    once, again = (learn(tmp_path / name, bags) for name in "12")
+    once, again = (learn(tmp_path / name, bags, "driver.encoder=objects") for name in "12")
     assert once == again
-    assert learn(tmp_path / "3", bags[::-1])[1] != once[1]
+    assert learn(tmp_path / "3", bags[::-1], "driver.encoder=objects")[1] != once[1]
 
 
 @pytest.mark.parametrize("pieces", [7, 30, 33])

@@ -15,7 +15,13 @@ from tests.support.bags import drive_bag, drive_past, only_bag, own_bag, texts
 from tests.support.helpers import COMMAND, call_json, run_json, started, wait_until
 from tests.support.ray_cluster import ray_cluster
 
-QUICK = VEHICLE, "learner.warm_up=20", "run.report=false", "learner.updates_per_transition=0.02"
+QUICK = (
+    "driver.encoder=objects",
+    VEHICLE,
+    "learner.warm_up=20",
+    "run.report=false",
+    "learner.updates_per_transition=0.02",
+)
 
 
 def without_its_end(recorded):

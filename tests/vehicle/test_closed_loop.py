@@ -5,9 +5,9 @@ import pytest
 from selective_replay.crossing.actions import BRAKE, CREEP, Result
 from selective_replay.crossing.machine import Phase
 
+from tests.support.maps import junction
 from tests.support.rig import Rig
 from tests.support.road import PEDESTRIAN, STEP, Thing, crossing_car
-from tests.vehicle.test_maps import junction
 
 NOSE = 2.5
 
@@ -98,6 +98,15 @@ def test_it_does_not_stop_if_the_way_is_clear_and_learns_from_that(tmp_path):
     rig.until(lambda: rig.clips)
     assert (rig.clips[0].steps[0].distance < -43, rig.clips[0].length) == (True, pytest.approx(20))
     assert [(each.by, each.waited) for each in rig.pilot.records] == [("policy", 0)]
+
+
+def test_at_a_stop_sign_of_the_map_it_stops_first_though_the_way_is_clear(tmp_path):
+    rig = Rig(f"vehicle.map={junction(tmp_path, 31, sign='stop_sign')[0]}", speed=6, override=6)
+    rig.until(lambda: rig.questions)
+    rig.car.override = None
+    rig.until(lambda: rig.car.speed <= 0.2)
+    assert (29 < rig.car.x + NOSE <= 30, len(rig.questions[-1].scene.lanes)) == (True, 1)
+    assert gets_through(rig, 6)
 
 
 @pytest.mark.parametrize("speed", [3, 8, 13])

@@ -6,33 +6,13 @@ from selective_replay.maps.road_map import RoadMap
 from selective_replay.scene.scene import nearest_on
 
 from studies.drive_bags import MAP_SHIFT, MAP_TURN, VEHICLE
-from studies.rigs.lanelet_maps import MapWriter
 from tests.support.bags import drive_bag, drive_past, experience_of
 from tests.support.helpers import call, call_json, refusal
+from tests.support.maps import junction
 from tests.support.rig import Rig
 from tests.support.road import PEDESTRIAN, Thing
 
 ARC = np.linspace(0, np.pi / 2, 12)
-
-
-def junction(path, start=3.0, turn=1, shift=0, yields=("straight",), signal=False, approach=False):
-    """A road along x, which from `start` crosses another or turns left into it."""
-    writer = MapWriter(turn, shift)
-    lanes = {
-        "before": writer.lanelet([start - 60, start]),
-        "straight": writer.lanelet([start, start + 14], turn_direction="straight"),
-        "left": writer.lanelet(start + 9j - 9j * np.exp(1j * ARC), turn_direction="left"),
-        "after": writer.lanelet([start + 14, start + 90]),
-        "main": writer.lanelet(start + 9 + np.array([-60j, 60j])),
-    }
-    own = [lanes[name] for name in (["before"] if approach else yields)]
-    stop_line = start - 1 + np.array([-2j, 2j])
-    writer.rule("right_of_way", own, stop_line, yield_=own, right_of_way=[lanes["main"]])
-    if "straight" not in yields:
-        writer.rule("right_of_way", [], yield_=[lanes["main"]], right_of_way=[lanes["straight"]])
-    if signal:
-        writer.rule("traffic_light", [lanes[signal]], stop_line)
-    return writer.write(path / "lanelet2_map.osm"), lanes
 
 
 def test_map_info_gives_the_stop_line_and_the_length(tmp_path):

@@ -8,9 +8,9 @@ import pytest
 
 from selective_replay.crossing.actions import Result
 
+from tests.support.maps import junction
 from tests.support.rig import Rig
 from tests.support.road import ACROSS, PEDESTRIAN, STEP, Thing, crossing_car
-from tests.vehicle.test_maps import junction
 
 LINE, EXIT, NOSE = 30.0, 45.0, 2.5
 """The map's stop line and the end of its junction, along x."""

@@ -10,8 +10,8 @@ from selective_replay_msgs import msg
 
 from tests.support.helpers import wait_until
 from tests.support.live import ACTIVE, Live
+from tests.support.maps import junction
 from tests.support.road import ACROSS, PEDESTRIAN, Thing, crossing_car
-from tests.vehicle.test_maps import junction
 
 pytestmark = pytest.mark.timeout(600)  # The first one may build the object messages.
 
