@@ -10,13 +10,12 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.logger import Logger
 
 from selective_replay import ReplayMemory
-from selective_replay.agent.encoders import ENCODERS
 from selective_replay.agent.onnx_policy import OnnxPolicy, policy_metadata
 from selective_replay.learning.dqn import DoubleDqn
-from selective_replay.learning.export import export_onnx
+from selective_replay.learning.export import Exporter
 from selective_replay.learning.networks import q_network
 from selective_replay.settings.loading import DENSE_PRESET, PAPER_PRESET, load_settings
-from selective_replay.settings.spaces import driving_space
+from selective_replay.settings.spaces import driving_space, plain_space
 
 from benchmarks.measuring import Row, faster, in_turn, seconds_each
 from benchmarks.memory_speed import DRAWN, WIDTH, random_rows
@@ -35,8 +34,8 @@ def our_update(strategy: str) -> Callable[[], object]:
     memory = ReplayMemory((WIDTH,), strategy=strategy, seed=0)
     memory.add(**random_rows(1000), derived=np.zeros(1000, np.float32))
     settings = load_settings(DENSE_PRESET if strategy == "stratified" else PAPER_PRESET).learner
-    network = q_network((WIDTH,), ACTIONS, HIDDEN, settings.dropout)
-    dqn = DoubleDqn(network, settings, seed=0)
+    space = plain_space((WIDTH,), ACTIONS)
+    dqn = DoubleDqn(q_network(space, HIDDEN, settings.dropout), space, settings, seed=0)
     return lambda: dqn.update(memory.sample(DRAWN))
 
 
@@ -61,13 +60,12 @@ def updating() -> Iterator[Row]:
 
 def exporting() -> Iterator[Row]:
     """Both sides load the bytes in onnxruntime and run them once."""
-    shape = ENCODERS["path_time"].shape
-    network, example = q_network(shape, ACTIONS, HIDDEN, 0.1).eval(), torch.zeros(2, *shape)
+    space = driving_space("path_time")
+    network, example = q_network(space, HIDDEN, 0.1).eval(), torch.zeros(2, *space.shape)
+    exporter = Exporter(network, space)
 
     def ours() -> object:
-        return OnnxPolicy(
-            export_onnx(network, shape, policy_metadata(driving_space("path_time"), 1))
-        )
+        return OnnxPolicy(exporter.model(policy_metadata(space, 1)))
 
     def theirs() -> object:
         program = torch.onnx.export(

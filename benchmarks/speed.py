@@ -20,7 +20,6 @@ from benchmarks import (
     loop_speed,
     memory_speed,
     scaling,
-    time_to_learn,
     whole_runs,
 )
 from benchmarks.measuring import HEADER
@@ -31,7 +30,6 @@ PARTS = {
     part.__name__: part
     for part in (
         whole_runs.beside_the_release,
-        time_to_learn.time_to_95,
         memory_speed.adding_and_drawing,
         memory_speed.filling,
         memory_speed.coverage,

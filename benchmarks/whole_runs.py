@@ -1,4 +1,4 @@
-"""What a user waits for, from the command to its end, beside the first release."""
+"""What a user waits for, from the command to its end, beside the previous release."""
 
 import json
 import os
@@ -15,9 +15,7 @@ from selective_replay.settings.sections import PAPER_TASKS
 from benchmarks.measuring import Row
 
 ROOT = Path(__file__).parents[1]
-RELEASE = "1a25b7f"
-RELEASE_EPISODES = "curriculum.episodes=4000"
-"""What that release needs for 99% on the paper's five."""
+RELEASE = "b15e17b"
 
 
 def call(checkout: Path, *command: object) -> bytes:
@@ -28,12 +26,12 @@ def call(checkout: Path, *command: object) -> bytes:
     return subprocess.check_output([*map(str, command)], cwd=checkout, env=variables, timeout=3600)
 
 
-def timed(checkout: Path, name: str, *settings: str) -> tuple[float, float, bytes]:
+def timed(checkout: Path, name: str) -> tuple[float, float, bytes]:
     """Return the seconds, the success on the paper's five, and the policy."""
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
         program = checkout / ".venv/bin/selective-replay"
-        summary = call(checkout, program, name, *settings, "--out", out, "--json")
+        summary = call(checkout, program, name, "--out", out, "--json")
         seconds, tasks = time.perf_counter() - start, json.loads(summary)["tasks"]
         five = fmean(tasks[task]["success"] for task in PAPER_TASKS)
         return seconds, five, Path(out, "policy.onnx").read_bytes()
@@ -46,12 +44,12 @@ def beside_the_release() -> Iterator[Row]:
         call(ROOT, "git", "archive", f"--output={old / 'all.tar'}", RELEASE)
         call(old, "tar", "--extract", "--file=all.tar")
         call(old, "make", ".venv/.messages", f"PYTHON={Path(sys.executable).resolve()}")
-        for work, name, settings, limit in (
-            ("The default `train`", "train", [RELEASE_EPISODES], 1 / 3),
-            ("`make run`, after set-up", "up", [], 1),
+        for work, name, limit in (
+            ("The default `train`", "train", 0.5),
+            ("`make run`, after set-up", "up", 0.5),
         ):
             ours, five, policy = timed(ROOT, name)
-            theirs, their_five, _ = timed(old, name, *settings)
+            theirs, their_five, _ = timed(old, name)
             policies.add(policy)
             yield Row(
                 work,
