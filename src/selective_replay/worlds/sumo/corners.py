@@ -22,13 +22,12 @@ def occluders_of(road: Road, seed: int) -> list[Polygon]:
         polygons.append([(side * x, y) for x, y in corners])
 
     for side in (-1, 1):
-        # A building or a hedge on the ego's side of the main road, and mostly a van before it.
-        back, depth = HALF_ROAD + rng.uniform(2.6, 3.6), rng.choice((1.0, 20.0))
-        place(side, HALF_ROAD + rng.uniform(1.5, 3), -back - depth, rng.uniform(25, 70), depth)
-        if rng.random() < 0.9:
-            kerb = HALF_ROAD + rng.uniform(-0.2, 0.4)
-            start, length = HALF_ROAD + rng.uniform(1, 3.5), rng.uniform(*VAN_LENGTHS)
-            place(side, start, -kerb - VAN_WIDTH, length, VAN_WIDTH)
+        # A building or a hedge on the ego's side of the main road, and a van before it.
+        back, depth = HALF_ROAD + rng.uniform(2.6, 3.0), rng.choice((1.0, 20.0))
+        place(side, HALF_ROAD + rng.uniform(0.3, 1), -back - depth, rng.uniform(25, 70), depth)
+        kerb = HALF_ROAD + rng.uniform(-0.2, 0.4)
+        start, length = HALF_ROAD + rng.uniform(0.5, 2), rng.uniform(*VAN_LENGTHS)
+        place(side, start, -kerb - VAN_WIDTH, length, VAN_WIDTH)
         # The same on the far side hide the footway.
         end = mouth + FOOTWAY - rng.uniform(1.5, 3)
         place(side, HALF_ROAD + 4, end - 6, 20, 6)
