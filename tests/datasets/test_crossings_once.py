@@ -38,6 +38,11 @@ def test_a_cut_does_not_change_a_crossings_name(tmp_path):
     assert (len(whole), parts) == (1, [whole] * 3)
 
 
+def test_the_same_odometry_in_other_traffic_is_another_crossing(tmp_path):
+    one, other = (names(drive_bag(tmp_path / str(n), [drive_past(n)]), VEHICLE) for n in (3, 4))
+    assert one != other
+
+
 @pytest.mark.parametrize("where", ["map", "request"])
 def test_a_pass_without_a_stop_is_learned_under_one_name(tmp_path, where):
     setting = "vehicle.request_topic=at_yield"

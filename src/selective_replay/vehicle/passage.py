@@ -12,6 +12,7 @@ from selective_replay.crossing.machine import AT_THE_LINE
 from selective_replay.crossing.motion import Limits
 from selective_replay.maps.give_way import is_taken
 from selective_replay.maps.road_map import YieldLine
+from selective_replay.perception.odometry import Odometry
 from selective_replay.perception.poses import interpolated, matrices, yaws
 from selective_replay.scene.launch import Launch
 from selective_replay.scene.route import UNLIMITED, Route, even_steps, lengths_along
@@ -83,13 +84,13 @@ class Passage:
         return bool(self.speeds(self.waits_from) <= self._real.waiting_speed)
 
     @property
-    def name(self) -> tuple[float, ...]:
-        """The stamp and the pose of one message, which is the same however a recording is cut."""
+    def mark(self) -> Odometry:
+        """One of its messages, which is the same however a recording is cut."""
         if line := self.yield_line:
             marked = int(np.abs(self._centres - line.at(line.exit)).argmin())
         else:
             marked = self._rise or 0  # If it never waited, the log begins with the request.
-        return self.log[marked].time, *self.log[marked].pose
+        return self.log[marked]
 
     @cached_property
     def launch_bounds(self) -> tuple[Launch, Launch] | None:

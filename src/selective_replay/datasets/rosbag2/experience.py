@@ -54,6 +54,14 @@ def _name(origin: object, *columns: np.ndarray) -> bytes:
     return digest.digest()
 
 
+def _name_of_crossing(review: Review) -> bytes:
+    """A simulator may repeat a stamp and a pose in other traffic, so the next objects count too."""
+    mark = review.passage.mark
+    view = next((each for each in review.clip.seen if each.time >= mark.time), None)
+    places = np.sort(view.objects.position[: view.detected].round(2)) if view else np.empty(0)
+    return _name("crossing", np.array((mark.time, *mark.pose)), places)
+
+
 class Experience:
     def __init__(self, bag: Bag, settings: Settings, explains: bool = True) -> None:
         """With `explains`, errors name the bag and list what it holds."""
@@ -229,4 +237,4 @@ class _Driven:
         for review in reviews:
             self._on_crossing(review)
             if transitions := transitions_of(review.clip, self._settings):
-                yield _name("crossing", np.array(review.passage.name)), transitions
+                yield _name_of_crossing(review), transitions

@@ -97,9 +97,9 @@ class VehicleAdapterNode(ManagedNode):
             self._hold = CollisionHold(self.folder.collision, self._pilot.crossing)
             self.serve(Trigger, "clear_collision", self._on_clear)
             self.while_active.callback(self._send_last_command)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        timer = self.create_timer(CYCLE_SECONDS / 4, self._watch_odometry, clock=steady)
-        self.while_active.callback(self.destroy_timer, timer)
+            steady = Clock(clock_type=ClockType.STEADY_TIME)
+            timer = self.create_timer(CYCLE_SECONDS / 4, self._watch_odometry, clock=steady)
+            self.while_active.callback(self.destroy_timer, timer)
         self.listen(topics.DECISION, self._on_decision)
         self._inputs = [
             Input(self, vehicle.odometry_topic, ["nav_msgs/msg/Odometry"], self._on_odometry),
