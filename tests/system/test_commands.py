@@ -34,9 +34,9 @@ def test_evaluate_repeats_a_runs_own_last_test(reference):
     assert again == {key: summary[key] for key in ("tasks", "mean_success", "worst_success")}
 
 
-def test_evaluate_runs_the_nine_tasks_by_default_and_prints_a_table():
+def test_evaluate_runs_the_ten_tasks_by_default_and_prints_a_table():
     table = call("evaluate", "wait", "--episodes", 1).stdout
-    assert table.count("100.0%") == 9
+    assert table.count("100.0%") == 10
     assert "challenge" in table
 
 

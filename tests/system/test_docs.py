@@ -63,6 +63,11 @@ def test_the_strategy_in_the_guide_is_the_example():
     assert shown == (ROOT / "examples" / "early.py").read_text()
 
 
+def test_the_junction_in_the_tutorial_is_the_example():
+    (shown,) = blocks(ROOT / "docs" / "tutorial.md", "yaml")
+    assert (ROOT / "examples" / "my_junction.yaml").read_text().endswith(shown)
+
+
 def test_the_sac_agent_of_the_guide_runs():
     command = [sys.executable, ROOT / "examples" / "sac.py", "--steps=100", "--tests=1"]
     returns = json.loads(subprocess.check_output(command, timeout=120))
@@ -72,7 +77,7 @@ def test_the_sac_agent_of_the_guide_runs():
 
 SHORTER = {
     "train": "curriculum.episodes=5 evaluation.episodes=1 evaluation.interim_episodes=0 "
-    "run.report=false",
+    "run.report=false sim.run_on=10",
     "evaluate": "--episodes 5",
     "watch": "--episodes 1",
     "experiment": "experiment.seeds=0 experiment.jobs=1",
@@ -81,7 +86,7 @@ SHORTER = {
 ELSEWHERE = ("ros2 ", "rviz2 ", "netconvert --osm", "selective-replay up ", "python examples/")
 
 
-GUIDES = ("simulation", "junctions", "recordings", "environments", "strategy")
+GUIDES = ("tutorial", "simulation", "junctions", "recordings", "environments", "strategy")
 
 
 @pytest.mark.parametrize("guide", GUIDES)
