@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from selective_replay.cli.options import Assignments, Config, Json, Policy, Seed, Tasks
 from selective_replay.errors import InputError
@@ -25,16 +25,20 @@ def evaluate(
     trace: Annotated[
         Path | None, Option(metavar="FILE", help="Write a CSV with a line for each step.")
     ] = None,
+    max_collisions: Annotated[
+        int | None, Option(metavar="N", min=0, help="Exit with 1 if more episodes collide.")
+    ] = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
     """Score a policy on simulated traffic that no run trains on, or on a recording."""
     from selective_replay.cli.ignored import LEARNING_ONLY, say_ignored
     from selective_replay.cli.output import print_summary
+    from selective_replay.crossing.actions import Result
     from selective_replay.evaluation import evaluate as scoring
     from selective_replay.persistence.outputs import FAILURES, LOG, TRACE
     from selective_replay.settings.loading import given_values, load_settings
-    from selective_replay.worlds.tasks import load_tasks
+    from selective_replay.worlds.tasks import load_tasks, with_folders_listed
 
     options = {"evaluation.episodes": episodes, "seed": seed}
     given = [f"{name}={value}" for name, value in options.items() if value is not None]
@@ -46,7 +50,7 @@ def evaluate(
         kind.check(file)
     if len({file.resolve() for _, file in outputs}) < len(outputs):
         raise InputError("--log, --trace and --failures need a file each")
-    names = task or settings.curriculum.tasks
+    names = with_folders_listed(task) if task else settings.curriculum.tasks
     loaded = scoring.load_policy(policy, settings)
     say_ignored(settings, given_values(config, assignments or ()), LEARNING_ONLY)
     if tests := scoring.score_all(loaded, load_tasks(names), settings):
@@ -57,6 +61,12 @@ def evaluate(
             LOG.write(log, scoring.log_of(tests))
         if trace:
             TRACE.write(trace, scoring.trace_of(tests))
+        collided = [each.task for each in tests if each.verdict.result is Result.COLLISION]
+        if max_collisions is not None and len(collided) > max_collisions:
+            where = ", ".join(dict.fromkeys(collided))
+            over = f"{len(collided):,} of {len(tests):,} episodes collided"
+            print(f"{over}, and the limit is {max_collisions:,}: see {where}", file=sys.stderr)
+            raise Exit(1)
 
 
 def report(
@@ -69,12 +79,13 @@ def report(
 ) -> None:
     """Write one page for a folder, or one that compares several."""
     from selective_replay.cli.output import print_methods
-    from selective_replay.evaluation.report.crossings import crossing_tables
+    from selective_replay.evaluation.report.crossing_tables import totals_table
     from selective_replay.evaluation.report.measures import summary_of
     from selective_replay.evaluation.report.page import page
     from selective_replay.evaluation.report.runs import read_folders
     from selective_replay.persistence.outputs import REPORT
     from selective_replay.run.display import print_rows
+    from selective_replay.vehicle.advice import counts_of
 
     results = read_folders(folders)
     file = out or (folders[0] if len(folders) == 1 else Path()) / "report.html"
@@ -82,10 +93,10 @@ def report(
         file /= "report.html"
     REPORT.write(file, page(results))
     if results.crossings and not as_json:
-        print_rows(*crossing_tables(results.crossings)[0][1:])
+        print_rows(*totals_table(results.crossings)[1:])
     if as_json or not results.crossings or any(each.final for each in results.records()):
         crossings = [each._asdict() for each in results.crossings]
-        print_methods(
-            summary_of(results) | ({"crossings": crossings} if crossings else {}), as_json
-        )
+        counts = counts_of(each.result for each in results.crossings)
+        drive = {"crossings": crossings, "crossing_counts": counts} if crossings else {}
+        print_methods(summary_of(results) | drive, as_json)
     print(f"The report is {file}", file=sys.stderr)

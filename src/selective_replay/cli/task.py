@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option, Typer
 
-from selective_replay.cli.options import Assignments, Config, Json, Map
+from selective_replay.cli.options import Assignments, Config, Folder, Json, Map
 from selective_replay.errors import InputError
 
 if TYPE_CHECKING:
@@ -122,6 +122,27 @@ def _report(
             "The task is easy, so a good score on it says little. A longer sim.timeout may "
             "allow more traffic."
         )
+
+
+@task.command("from-crossing")
+def from_crossing(
+    run: Folder,
+    number: Annotated[int, Argument(metavar="N", help="Its number in the report, from 1.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The task file to write.")],
+    as_json: Json = False,
+) -> None:
+    """Turn a crossing of a drive into a task, with its traffic in a CSV beside it."""
+    from selective_replay.evaluation.report.crossings import RunCrossings
+    from selective_replay.run.folder import RunFolder
+    from selective_replay.worlds.recorded.from_clip import write_task
+
+    crossings = RunCrossings(RunFolder(run))
+    record, clip = crossings.one(number)
+    tracks = write_task(record, clip, crossings.settings.vehicle, out)
+    if as_json:
+        print(json.dumps({"task": str(out), "recording": str(tracks)}, indent=2))
+    else:
+        print(f"Wrote {out}, and its traffic in {tracks}.")
 
 
 @task.command("from-tracks")

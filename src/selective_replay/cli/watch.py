@@ -25,9 +25,22 @@ def watch(
         Path | None,
         Option("--out", "--gif", metavar="FILE", help="Write a GIF instead of opening sumo-gui."),
     ] = None,
+    crossing: Annotated[
+        int | None, Option(metavar="N", help="Replay this crossing of the run's report, from 1.")
+    ] = None,
+    other: Annotated[
+        str | None,
+        Option("--policy", metavar="POLICY", help="With --crossing: let this one drive it anew."),
+    ] = None,
     config: Config = None,
 ) -> None:
     """Show what a policy does. Without a screen, or for a recording, it writes watch.gif."""
+    if crossing is not None:
+        if task or failures:
+            raise InputError("--crossing shows one crossing: leave --task and --failures out")
+        return _watch_crossing(policy, crossing, other, out, config, assignments or [])
+    if other:
+        raise InputError("--policy goes with --crossing: otherwise, give the policy first")
     from traci import FatalTraCIError
 
     from selective_replay.cli.ignored import LEARNING_ONLY, say_ignored
@@ -43,7 +56,9 @@ def watch(
     from selective_replay.persistence.outputs import ANIMATION
     from selective_replay.settings.loading import given_values, load_settings
     from selective_replay.worlds.driving import DrivingWorld
+    from selective_replay.worlds.tasks import with_folders_listed
 
+    task = task and with_folders_listed(task)
     saved = Failures.read(failures) if failures else None
     given = [f"{name}={value}" for name, value in (saved.settings if saved else {}).items()]
     given += [*([f"seed={seed}"] if seed else []), *(assignments or ())]
@@ -73,3 +88,33 @@ def watch(
     if out:
         ANIMATION.write(out, film.gif())
         print(f"The animation is {out}", file=sys.stderr)
+
+
+def _watch_crossing(
+    run: str,
+    number: int,
+    other: str | None,
+    out: Path | None,
+    config: Path | None,
+    assignments: list[str],
+) -> None:
+    from selective_replay.evaluation.report.crossings import RunCrossings
+    from selective_replay.evaluation.watching.replay import drive_anew, film_of
+    from selective_replay.persistence.outputs import ANIMATION
+    from selective_replay.run.folder import RunFolder
+
+    if (out := out or Path("watch.gif")).suffix.lower() != ".gif":
+        raise InputError("--out takes a .gif file")
+    if (config or assignments) and not other:
+        raise InputError("settings cannot change what happened: give --policy to drive it anew")
+    ANIMATION.check(out)
+    crossings, name = RunCrossings(RunFolder.named(run)), f"crossing {number}"
+    record, clip = crossings.one(number)
+    if other:
+        gif, verdict = drive_anew(record, clip, other, crossings.settings, config, assignments)
+        print(f"{name} with {other}: {verdict.result.name.lower()} after {verdict.seconds:.1f} s")
+    else:
+        gif = film_of(crossings.frames(record, clip, name), clip)
+        print(": ".join(filter(None, (name, record.result, record.why))))
+    ANIMATION.write(out, gif)
+    print(f"The animation is {out}", file=sys.stderr)

@@ -46,6 +46,8 @@ class RunFolder:
         self.collision = root / "adapter" / "collision"
         self.crossings = root / "adapter" / "crossings.jsonl"
         self.recorded_crossings = root / "player" / "crossings.jsonl"
+        self.clips = root / "adapter" / "clips"
+        self.recorded_clips = root / "player" / "clips"
 
     @classmethod
     def named(cls, name_or_folder: str) -> "RunFolder":

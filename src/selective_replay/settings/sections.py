@@ -405,6 +405,8 @@ class RunSettings(Section):
     """Seconds between saves of what has changed. A run also saves when it ends or is stopped."""
     disk_limit: Bytes = Field(default=0, ge=0)
     """The most that the run's folder may take, such as `1GB`. 0 sets no limit."""
+    clips: Bytes = Field(default=50 * 10**6, ge=0)
+    """The most disk for the clips of a drive, which hold other people's movements. 0 keeps none."""
     report: bool = True
     """Write `report.html` when the run has finished."""
     jobs: Annotated[Integer, Trait.ONE_START] = Field(default=0, ge=0, le=256)

@@ -34,13 +34,14 @@ class Review(NamedTuple):
     clip: Clip
     moments: list[Moment]
     """One for each step of waiting at the junction. The last is when the vehicle went."""
+    contradicted: bool = False
 
 
 def review(
     passage: Passage, views: Sequence[TrackedObjects], counts: Counter[str]
 ) -> Review | None:
     """Return None if the vehicle had nothing to decide: it had priority, or was in a queue."""
-    if not passage.gave_way:
+    if passage.passed.cut_short or not passage.gave_way:
         return None
     clip, slack = passage.clip(views), STEP_SECONDS / 2
     span = passage.waits_from - 1e-3, passage.left_at + slack
@@ -68,7 +69,7 @@ def review(
         moments=len(moments),
         skipped_moments=sum(each.scene is None or each.going is None for each in moments),
     )
-    return Review(passage, clip, moments)
+    return Review(passage, clip, moments, bool(future and future.contradicted))
 
 
 def _first_at_the_front(passage: Passage, times: np.ndarray, scenes: list[Scene | None]) -> int:

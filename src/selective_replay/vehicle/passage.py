@@ -35,6 +35,7 @@ class Passage:
 
     def __init__(self, passed: Pass, vehicle: VehicleSettings) -> None:
         self._vehicle, self._real = vehicle, RealVehicle.of(vehicle, passed.commanded)
+        self.passed = passed
         self._site, self._decisions = passed.site, list(passed.decisions)
         self.log, self.result, self.commanded = (
             list(passed.odometry),

@@ -8,7 +8,7 @@ import numpy as np
 from selective_replay.agent.encoders import PATH_DISTANCES
 from selective_replay.crossing.actions import Decision, Result
 from selective_replay.crossing.compliance import RealVehicle
-from selective_replay.crossing.machine import Crossing, Phase
+from selective_replay.crossing.machine import AT_THE_LINE, Crossing, Phase
 from selective_replay.crossing.motion import Limits
 from selective_replay.maps.give_way import Planned
 from selective_replay.perception.odometry import Odometry
@@ -20,11 +20,14 @@ CYCLE_SECONDS = 0.1
 """How often a live vehicle asks for a decision. A command may be that much later than its cause."""
 MAX_WAIT = 60.0
 MAX_LOG_SECONDS = 180.0
-ROLL_BACK = 0.5
+ROLL_BACK, ROLLING_SPEED = 0.5, 2.0
 RUN_ON = 1.0
 """Seconds by which a log outlasts a launch from the line, at the least."""
 LONGEST_GAP = 2.0
 """Seconds without odometry after which a person may be anywhere."""
+DRIVE_ENDED = "the drive ended before the vehicle was through"
+PLACE_LEFT = "the vehicle left the place, or its request ended, before it was through"
+COLLISION_FOLLOWED = "a collision came right after it"
 
 
 @dataclass(eq=False)
@@ -40,6 +43,16 @@ class Pass:
     """Whether it was we who brought it to its end, and not a person."""
     onward: Route | None = None
     """The rest of the planned way, if the vehicle did not get through."""
+    id: str = ""
+    """The same for all parts of a long wait."""
+    is_at_a_junction: bool = False
+    """Whether a map or a request says so. Without either, any stop may be at one."""
+    follows_a_wait: bool = False
+    """Whether an earlier part has timed out."""
+    forgotten_wait: float = 0.0
+    """Seconds of waiting that are too old for the log."""
+    cut_short: str = ""
+    """Why it is only reported, and not learned from."""
 
     def add(self, now: Odometry, decision: Decision | None) -> None:
         log = self.odometry
@@ -51,6 +64,7 @@ class Pass:
         self.decisions.append(decision)
         longest = MAX_WAIT if now.travelled < self.site.line + ROLL_BACK else MAX_LOG_SECONDS
         while now.time - log[0].time > longest:
+            self.forgotten_wait += (log[1].time - log[0].time) * (log[0].speed < ROLLING_SPEED)
             log.popleft()
             self.decisions.popleft()
 
@@ -105,7 +119,8 @@ class Drive:
             self._leave_the_place(now)
             return None
         if self.current is None:
-            self.current = Pass(site)
+            name, told = f"{now.time:.3f},{now.position:.2f}", bool(site.yield_lines or request)
+            self.current = Pass(site, id=name, is_at_a_junction=told)
             self.stops += 1
         current = self.current
         current.add(now, crossing.decision if crossing.is_ours else None)
@@ -127,19 +142,37 @@ class Drive:
             return None
         current.result, current.commanded, current.onward = result, self.crossing.is_ours, onward
         self.ended.append(current)
-        self.current = Pass(current.site)
+        self.current = Pass(
+            current.site,
+            id=current.id,
+            is_at_a_junction=current.is_at_a_junction,
+            follows_a_wait=True,
+        )
         self.current.add(current.odometry[-1], current.decisions[-1])
         current.site = replace(current.site)
         return current
 
     def abandon(self) -> None:
-        """Forget the passes that have not ended, as after a collision."""
+        """After a collision, learn nothing from the passes that have not ended."""
+        for each in self.leaving:
+            each.cut_short = COLLISION_FOLLOWED
+        self.ended += self.leaving
         self.leaving, self.current = [], None
 
     def finish(self) -> None:
-        """End the drive. What was under way counts only if the vehicle got across."""
+        """End the drive. What was under way is learned from only if the vehicle got across."""
         self.ended += self.leaving
-        self.abandon()
+        self.leaving = []
+        self._give_up(DRIVE_ENDED)
+
+    def _give_up(self, why: str) -> None:
+        """A pass that ends far from its line was none: the vehicle is in a queue, or turned off."""
+        current, self.current = self.current, None
+        if not (current and current.is_at_a_junction):
+            return
+        if current.odometry[-1].travelled > current.site.line - AT_THE_LINE:
+            current.cut_short, current.commanded = why, self.crossing.is_ours
+            self.ended.append(current)
 
     def _find(self, now: Odometry, request: bool | None, planned: Planned) -> Site | None:
         current = self.current
@@ -149,7 +182,8 @@ class Drive:
         return self._places.find(site, now, self.crossing, request, log)
 
     def _leave_the_place(self, now: Odometry) -> None:
-        self.current, self.speed_limit = None, float("inf")
+        self._give_up(PLACE_LEFT)
+        self.speed_limit = float("inf")
         self.crossing.update(now.clock, max(0.0, now.speed), None)
 
     def _follow_those_that_leave(self, now: Odometry) -> None:

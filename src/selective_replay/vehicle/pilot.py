@@ -27,7 +27,8 @@ from selective_replay.scene.route import Route
 from selective_replay.scene.scene import Scene
 from selective_replay.scene.views import TrackedObjects
 from selective_replay.settings.sections import DriverSettings, VehicleSettings
-from selective_replay.vehicle.advice import Advice, CrossingRecord
+from selective_replay.vehicle.accounts import BROKEN, unreviewed
+from selective_replay.vehicle.advice import COLLIDED, STUCK, Advice, CrossingRecord
 from selective_replay.vehicle.blind_spots import BlindSpots
 from selective_replay.vehicle.contact import Contact
 from selective_replay.vehicle.launches import MeasuredLaunches
@@ -76,6 +77,7 @@ class Pilot:
         self.counts: Counter[str] = Counter()
         self.records: deque[CrossingRecord] = deque()
         """Of the passes that have ended, for the caller to take."""
+        self._long_wait: CrossingRecord | None = None
         self._contact = Contact()
         self._advice: deque[Advice] = deque(maxlen=MAX_ADVICE)
         self._ended: deque[tuple[Pass, deque[TrackedObjects]]] = deque()
@@ -131,23 +133,31 @@ class Pilot:
         scene = [self._open.popleft() for _ in range(ids.index(scene_id) + 1)][-1].scene
         if not decision.faulty:
             self._answered_at = crossing.time
-            self._advice.append(Advice(scene.time, decision.action == GO, decision.risk))
+            self._advice.append(Advice(scene.time, decision))
         # A driver that does not ask again may be anyone's, and need not have a shield.
         unchecked = not (decision.revocable or decision.shielded or decision.faulty)
         matters = crossing.is_ours and (decision.action == GO or not crossing.can_stop_short)
         self._carry_out(self._checked(scene, decision) if unchecked and matters else decision)
 
-    def finished(self) -> Iterator[Finished]:
+    def finish(self) -> Iterator[Finished]:
+        """End the drive, and yield all passes that are left."""
+        self.drive.finish()
+        self._ended += ((each, self._surroundings.views) for each in self.drive.ended)
+        self.drive.ended.clear()
+        return self.finished(delay=-math.inf)
+
+    def finished(self, delay: float = OBJECT_DELAY) -> Iterator[Finished]:
         """Yield the passes whose objects have all arrived."""
         now = self.drive.now
         while now and self._ended:
             passed, views = self._ended[0]
             first, last = passed.odometry[0], passed.odometry[-1]
-            if now.clock - last.clock <= OBJECT_DELAY:
+            if now.clock - last.clock <= delay:
                 return
             self._ended.popleft()
             if not passed.is_whole:
-                self.counts["broken_crossings"] += 1
+                self.counts["broken_crossings"] += not passed.cut_short
+                self.keep(unreviewed(passed, BROKEN))
                 continue
             self._last_id += 1
             own = [
@@ -161,7 +171,14 @@ class Pilot:
         if lesson.launch_bounds:
             self.launches.add(lesson.launch_bounds)
         if lesson.record:
-            self.records.append(lesson.record)
+            self.keep(lesson.record)
+
+    def keep(self, record: CrossingRecord) -> None:
+        """A long wait comes in parts, each of which replaces the record of those before it."""
+        if self._long_wait and self._long_wait.id == record.id:
+            record = record.after(self._long_wait)
+        self._long_wait = record if record.result == STUCK else None
+        self.records.append(record)
 
     def warnings(self) -> list[str]:
         crossing, found = self.crossing, []
@@ -271,7 +288,9 @@ class Pilot:
         if crossing.phase is Phase.COLLIDED or not (drive.now and (drive.current or drive.leaving)):
             return
         self.counts["collisions"] += 1
-        self.records.append(self._record_of_collision(drive.now))
+        struck = drive.current or drive.leaving[-1]
+        struck.result = Result.COLLISION
+        self.records.append(self._record_of_collision(drive.now)._replace(id=struck.id))
         if cut := drive.cut(Result.COLLISION, self._planned_route()):
             self._report(cut)
         drive.abandon()
@@ -287,6 +306,7 @@ class Pilot:
         x, y, *_ = start.ego if start else self._surroundings.ego(now.time)
         by = "policy" if crossing.is_ours else "person"
         record = CrossingRecord(went, x, y, self.drive.lanelet, max(0.0, went - began), by, True)
+        record = record._replace(result=COLLIDED, why="it touched someone", min_gap=0.0)
         return record.with_advice(self._advice, [began], [crossing.going or None])
 
     def _planned_route(self) -> Route | None:

@@ -74,6 +74,7 @@ class Site(NamedTuple):
     """The sides of whatever blocks the view."""
     slowness: float = 1.0
     """A factor on the automatic time limit, for a junction that must be crept into."""
+    approach_speed: float = APPROACH_SPEED
 
 
 class SimulatedWorld(ABC):
@@ -137,7 +138,7 @@ class SimulatedWorld(ABC):
             lanes = site.lanes or assumed_lanes(route, vehicle.length)
             self.site = self.site._replace(lanes=lanes)
             self._sight.block(occlusion, WatchedLanes(lanes, route, size, site.through), size.real)
-        speed = min(APPROACH_SPEED, limits.speed, float(route.speeds(-site.approach)))
+        speed = min(site.approach_speed, limits.speed, float(route.speeds(-site.approach)))
         while speed > 0 and limits.braking(speed).distance(speed) > COMFORTABLE * site.approach:
             speed = max(0.0, speed - 0.1) * bool(site.approach)
         self.steps, self._result = [Step(site.start, -site.approach, speed)], Result.ONGOING

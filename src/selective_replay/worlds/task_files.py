@@ -205,6 +205,15 @@ class RecordedTask(Section):
     """From and to, in the recording's seconds. By default, all but the end, which is for tests."""
     test_span: Annotated[tuple[Real, ...], OR_NONE] = ()
     """The same for tests, if `span` is given. By default, they use `span` too."""
+    starts: Annotated[tuple[Real, ...], OR_NONE] = ()
+    """For one crossing, in place of the spans: from and to when an episode may start.
+
+    The ego is then through at the path's end, and the road is clear after the recording's.
+    """
+    approach: Real | None = Field(default=None, ge=0, le=45)
+    """Metres before the path at which the ego starts, in place of `sim.approach`."""
+    approach_speed: Real = Field(default=100.0, ge=0)
+    """The most at which it then rolls, in metres a second."""
     perception: Perception = Perception()
     occluders: Polygons = ()
     """Polygons that block the ego's view, as [[[x, y], ...], ...] in the recording's metres."""
@@ -236,6 +245,10 @@ class RecordedTask(Section):
         for name, span in (("span", self.span), ("test_span", self.test_span)):
             if span and not (len(span) == 2 and span[0] < span[1]):
                 raise ValueError(f"{name} should be [from, to], with the earlier time first")
+        if self.starts and not (len(self.starts) == 2 and self.starts[0] <= self.starts[1]):
+            raise ValueError("starts should be [from, to], with the earlier time first")
+        if self.starts and self.span:
+            raise ValueError("starts takes the place of span: leave one of them out")
         if self.test_span and not self.span:
             raise ValueError("test_span needs span too, which says what to train on")
         return self

@@ -23,6 +23,8 @@ from selective_replay.worlds.task_files import (
     RecordedTask,
 )
 
+TASK_SUFFIXES = ".yaml", ".yml"
+
 
 def _is_gymnasium_id(name_or_file: str) -> bool:
     return bool(re.search(r"-v\d+$", name_or_file))
@@ -126,6 +128,7 @@ def overlap_warnings(
         ):
             too_short = not task.span and splits[name].test == splits[name].training
             cause = "its recording is too short to hold a part out"
+            cause = "it is a single crossing" if task.starts else cause
             remedy = "for a fair score, leave the spans out or give a test_span"
             yield (
                 f"task {name} is tested on traffic that this run trains on, {splits[name].test}: "
@@ -146,6 +149,21 @@ def task_contents(name_or_file: str) -> dict[str, Any]:
 
 def _digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def with_folders_listed(names_or_paths: Iterable[str]) -> list[str]:
+    """A folder stands for the task files in it. A built-in name is never taken for a folder."""
+    listed = []
+    for each in names_or_paths:
+        is_built_in = any(path.stem == each.lower() for path in (SHARE / "sim").rglob("*.yaml"))
+        if is_built_in or not (each and (folder := Path(each).expanduser()).is_dir()):
+            listed.append(each)
+            continue
+        files = sorted(file for file in folder.iterdir() if file.suffix.lower() in TASK_SUFFIXES)
+        if not (own := [str(file) for file in files if not file.name.startswith(".")]):
+            raise InputError(f"the folder {each} holds no task file, such as corner.yaml")
+        listed += own
+    return listed
 
 
 def load_junction(name_or_file: str) -> DrivingTask:

@@ -16,6 +16,7 @@ from selective_replay.perception.messages.occupancy_grid import read_grid
 from selective_replay.perception.odometry import Odometer, read_odometry
 from selective_replay.scene.visibility import Grid
 from selective_replay.settings.model import Settings
+from selective_replay.vehicle.accounts import Account
 from selective_replay.vehicle.moments import Review
 from selective_replay.vehicle.request import Request
 
@@ -29,6 +30,9 @@ class DriveReader:
             settings.vehicle, tally.counts, partial(tally.refuse, plan.objects)
         )
         self._odometer, self._request = Odometer(), Request()
+
+    def tell(self, on_pass: Callable[[Account], None] | None) -> None:
+        self._history.on_pass = on_pass
 
     def add(self, message: Message) -> Iterator[Review]:
         topic, time, data = message

@@ -23,6 +23,7 @@ from selective_replay.memory.transitions import Transitions
 from selective_replay.messages import check_spaces, check_transitions, read_transitions
 from selective_replay.settings.model import Settings
 from selective_replay.settings.spaces import DRIVING_SPACES
+from selective_replay.vehicle.accounts import Account
 from selective_replay.vehicle.moments import Review
 
 PIECE_ROWS = 180
@@ -73,7 +74,7 @@ class Experience:
         counts = self._contents.counts.items()
         self.message_count = sum(n for topic, n in counts if topic.name in self.plan.topics)
         self._read = 0
-        self.on_crossing: Callable[[Review], None] = lambda review: None
+        self.on_pass: Callable[[Account], None] | None = None
         self.read_to_its_end = False
 
     @property
@@ -84,7 +85,7 @@ class Experience:
     def pieces(self) -> Generator[Piece | None, None, None]:
         """The pieces depend on the bag and the settings alone, never on a clock."""
         given = self.plan, self._settings, self.tally
-        reader = _Recorded(*given) if self.plan.transitions else _Driven(*given, self.on_crossing)
+        reader = _Recorded(*given) if self.plan.transitions else _Driven(*given, self.on_pass)
         with self._explained():
             for message in self._bag.messages(self.plan.topics):
                 self._read += 1
@@ -198,9 +199,10 @@ class _Recorded:
 
 class _Driven:
     def __init__(
-        self, plan: Plan, settings: Settings, tally: Tally, on_crossing: Callable[..., None]
+        self, plan: Plan, settings: Settings, tally: Tally, on_pass: Callable[..., None] | None
     ) -> None:
-        self._reader, self._on_crossing = DriveReader(plan, settings, tally), on_crossing
+        self._reader = DriveReader(plan, settings, tally)
+        self._reader.tell(on_pass)
         self._tally, self._vehicle, self._request = tally, settings.vehicle, plan.request
         self._settings = settings
 
@@ -235,6 +237,5 @@ class _Driven:
 
     def _transitions(self, reviews: Iterable[Review]) -> Iterator[Named]:
         for review in reviews:
-            self._on_crossing(review)
             if transitions := transitions_of(review.clip, self._settings):
                 yield _name_of_crossing(review), transitions

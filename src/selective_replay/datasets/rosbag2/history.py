@@ -16,6 +16,7 @@ from selective_replay.perception.tracking import Tracker
 from selective_replay.scene.views import TrackedObjects
 from selective_replay.scene.visibility import Grid
 from selective_replay.settings.sections import VehicleSettings
+from selective_replay.vehicle.accounts import BROKEN, Account, account_of, unreviewed
 from selective_replay.vehicle.moments import Review, review
 from selective_replay.vehicle.passage import Passage
 from selective_replay.vehicle.passes import Drive
@@ -59,6 +60,8 @@ class DriveHistory:
         self._arrivals: deque[tuple[float, int]] = deque()
         """The clock of each odometry that a pass still holds, and when it arrived."""
         self._now = 0
+        self.on_pass: Callable[[Account], None] | None = None
+        """It is told of every pass, also of those that teach nothing."""
 
     @property
     def map_fault(self) -> str:
@@ -107,6 +110,8 @@ class DriveHistory:
                     at for clock, at in self._arrivals if clock >= passed.odometry[0].clock
                 )
                 self._pending.append(_Pending(Passage(passed, self._vehicle), first, self._now))
+            elif self.on_pass and passed.is_at_a_junction:
+                self.on_pass(Account(unreviewed(passed, BROKEN)._replace(id="")))
 
     def _review(self, pending: _Pending) -> Iterator[Review]:
         passage, first, last = pending
@@ -125,7 +130,10 @@ class DriveHistory:
         views = self._views(ordered, frames, passage)
         if grids:
             views = _with_grids(views, grids, frames, passage.log[0].link[0])
-        if reviewed := review(passage, views, self._counts):
+        reviewed = review(passage, views, self._counts)
+        if self.on_pass and (account := account_of(passage, views, reviewed, self._vehicle)):
+            self.on_pass(account)
+        if reviewed:
             yield reviewed
 
     def _views(

@@ -1,88 +1,56 @@
-"""What a drive showed: each crossing, and what the policy would have done there."""
+"""What a drive showed: each pass, what the policy did or would have done there, and its clip."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime, timezone
-from statistics import median
-
-import numpy as np
+from functools import cached_property
 
 from selective_replay.agent.onnx_policy import OnnxPolicy
-from selective_replay.crossing.actions import GO
+from selective_replay.crossing.clip import Clip
+from selective_replay.crossing.clip_file import read_clip
 from selective_replay.errors import InputError
-from selective_replay.evaluation.report.tables import Table
-from selective_replay.run.crossing_log import read_crossings
+from selective_replay.evaluation.evaluate import agent_for
+from selective_replay.evaluation.watching.episodes import Frame
+from selective_replay.evaluation.watching.replay import frames_of
+from selective_replay.run.crossing_log import clips_of, judged, passes_of
 from selective_replay.run.folder import RunFolder
-from selective_replay.settings.model import Settings
-from selective_replay.vehicle.advice import Advice, CrossingRecord
-
-YEAR_2000 = 946_684_800
-"""An earlier stamp is that of a simulated clock."""
+from selective_replay.vehicle.advice import CrossingRecord
+from selective_replay.vehicle.clip_store import name_of
 
 
-def crossings_of(
-    folder: RunFolder, settings: Settings, policy: OnnxPolicy | None
-) -> list[CrossingRecord]:
+class RunCrossings:
     """A vehicle has noted its advice. A bag's crossings are judged by the policy in force now."""
-    found = {}
-    file = folder.recorded_crossings if settings.bag.paths else folder.crossings
-    if settings.bag.paths and not policy:
-        with suppress(InputError):
-            policy = OnnxPolicy.read(folder.policy)
-    for crossing, wait in read_crossings(file, settings.space.shape):
-        if wait and policy:
-            prediction = policy.predict(wait.observations)
-            goes = (prediction.best_actions(settings.driver.max_risk) == GO) & ~np.array(
-                wait.vetoes
+
+    def __init__(self, folder: RunFolder, policy: OnnxPolicy | None = None) -> None:
+        self.folder, self.settings = folder, folder.saved_settings()
+        self._judge = policy if self.settings.bag.paths else None
+        if self.settings.bag.paths and not policy:
+            with suppress(InputError):
+                self._judge = OnnxPolicy.read(folder.policy)
+        self._files = clips_of(folder, self.settings).files()
+
+    @cached_property
+    def records(self) -> list[CrossingRecord]:
+        max_risk, passes = self.settings.driver.max_risk, passes_of(self.folder, self.settings)
+        return [
+            each if each.would_go is not None and each.collides is None else each._replace(doubt="")
+            for each in (judged(*logged, self._judge, max_risk) for logged in passes)
+        ]
+
+    def has_clip(self, record: CrossingRecord) -> bool:
+        return name_of(record) in self._files
+
+    def one(self, number: int) -> tuple[CrossingRecord, Clip]:
+        """`number` is the report's, which counts from 1."""
+        if not self.records:
+            raise InputError(f"{self.folder.root} has no crossings: it is no run of a drive")
+        if not 1 <= number <= len(self.records):
+            raise InputError(f"there is no crossing {number}: use 1 to {len(self.records)}")
+        if not self.has_clip(record := self.records[number - 1]):
+            raise InputError(
+                f"crossing {number} has no clip: none was recorded, or it has made room for "
+                "others (see run.clips)"
             )
-            risks = np.full(len(goes), np.nan) if prediction.risk is None else prediction.risk
-            advice = list(map(Advice, wait.times, goes.tolist(), risks.tolist()))
-            crossing = crossing.with_advice(advice, wait.times, wait.collisions)
-        found[crossing.went, crossing.x, crossing.y] = crossing
-    return list(found.values())
+        return record, read_clip(self._files[name_of(record)])[0]
 
-
-def crossing_tables(crossings: Sequence[CrossingRecord]) -> list[Table]:
-    goes = [each for each in crossings if each.by == "person" and each.would_go is not None]
-    leads = [each.went - each.would_go for each in goes if each.would_go is not None]
-    persons = [each for each in crossings if each.by == "person"]
-    counts = {
-        "Crossings by the policy": len(crossings) - len(persons),
-        "Crossings by a person": len(persons),
-        "Real collisions": sum(each.crashed for each in crossings),
-        "We would have gone by the time that the person did": len(goes),
-        "Of those, we would have collided": sum(bool(each.collides) for each in goes),
-        "Of those, it cannot be told": sum(each.collides is None for each in goes),
-    }
-    rows = [[name, f"{count:,}"] for name, count in counts.items()]
-    rows += [["Median lead over the person", f"{median(leads):.1f} s"]] if leads else []
-    header = "time", "x", "y", "lanelet", "driver", "went after", "we go after", "risk", "our going"
-    return [
-        Table("In all", ["measure", "result"], rows),
-        Table("Each crossing", list(header), [_row(each) for each in crossings]),
-    ]
-
-
-def _row(each: CrossingRecord) -> list[str]:
-    if each.would_go is None:
-        ours, result = "not by then" if each.advised else "not asked", ""
-    else:
-        ours = f"{max(0.0, each.waited - each.went + each.would_go):.1f} s"
-        result = {True: "COLLIDES", False: "is safe", None: "cannot be told"}[each.collides]
-    return [
-        _time(each.went),
-        f"{each.x:.1f}",
-        f"{each.y:.1f}",
-        "" if each.lanelet is None else str(each.lanelet),
-        each.by + ", who COLLIDED" * (each.crashed and each.by == "person"),
-        f"{each.waited:.1f} s",
-        ours,
-        "" if each.risk is None else f"{each.risk:.1%}",
-        result,
-    ]
-
-
-def _time(stamp: float) -> str:
-    if stamp < YEAR_2000:
-        return f"{stamp:.1f} s"
-    return datetime.fromtimestamp(stamp, timezone.utc).strftime("%Y-%m-%d %H:%M:%S UTC")
+    def frames(self, record: CrossingRecord, clip: Clip, name: str) -> list[Frame]:
+        adviser = self._judge and agent_for(self._judge, {}, self.settings)
+        return frames_of(record, clip, name, adviser)

@@ -3,10 +3,10 @@
 from itertools import cycle
 from pathlib import Path
 
-from jinja2 import Template
+from jinja2 import Environment, FileSystemLoader
 
 from selective_replay.evaluation.report import plots
-from selective_replay.evaluation.report.crossings import crossing_tables
+from selective_replay.evaluation.report.crossing_section import crossing_section
 from selective_replay.evaluation.report.measures import summary_of
 from selective_replay.evaluation.report.results import Results
 from selective_replay.evaluation.report.tables import (
@@ -24,9 +24,10 @@ def page(results: Results) -> bytes:
 
     summary = summary_of(results)
     scored = {name: each for name, each in summary["methods"].items() if each["tasks"]}
-    text = Path(__file__).with_name("page.html").read_text("utf-8")
+    loader = FileSystemLoader(Path(__file__).parent)
     return (
-        Template(text, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        .get_template("page.html")
         .render(
             title=results.title,
             seeds=sorted({seed for seeds in results.methods.values() for seed in seeds}),
@@ -38,7 +39,7 @@ def page(results: Results) -> bytes:
             curves=pictures(plots.curve_panels(results)),
             make_up=pictures(plots.composition_panels(results)),
             embedding=pictures(plots.embedding_panels(results)),
-            crossings=crossing_tables(results.crossings) if results.crossings else [],
+            crossings=crossing_section(results.drive) if results.drive and results.crossings else None,
             from_bags=any(each.get("bag.paths") for each in results.settings.values()),
             risk=results.risk,
             risk_panels=pictures(plots.risk_panels(results.risk)) if results.risk else {},

@@ -5,8 +5,9 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, InstanceOf
 
+from selective_replay.evaluation.report.crossings import RunCrossings
 from selective_replay.evaluation.risk import Risk
 from selective_replay.persistence.storage import State
 from selective_replay.run.scores import Score
@@ -50,8 +51,13 @@ class Results(BaseModel):
     """Each method's measures that do not follow from its records."""
     risk: Risk | None = Field(default=None, exclude=True)
     """Only of a single run."""
-    crossings: list[CrossingRecord] = Field(default_factory=list, exclude=True)
-    """Only of a single run on a vehicle, or from drives."""
+    drive: InstanceOf[RunCrossings] | None = Field(default=None, exclude=True)
+    """Only of a single run."""
+
+    @property
+    def crossings(self) -> list[CrossingRecord]:
+        """Only a run on a vehicle, or from drives, has any."""
+        return self.drive.records if self.drive else []
 
     @classmethod
     def read(cls, folder: Path) -> "Results":

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from selective_replay.agent.onnx_policy import OnnxPolicy, name_of
 from selective_replay.errors import InputError
-from selective_replay.evaluation.report.crossings import crossings_of
+from selective_replay.evaluation.report.crossings import RunCrossings
 from selective_replay.evaluation.report.results import RESULTS_FILE, Results, record_of
 from selective_replay.evaluation.risk import FORMAT, Risk, measure_risk
 from selective_replay.memory.tables import read_owner
@@ -47,7 +47,7 @@ def read_run(folder: RunFolder, policy: OnnxPolicy | None = None) -> Results:
         record.final = {}
     methods = {name: {settings.seed: record}}
     results = Results(title=name, settings={name: settings.flat()}, methods=methods)
-    results.crossings = crossings_of(folder, settings, policy)
+    results.drive = RunCrossings(folder, policy)
     with suppress(InputError, OSError):
         risk = read_json(folder.risk, Risk, FORMAT)
         if record.final and risk.policy_name == in_force:

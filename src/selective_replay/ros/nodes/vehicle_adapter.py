@@ -43,6 +43,7 @@ from selective_replay.ros.vehicle.request import RequestListener
 from selective_replay.ros.vehicle.velocity_limit import VelocityLimit
 from selective_replay.run.crossing_log import ONBOARD_BYTES, CrossingLog
 from selective_replay.safety.active_mode import check_request
+from selective_replay.vehicle.clip_store import ClipStore
 from selective_replay.vehicle.hold import CollisionHold
 from selective_replay.vehicle.lessons import Lessons
 from selective_replay.vehicle.passes import CYCLE_SECONDS
@@ -74,8 +75,10 @@ class VehicleAdapterNode(ManagedNode):
         if settings.vehicle.map:
             read_map(settings.vehicle.map)
         self._log = CrossingLog(self.folder.crossings, self.disk, ONBOARD_BYTES)
+        self._clip_fault = ""
         self._outbox = Outbox(self)
-        self._lessons = self.while_configured.enter_context(closing(Lessons(settings)))
+        clips = ClipStore.within(self.folder.clips, settings.run)
+        self._lessons = self.while_configured.enter_context(closing(Lessons(settings, clips)))
 
     def connect(self) -> None:
         settings, vehicle = self.settings, self.settings.vehicle
@@ -91,7 +94,7 @@ class VehicleAdapterNode(ManagedNode):
         self._commands: Commands | VelocityLimit | None = None
         self._hold = None
         self._outbox.connect()
-        self.while_active.callback(self._take_lessons, LAST_LESSON_SECONDS)
+        self.while_active.callback(self._end_the_drive)
         if vehicle.mode == "active":
             self._commands = OUTPUTS[vehicle.output](self)
             self._hold = CollisionHold(self.folder.collision, self._pilot.crossing)
@@ -132,6 +135,8 @@ class VehicleAdapterNode(ManagedNode):
         warnings += pilot.warnings()
         if lessons.lost:
             warnings.append(f"{lessons.lost} crossings were not learned from: {lessons.last_fault}")
+        if self._clip_fault:
+            warnings.append(f"cannot save a clip in {self.folder.clips}: {self._clip_fault}")
         if hold and hold.holds:
             warnings.insert(
                 0, f"held after a collision: call clear_collision, or delete {hold.file}"
@@ -151,6 +156,7 @@ class VehicleAdapterNode(ManagedNode):
             "launch": pilot.launches,
             "odometry_outliers": self._odometer.outliers,
             **{name: pilot.counts[name] for name in COUNTS},
+            **self._log.counts(),
         }
 
     def _is_deaf(self) -> bool:
@@ -174,11 +180,21 @@ class VehicleAdapterNode(ManagedNode):
         if self._commands and now:
             self._commands.close(crossing.command, now, self._silence())
 
+    def _end_the_drive(self) -> None:
+        for finished in self._pilot.finish():
+            self._lessons.submit(finished)
+        self._take_lessons(LAST_LESSON_SECONDS)
+        self._lessons.give_up()
+        self._take_lessons()
+
     def _take_lessons(self, wait: float = 0.0) -> None:
         for lesson in self._lessons.done(wait):
             self._pilot.learn(lesson)
+            self._clip_fault = lesson.clip_fault
             if lesson.transitions:
                 self._outbox.send_new(lesson.transitions)
+        while self._lessons.unreviewed:
+            self._pilot.keep(self._lessons.unreviewed.popleft())
         self._keep_records()
 
     def _keep_records(self) -> None:

@@ -10,8 +10,7 @@ from selective_replay.datasets.rosbag2.finding import find_bags
 from selective_replay.datasets.rosbag2.recordings import recordings_in
 from selective_replay.errors import InputError
 from selective_replay.memory.transitions import Transitions
-from selective_replay.persistence.disk import Disk
-from selective_replay.run.crossing_log import BAG_BYTES, CrossingLog, wait_of
+from selective_replay.run.crossing_log import passes_of
 from selective_replay.run.display import ProgressBar
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.progress import Progress
@@ -20,9 +19,10 @@ from selective_replay.settings.model import Settings
 from selective_replay.training.bags.checks import nothing_usable
 from selective_replay.training.bags.ledger import Ledger, Report
 from selective_replay.training.bags.migration import migrate, name_crossings
+from selective_replay.training.bags.passes import NotedPass, RecordedPasses
 from selective_replay.training.bags.read_ahead import ReadAhead, Reading
-from selective_replay.vehicle.advice import record_of
-from selective_replay.vehicle.moments import Review
+from selective_replay.vehicle.accounts import Account
+from selective_replay.vehicle.advice import counts_of
 
 MEGABYTE = 10**6
 ROWS_A_COMMIT = 1000
@@ -34,7 +34,7 @@ class Feed:
         self._settings, self._folder = settings, folder
         self._given = [(path, find_bags(Path(path))) for path in settings.bag.paths]
         self._ledger = Ledger(folder.ledger, settings)
-        self._log = CrossingLog(folder.recorded_crossings, Disk(), BAG_BYTES)
+        self._passes = RecordedPasses(settings, folder)
         self._reports: list[Report] = []
         self._seen: dict[bytes, Path] = {}
         self._uncommitted: list[Transitions] = []
@@ -66,8 +66,10 @@ class Feed:
                 f"warning: {progress.memory.transitions:,} transitions earned no update, "
                 "so the policy is untrained: give more bags, or lower learner.warm_up"
             )
+        counts = counts_of(each.result for each, _ in passes_of(self._folder, self._settings))
+        passes = {"crossing_counts": counts} if counts["passes"] else {}
         self.summary = self._folder.write_summary(
-            summarise({}) | progress.flat() | {"bags": self._reports}
+            summarise({}) | progress.flat() | {"bags": self._reports} | passes
         )
 
     def close(self) -> None:
@@ -118,13 +120,14 @@ class Feed:
         ledger, work, known = self._ledger, f"reading {bag.path.name}", 0
         self._bar.show(work, self._bytes_done // MEGABYTE)
         experience: Reading | Experience | None = self._ahead.take(bag)
+        self._passes.begin_bag()
         if isinstance(experience, Reading):
             for noted in experience.crossings:
-                self._log.add(*noted)
+                self._passes.add(noted)
         else:
             yield None  # The wait may have ended for a stop.
             experience = Experience(bag, self._settings)
-            experience.on_crossing = self._note
+            experience.on_pass = self._note
         ledger.begin(bag, experience.plan)
         try:
             for piece in experience.pieces():
@@ -162,8 +165,8 @@ class Feed:
             self._ledger.complete(episode, self._offered)
         return min(elsewhere, transitions.size)
 
-    def _note(self, review: Review) -> None:
-        self._log.add(record_of(review), wait_of(review.moments, self._settings))
+    def _note(self, account: Account) -> None:
+        self._passes.add(NotedPass.of(account, self._settings))
 
     def _commit(self) -> Iterator[Transitions]:
         """The memory gets no transition that a power cut could take from the ledger."""

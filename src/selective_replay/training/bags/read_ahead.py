@@ -14,10 +14,9 @@ from warnings import catch_warnings, simplefilter
 from selective_replay.datasets.rosbag2.bag import Bag
 from selective_replay.datasets.rosbag2.experience import Experience, Piece
 from selective_replay.errors import InputError
-from selective_replay.run.crossing_log import Wait, wait_of
 from selective_replay.settings.model import Settings
 from selective_replay.stop import Interrupted, interruptible
-from selective_replay.vehicle.advice import CrossingRecord, record_of
+from selective_replay.training.bags.passes import NotedPass
 
 MAX_BYTES = 32 * 2**20
 """A drive that gives more is streamed by the main process instead."""
@@ -33,7 +32,7 @@ class Reading:
     def __init__(self, experience: Experience) -> None:
         self.plan, self.share, self.read_to_its_end = experience.plan, 0.0, True
         self.kept: list[Piece] = []
-        self.crossings: list[tuple[CrossingRecord, Wait | None]] = []
+        self.crossings: list[NotedPass] = []
         self.ending: dict[str, Any] | str = ""
         """The report, or why the drive gave nothing."""
 
@@ -60,13 +59,12 @@ def read_whole(bag: Bag, settings: Settings, folder: Path) -> Reading | str:
     except InputError:
         return ""
     reading, size = Reading(experience), 0
-    experience.on_crossing = lambda review: reading.crossings.append(
-        (record_of(review), wait_of(review.moments, settings))
-    )
+    experience.on_pass = lambda account: reading.crossings.append(NotedPass.of(account, settings))
     try:
         for piece in filter(None, experience.pieces()):
             reading.kept.append(piece)
-            if (size := size + sum(column.nbytes for column in piece.transitions)) > MAX_BYTES:
+            size += sum(column.nbytes for column in piece.transitions)
+            if size + sum(len(each.clip) for each in reading.crossings) > MAX_BYTES:
                 return ""
         reading.ending = experience.report()
     except InputError as error:

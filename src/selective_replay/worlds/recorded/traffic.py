@@ -77,6 +77,8 @@ class RecordedTraffic(NamedTuple):
     """For each track."""
     splits: tuple[Split, ...]
     """The ways to share it out, the best first. Which one fits depends on an episode's length."""
+    starts: Span | None = None
+    """Of a task that is one crossing."""
 
     @classmethod
     def of(cls, task: RecordedTask) -> "RecordedTraffic":
@@ -92,13 +94,18 @@ class RecordedTraffic(NamedTuple):
         shown = others_than_approach(recording, line)
         met = recording.times[near & shown[recording.samples.id]]
         whole = Span(recording.begin, recording.end)
+        if task.starts:
+            if task.starts[1] >= whole.end:
+                raise InputError(f"starts lies beyond the recording, which is {whole}")
+            return cls(recording, line, shown, (Split(whole, whole),), Span(*task.starts))
         training = _checked(Span(*task.span or whole), recording, met)
         test = _checked(Span(*task.test_span), recording, met) if task.test_span else training
         held_out = () if task.span else _held_out(whole, met)
         return cls(recording, line, shown, (*held_out, Split(training, test)))
 
     def through_after(self, vehicle: VehicleSettings) -> float:
-        return min(vehicle.crossing_length, float(lengths_along(self.line)[-1]))
+        length = float(lengths_along(self.line)[-1])
+        return length if self.starts else min(vehicle.crossing_length, length)
 
     def split(self, timeout: float, vehicle: VehicleSettings) -> Split:
         """A whole episode lies in a span: after a recording's end, the road would seem clear."""
@@ -106,7 +113,7 @@ class RecordedTraffic(NamedTuple):
         for split in self.splits[:-1]:
             if split.test.seconds >= needed + LEAST_CHOICE:
                 return split
-        if (shortest := min(span.seconds for span in self.splits[-1])) < needed:
+        if (shortest := min(span.seconds for span in self.splits[-1])) < needed and not self.starts:
             raise InputError(
                 f"the recorded traffic lasts {shortest:.1f} s, and an episode may "
                 f"take {needed:.1f} s: give a longer span, or a shorter sim.timeout"
@@ -115,6 +122,8 @@ class RecordedTraffic(NamedTuple):
 
     def start(self, seed: int, timeout: float, vehicle: VehicleSettings) -> tuple[float, float]:
         """Return when an episode starts, and when its span ends. Odd seeds are those of tests."""
+        if self.starts:
+            return round(np.random.default_rng(seed).uniform(*self.starts), 3), math.inf
         split = self.split(timeout, vehicle)
         span = split.test if seed % 2 else split.training
         latest = span.end - self._longest_episode(timeout, vehicle)

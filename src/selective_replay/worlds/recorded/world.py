@@ -46,7 +46,9 @@ class RecordedWorld(SimulatedWorld):
         distances = 1 + even_steps(-BEFORE_THE_LINE, through + BEYOND_THE_EXIT)
         route = Route.along(np.append(-heading_of(line), line), distances, 0).after(1)
         launch = self._vehicle.launch()
-        site = Site(route, through, launch, task.perception, self._sim.approach, start=start)
+        approach = self._sim.approach if task.approach is None else task.approach
+        site = Site(route, through, launch, task.perception, approach, start=start)
+        site = site._replace(approach_speed=min(task.approach_speed, site.approach_speed))
         if occlusion_of(task.perception, walls := walls_of(task.occluders, traffic.line[0])):
             if task not in self._lanes:
                 ahead = route.poses(np.arange(self._vehicle.length / 2, through))[0]
