@@ -25,6 +25,7 @@ class Rig:
         self.car, self.answers, self.requested = Car(**car), answers, True
         self.questions, self.told, self.commands, self.waits = [], [], [], []
         self.finished, self.lessons, self.clips = [], [], []
+        self.store = None
         self._unanswered, self._odometer = deque(), Odometer()
         self._agent = agent_for(lambda scene: GO, {}, settings)
         self.surroundings = Surroundings(settings.vehicle, twist_frame_of(self.car.kind, "auto"))
@@ -75,9 +76,13 @@ class Rig:
     def answer(self, action, **fields):
         self.pilot.answer(self.questions[-1].id, Decision(action, **fields))
 
+    def finish(self):
+        for finished in self.pilot.finish():
+            self._learn(finished)
+
     def _learn(self, finished):
         self.finished.append(finished)
-        self.lessons.append(lesson_of(finished, self.settings))
+        self.lessons.append(lesson_of(finished, self.settings, self.store))
         self.pilot.learn(self.lessons[-1])
         passage = Passage(finished.passed, self.settings.vehicle)
         reviewed = review(passage, finished.views, Counter())

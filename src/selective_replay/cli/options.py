@@ -31,7 +31,10 @@ Policy = Annotated[
 ]
 Tasks = Annotated[
     list[str] | None,
-    Option(metavar="NAME|PATH", help="A task or a folder of them; may be repeated. By default, all ten."),
+    Option(
+        metavar="NAME|PATH",
+        help="A task or a folder of them; may be repeated. By default, all ten.",
+    ),
 ]
 Seed = Annotated[str | None, Option(metavar="S", help="Chooses the traffic.")]
 Map = Annotated[

@@ -38,7 +38,8 @@ def watch(
     if crossing is not None:
         if task or failures:
             raise InputError("--crossing shows one crossing: leave --task and --failures out")
-        return _watch_crossing(policy, crossing, other, out, config, assignments or [])
+        _watch_crossing(policy, crossing, other, out, config, assignments or [])
+        return
     if other:
         raise InputError("--policy goes with --crossing: otherwise, give the policy first")
     from traci import FatalTraCIError
@@ -99,7 +100,7 @@ def _watch_crossing(
     assignments: list[str],
 ) -> None:
     from selective_replay.evaluation.report.crossings import RunCrossings
-    from selective_replay.evaluation.watching.replay import drive_anew, film_of
+    from selective_replay.evaluation.watching.replay import drive_anew, film_of, frames_of
     from selective_replay.persistence.outputs import ANIMATION
     from selective_replay.run.folder import RunFolder
 
@@ -114,7 +115,7 @@ def _watch_crossing(
         gif, verdict = drive_anew(record, clip, other, crossings.settings, config, assignments)
         print(f"{name} with {other}: {verdict.result.name.lower()} after {verdict.seconds:.1f} s")
     else:
-        gif = film_of(crossings.frames(record, clip, name), clip)
+        gif = film_of(frames_of(record, clip, name, crossings.adviser()), clip)
         print(": ".join(filter(None, (name, record.result, record.why))))
     ANIMATION.write(out, gif)
     print(f"The animation is {out}", file=sys.stderr)

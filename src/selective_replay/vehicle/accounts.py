@@ -44,15 +44,17 @@ class Account(NamedTuple):
     moments: Sequence[Moment] = ()
 
 
-def unreviewed(passed: Pass, why: str) -> CrossingRecord:
-    """Return the little that the odometry alone tells of a pass."""
+def unreviewed(passed: Pass, why: str) -> list[CrossingRecord]:
+    """Return the little that the odometry alone tells of a pass. A collision has its record."""
+    if passed.result is Result.COLLISION or not passed.is_at_a_junction:
+        return []
     log, line = passed.odometry, passed.site.line
     left = next((each for each in reversed(log) if each.travelled <= line), log[0])
     x, y = np.nan_to_num((left.position.real, left.position.imag)).round(2).tolist()
     lanelet = next((each.lanelet for each in passed.site.yield_lines), None)
-    by, crashed = "policy" if passed.commanded else "person", passed.result is Result.COLLISION
-    record = CrossingRecord(round(left.time, 3), x, y, lanelet, 0.0, by, crashed, id=passed.id)
-    return record._replace(result=COLLIDED if crashed else NOT_ASSESSED, why=why)
+    by = "policy" if passed.commanded else "person"
+    record = CrossingRecord(round(left.time, 3), x, y, lanelet, 0.0, by, id=passed.id)
+    return [record._replace(result=NOT_ASSESSED, why=why)]
 
 
 def account_of(
@@ -67,11 +69,12 @@ def account_of(
     if not (reviewed or passed.is_at_a_junction or passed.result is Result.COLLISION):
         return None
     clip = _to_its_end(reviewed.clip if reviewed else passage.clip(views), passage)
+    clip = clip if passage.yield_line else replace(clip, lanes=())  # Those are only assumed.
     closest = closest_in(clip)
     hit = passed.result is Result.COLLISION
-    if advice is None and closest and not closest.gap:  # A vehicle has already judged that.
-        if until_hit := _until_hit(clip):
-            clip, hit = until_hit, True
+    # A vehicle has already judged whether an overlap was a collision.
+    if advice is None and closest and not closest.gap and (until_hit := _until_hit(clip)):
+        clip, hit = until_hit, True
     ending = f"it touched object {closest.id}" if closest else "it felt an impact"
     result, why = (COLLIDED, ending) if hit else _incident(passage, clip, vehicle)
     if result == THROUGH and (why := _unassessed(passage, views, reviewed, advice)):

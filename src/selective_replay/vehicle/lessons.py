@@ -112,7 +112,7 @@ class Lessons:
         self._pool.submit(_step_back)
 
     def _lose(self, passed: Pass, fault: str) -> None:
-        self.unreviewed.append(unreviewed(passed, f"it was not reviewed: {fault}"))
+        self.unreviewed += unreviewed(passed, f"it was not reviewed: {fault}")
         self.lost, self.last_fault = self.lost + 1, fault
 
 

@@ -157,7 +157,7 @@ class Pilot:
             self._ended.popleft()
             if not passed.is_whole:
                 self.counts["broken_crossings"] += not passed.cut_short
-                self.keep(unreviewed(passed, BROKEN))
+                self.records += unreviewed(passed, BROKEN)
                 continue
             self._last_id += 1
             own = [

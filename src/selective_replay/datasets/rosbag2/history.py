@@ -110,8 +110,9 @@ class DriveHistory:
                     at for clock, at in self._arrivals if clock >= passed.odometry[0].clock
                 )
                 self._pending.append(_Pending(Passage(passed, self._vehicle), first, self._now))
-            elif self.on_pass and passed.is_at_a_junction:
-                self.on_pass(Account(unreviewed(passed, BROKEN)._replace(id="")))
+            elif self.on_pass:
+                for record in unreviewed(passed, BROKEN):
+                    self.on_pass(Account(record._replace(id="")))
 
     def _review(self, pending: _Pending) -> Iterator[Review]:
         passage, first, last = pending

@@ -17,7 +17,7 @@ from selective_replay.evaluation.watching import film
 from selective_replay.evaluation.watching.captions import explanation
 from selective_replay.evaluation.watching.episodes import Frame
 from selective_replay.evaluation.watching.framing import Framing
-from selective_replay.evaluation.watching.replay import roads_of
+from selective_replay.evaluation.watching.replay import frames_of, roads_of
 from selective_replay.persistence.disk import Disk
 from selective_replay.scene.objects import Objects
 from selective_replay.vehicle.advice import RESULTS, CrossingRecord
@@ -97,7 +97,7 @@ def _played(drive: RunCrossings, ranked: Sequence[tuple[int, CrossingRecord]]) -
             except InputError as error:  # The rest of the report is still worth having.
                 Disk().say(str(error))
                 continue
-            played[number] = _drawing(drive.frames(record, clip, ""), clip)
+            played[number] = _drawing(frames_of(record, clip, "", drive.adviser()), clip)
             size += len(json.dumps(played[number]))
     return played
 
@@ -106,8 +106,7 @@ def _drawing(frames: Sequence[Frame], clip: Clip) -> dict[str, Any]:
     """Places are in the picture's pixels, so that the page knows no geometry."""
     framing = Framing.of(frames, complex(WIDTH, HEIGHT))
     scale = framing.pixels_a_metre
-    from_the_middle = _CELLS + CELL / 2 * (1 + 1j) - framing.size / 2
-    cells = framing.centre + np.conj(from_the_middle / scale) / framing.turn
+    cells = framing.points(_CELLS + CELL / 2 * (1 + 1j))
 
     def line(points: np.ndarray) -> list[list[int]]:
         pixels = framing.pixels(points)
@@ -139,7 +138,9 @@ def _drawing(frames: Sequence[Frame], clip: Clip) -> dict[str, Any]:
             "risk": None if math.isnan(decision.risk) else round(decision.risk, 4),
             "action": action_name(decision.action) if frame.is_decided else "",
             "state": frame.state,
-            "text": ": ".join(filter(None, (frame.headline, explanation(decision) * (not frame.ended)))),
+            "text": ": ".join(
+                filter(None, (frame.headline, explanation(decision) * (not frame.ended)))
+            ),
             "ego": box(ego.position, ego.yaw, ego.length, ego.width),
             "objects": boxes(others, np.where(others.vulnerable, PERSON, VEHICLE), decision.cause)
             + boxes(hidden, np.full(hidden.size, PHANTOM), decision.cause),

@@ -7,7 +7,7 @@ from itertools import product
 from statistics import median
 
 from selective_replay.evaluation.report.tables import Table
-from selective_replay.scene.hidden import is_phantom
+from selective_replay.scene.hidden import name_of
 from selective_replay.vehicle.advice import (
     COLLIDED,
     NOT_ASSESSED,
@@ -110,9 +110,7 @@ def finding_of(each: CrossingRecord) -> str:
 
 def causes_text(each: CrossingRecord) -> str:
     def who(cause: int | None) -> str:
-        if cause is None:
-            return ""
-        return " (someone hidden)" if is_phantom(cause) else f" (object {cause})"
+        return "" if cause is None else f" ({name_of(cause)})"
 
     return "; ".join(f"{e['seconds']:.1f} s: {e['reason']}{who(e['object'])}" for e in each.causes)
 

@@ -3,13 +3,12 @@
 from contextlib import suppress
 from functools import cached_property
 
+from selective_replay.agent.agent import Agent
 from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.crossing.clip import Clip
 from selective_replay.crossing.clip_file import read_clip
 from selective_replay.errors import InputError
 from selective_replay.evaluation.evaluate import agent_for
-from selective_replay.evaluation.watching.episodes import Frame
-from selective_replay.evaluation.watching.replay import frames_of
 from selective_replay.run.crossing_log import clips_of, judged, passes_of
 from selective_replay.run.folder import RunFolder
 from selective_replay.vehicle.advice import CrossingRecord
@@ -51,6 +50,6 @@ class RunCrossings:
             )
         return record, read_clip(self._files[name_of(record)])[0]
 
-    def frames(self, record: CrossingRecord, clip: Clip, name: str) -> list[Frame]:
-        adviser = self._judge and agent_for(self._judge, {}, self.settings)
-        return frames_of(record, clip, name, adviser)
+    def adviser(self) -> Agent | None:
+        """Return who gives the advice that a bag's clip lacks."""
+        return self._judge and agent_for(self._judge, {}, self.settings)

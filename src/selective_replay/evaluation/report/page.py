@@ -39,7 +39,9 @@ def page(results: Results) -> bytes:
             curves=pictures(plots.curve_panels(results)),
             make_up=pictures(plots.composition_panels(results)),
             embedding=pictures(plots.embedding_panels(results)),
-            crossings=crossing_section(results.drive) if results.drive and results.crossings else None,
+            crossings=crossing_section(results.drive)
+            if results.drive and results.crossings
+            else None,
             from_bags=any(each.get("bag.paths") for each in results.settings.values()),
             risk=results.risk,
             risk_panels=pictures(plots.risk_panels(results.risk)) if results.risk else {},

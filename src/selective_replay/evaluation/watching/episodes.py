@@ -30,6 +30,10 @@ class Frame(NamedTuple):
     decision: Decision
     """The one that is carried out from this scene on. After a collision, its cause is who hit."""
     result: Result = Result.ONGOING
+    is_decided: bool = True
+    """False in a drive's clip where nobody was asked."""
+    is_advice: bool = False
+    """Whether a person drove, and so the decision was not carried out."""
 
     @property
     def ended(self) -> bool:
@@ -42,8 +46,10 @@ class Frame(NamedTuple):
 
     @property
     def headline(self) -> str:
+        if not (self.ended or self.is_decided):
+            return "no decision"
         if not self.ended:
-            return headline(self.decision)
+            return "our advice: " * self.is_advice + headline(self.decision)
         hit = self.decision.cause
         return self.state + ("" if hit is None else f" with object {hit}")
 
@@ -92,12 +98,12 @@ def watch_episode(
     world.on_step = lambda scene, command: show(frame(scene, carried_out(world.decision, command)))
     driven = rollout(world, agent_for(policy, {name: task}, settings), task, episode.seed)
     last, result = driven.percepts[-1], driven.verdict.result
-    hit = _who_was_hit(last) if result is Result.COLLISION else None
+    hit = who_was_hit(last) if result is Result.COLLISION else None
     show(frame(last, Decision(BRAKE, cause=hit))._replace(result=result))
     return driven.verdict
 
 
-def _who_was_hit(scene: Scene) -> int | None:
+def who_was_hit(scene: Scene) -> int | None:
     overlaps = penetration(ego_box(scene.ego), scene.objects)
     if overlaps.max(initial=TOUCHING) <= TOUCHING:
         return None

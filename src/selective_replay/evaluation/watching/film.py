@@ -2,6 +2,7 @@
 
 import cmath
 import io
+from collections.abc import Sequence
 from xml.etree import ElementTree
 
 import numpy as np
@@ -15,6 +16,7 @@ from selective_replay.evaluation.watching.captions import (
 )
 from selective_replay.evaluation.watching.episodes import Frame
 from selective_replay.evaluation.watching.framing import Framing
+from selective_replay.scene.lanes import Lane
 from selective_replay.scene.objects import Objects
 from selective_replay.scene.visibility import Visibility
 from selective_replay.worlds.driving import DrivingWorld
@@ -45,8 +47,9 @@ STATES = {
 
 
 class Film:
-    def __init__(self, world: DrivingWorld) -> None:
-        self._world = world
+    def __init__(self, place: DrivingWorld | Sequence[Lane]) -> None:
+        """The roads are those of a world's present episode, or else are given."""
+        self._place = place
         self._episode: list[Frame] = []
         self._pictures: list[Image.Image] = []
         self._milliseconds: list[int] = []
@@ -55,9 +58,11 @@ class Film:
     def show(self, frame: Frame) -> None:
         """An episode is drawn once it has ended, since only then is it known what mattered."""
         self._episode.append(frame)
-        if not frame.ended:
-            return
-        frames, self._episode = self._episode, []
+        if frame.ended:
+            self.add(self._episode)
+            self._episode = []
+
+    def add(self, frames: Sequence[Frame]) -> None:
         self._framing = Framing.of(frames, complex(WIDTH, HEIGHT))
         roads, path = self._roads(), self._pixels(frames[0].path)
         self._pictures += [self._picture(each, roads.copy(), path) for each in frames]
@@ -124,23 +129,28 @@ class Film:
 
     def _roads(self) -> Image.Image:
         image = Image.new("RGB", (FINE * WIDTH, FINE * (HEIGHT + BAR)), GROUND)
-        recorded = self._world.current is self._world.recorded
-        (self._draw_tracks if recorded else self._draw_network)(draw := ImageDraw.Draw(image))
-        for wall in self._world.current.site.walls:
+        draw, place = ImageDraw.Draw(image), self._place
+        if not isinstance(place, DrivingWorld):
+            for lane in place:
+                colour = PAVEMENT if lane.is_crosswalk else ROAD
+                draw.line(self._pixels(lane.line), colour, self._width(lane.width), "curve")
+            return image
+        (self._draw_tracks if place.current is place.recorded else self._draw_network)(draw, place)
+        for wall in place.current.site.walls:
             draw.line(self._pixels(wall), WALL, 2 * FINE)
         return image
 
-    def _draw_tracks(self, draw: ImageDraw.ImageDraw) -> None:
+    def _draw_tracks(self, draw: ImageDraw.ImageDraw, world: DrivingWorld) -> None:
         """A track file has no map, so the roads are where vehicles drove."""
-        recording, path, *_ = self._world.recorded.traffic
+        recording, path, *_ = world.recorded.traffic
         tracks = (recording.track(number)[1] for number in range(len(recording.names)))
         for track in sorted(tracks, key=lambda each: -each.vulnerable.mean()):
             line = self._pixels(track.position[:: 1 + track.size // TRACK_POINTS] - path[0])
             colour = PAVEMENT if track.vulnerable.mean() > 0.5 else ROAD
             draw.line(line, colour, self._width(TRACK_WIDTH), "curve")
 
-    def _draw_network(self, draw: ImageDraw.ImageDraw) -> None:
-        network = read_network(file := self._world.simulated.scenario.network)
+    def _draw_network(self, draw: ImageDraw.ImageDraw, world: DrivingWorld) -> None:
+        network = read_network(file := world.simulated.scenario.network)
         lanes = [lane for edge in network.getEdges(False) for lane in edge.getLanes()]
         for lane in sorted(lanes, key=lambda lane: lane.allows(CARS)):
             line = self._pixels(np.array(lane.getShape()) @ (1, 1j))

@@ -64,7 +64,9 @@ def roads_of(clip: Clip) -> list[Lane]:
         if abs(own.position[-1] - own.position[0]) > SHORTEST_TRACK:
             rows = np.linspace(0, own.size - 1, TRACK_POINTS).astype(int)
             on_foot = bool(own.vulnerable.mean() > 0.5)
-            roads.append(Lane(own.position[rows], FOOTWAY_WIDTH if on_foot else ROAD_WIDTH, 0, on_foot))
+            roads.append(
+                Lane(own.position[rows], FOOTWAY_WIDTH if on_foot else ROAD_WIDTH, 0, on_foot)
+            )
     return sorted(roads, key=lambda road: not road.is_crosswalk)
 
 

@@ -38,7 +38,9 @@ def write_task(record: CrossingRecord, clip: Clip, vehicle: VehicleSettings, out
     # After a collision, the others no longer do what they would have done.
     end = clip.steps[-1].time if clip.result is Result.COLLISION else np.inf
     views = [(v.time, v.objects.only(slice(v.detected))) for v in clip.seen if v.time <= end]
-    line = clip.route.poses(np.linspace(0, length := max(clip.length, SHORTEST_PATH + 1), int(length) + 1))[0]
+    line = clip.route.poses(
+        np.linspace(0, length := max(clip.length, SHORTEST_PATH + 1), int(length) + 1)
+    )[0]
     if not any((np.abs(objects.position - line[0]) < IN_SIGHT).any() for _, objects in views):
         raise InputError("nobody was seen near that crossing, so it would test nothing")
     origin, file = min(views[0][0], clip.steps[0].time), io.StringIO()
