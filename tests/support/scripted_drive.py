@@ -3,7 +3,13 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pytest
 from shapely import affinity, box
+
+from selective_replay.persistence.disk import Disk
+from selective_replay.run.crossing_log import ONBOARD_BYTES, CrossingLog
+from selective_replay.run.folder import RunFolder
+from selective_replay.vehicle.clip_store import ClipStore
 
 from studies.drive_bags import AUTOWARE, write_bag
 from tests.support.road import PEDESTRIAN, Car, Thing, crossing_car
@@ -39,6 +45,22 @@ class RecordingCar(Car):
         return folder
 
 
+def keeping(rig, run):
+    """Have a rig keep its clips in a run's folder."""
+    (folder := RunFolder(run)).adopt(rig.settings, Disk())
+    rig.store = ClipStore.within(folder.clips, rig.settings.run)
+    return rig
+
+
+def kept(rig, run):
+    """End a rig's drive, and return the log of its passes."""
+    rig.finish()
+    log = CrossingLog(RunFolder(run).crossings, Disk(), ONBOARD_BYTES)
+    for record in rig.pilot.records:
+        log.add(record)
+    return log
+
+
 def begin_lap(driven, *things):
     """The car is put back at the line, with a break in its odometry."""
     car = driven.car
@@ -58,7 +80,7 @@ def lap_through(driven):
 
 
 def lap_with_a_collision(driven):
-    """The other car is in view all along, but speeds up so late that nothing helps."""
+    """The other car appears so late that nothing helps."""
     car = driven.car
     begin_lap(driven)
     driven.until(lambda: car.x > 9)
@@ -95,6 +117,15 @@ def drive_all_kinds(driven):
     return car
 
 
+def check_rows(rows, car, metres=0.05):
+    assert [each["result"] for each in rows] == RESULTS, rows
+    assert [each["min_gap"] for each in rows] == [
+        gap and pytest.approx(gap, abs=metres) for gap in map(smallest_gap, car.laps)
+    ]
+    assert [bool(each["why"]) for each in rows] == [each != "through" for each in RESULTS]
+    assert {each["lanelet"] for each in rows} == {rows[0]["lanelet"]} != {None}
+
+
 def smallest_gap(lap):
     """By Shapely, from the true places, a hundred times a second until the car is through."""
     gaps = []
@@ -102,7 +133,9 @@ def smallest_gap(lap):
         for time in np.linspace(then, now, 6) if before < EXIT else ():
             centre = np.interp(time, (then, now), (before, x))
             gaps += [
-                _footprint(centre, 0, (5, 1.8)).distance(_footprint(e.place_at(time), e.yaw, e.size))
+                _footprint(centre, 0, (5, 1.8)).distance(
+                    _footprint(e.place_at(time), e.yaw, e.size)
+                )
                 for e in things
                 if e.since <= time <= e.until
             ]

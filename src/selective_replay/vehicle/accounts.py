@@ -98,7 +98,7 @@ def account_of(
         min_gap=0.0 if hit else closest and round(closest.gap, 2),
         near_miss=bool(closest and closest.near_miss and not hit),
         causes=causes_of([Advice(now.time, each) for now, each in carried_out if each]),
-        doubt=_doubt(views, reviewed),
+        doubt="the real drive ended in a collision" if hit else _doubt(views, reviewed),
         id=passed.id if advice is not None else "",
     )
     if advice:
@@ -149,7 +149,9 @@ def _incident(passage: Passage, clip: Clip, vehicle: VehicleSettings) -> tuple[s
     if withdrawal := _withdrawal(passage):
         return WITHDRAWN, f"a go was taken back: {withdrawal.reason or NO_REASON}"
     # Without decisions, only the motion shows it. A map tells it from rolling up to the line.
-    has_waited = np.logical_or.accumulate(stands & (distances > -AT_THE_LINE))
+    has_waited = np.logical_or.accumulate(
+        (speeds <= real.waiting_speed) & (distances > -AT_THE_LINE)
+    )
     has_left = np.logical_or.accumulate(has_waited & (speeds > real.set_off_speed))
     too_far = distances > (BEYOND_THE_LINE if passage.yield_line else -AT_THE_LINE)
     if not passage.commanded and (has_left & stands & too_far & (distances <= ENTRY)).any():
