@@ -1,6 +1,7 @@
 """Five laps of one mapped junction, with one pass of each kind, and a judge of them."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -129,7 +130,7 @@ def check_rows(rows, car, metres=0.05):
 def smallest_gap(lap):
     """By Shapely, from the true places, a hundred times a second until the car is through."""
     gaps = []
-    for (then, before, _, _), (now, x, _, things) in zip(lap, lap[1:], strict=False):
+    for (then, before, _, _), (now, x, _, things) in pairwise(lap):
         for time in np.linspace(then, now, 6) if before < EXIT else ():
             centre = np.interp(time, (then, now), (before, x))
             gaps += [

@@ -87,7 +87,7 @@ def test_a_long_wait_is_one_row_and_a_pass_that_never_ends_has_one(tmp_path):
 
 
 def test_a_shadow_pass_is_a_near_miss_and_its_clip_has_the_advice(tmp_path):
-    rig = Rig(mode="shadow", override=8, things=[crossing_car(12, 3.0, speed=10)])
+    rig = Rig(mode="shadow", override=8, things=[crossing_car(12, 2.15, speed=10)])
     keeping(rig, tmp_path).until(lambda: rig.pilot.records)
     kept(rig, tmp_path)
     row = call_json("report", tmp_path)["crossings"][0]
@@ -106,7 +106,7 @@ def test_a_log_of_the_last_release_is_still_shown(run):
     ]
     RunFolder(run).crossings.write_text("".join(f"\n{json.dumps(each)}" for each in lines))
     assert [e["result"] for e in call_json("report", run)["crossings"]] == ["through", "collided"]
-    assert "has no clip" in refusal("watch", run, "--crossing", 1)
+    assert "has no clip" in refusal(run, "watch", run, "--crossing", 1)
 
 
 def test_a_power_loss_costs_no_pass_whose_clip_was_written(driven, run):
@@ -186,7 +186,7 @@ def test_watch_replays_a_crossing_or_lets_another_policy_drive_it(run, tmp_path)
     with Image.open(tmp_path / "one.gif") as gif:
         assert gif.n_frames > 10
     assert "timeout" in call(*watch, 5, "--policy", "wait", "sim.timeout=1").stdout
-    assert "use 1 to 5" in refusal(*watch, 0)
+    assert "use 1 to 5" in refusal(run, *watch, 0)
 
 
 def test_a_folder_of_crossings_is_a_regression_suite(run, tmp_path):
@@ -199,6 +199,8 @@ def test_a_folder_of_crossings_is_a_regression_suite(run, tmp_path):
     tasks = json.loads(failed.stdout)["tasks"]
     assert (list(tasks), tasks["5"]["collision"]) == (["2", "5"], 1)
     assert call(*evaluate, round(2 + 2 * tasks["2"]["collision"])).returncode == 0
-    assert "nobody was seen" in refusal("task", "from-crossing", run, 4, "--out", suite / "4.yaml")
-    assert "exists" in refusal("task", "from-crossing", run, 1, "--out", suite / "2.yaml")
-    assert "holds no task file" in refusal("evaluate", "go", "--task", run / "adapter")
+    assert "nobody was seen" in refusal(
+        run, "task", "from-crossing", run, 4, "--out", suite / "4.yaml"
+    )
+    assert "exists" in refusal(run, "task", "from-crossing", run, 1, "--out", suite / "2.yaml")
+    assert "holds no task file" in refusal(run, "evaluate", "go", "--task", run / "adapter")

@@ -138,7 +138,9 @@ def _until_hit(clip: Clip) -> Clip | None:
 
 def _incident(passage: Passage, clip: Clip, vehicle: VehicleSettings) -> tuple[str, str]:
     passed, real = passage.passed, RealVehicle.of(vehicle, passage.commanded)
-    _, distances, speeds = np.array([step[:3] for step in clip.steps]).T
+    times = np.array([each.time for each in passage.log])
+    times = times[(times >= clip.steps[0].time) & (times <= clip.steps[-1].time)]
+    distances, speeds = passage.distances(times), passage.speeds(times)
     stands = speeds <= real.standing_speed
     if len(inside := distances[stands & (distances > ENTRY) & (distances < clip.length)]):
         return STUCK, f"it stood {inside[0]:.1f} m beyond the stop line"
@@ -154,7 +156,8 @@ def _incident(passage: Passage, clip: Clip, vehicle: VehicleSettings) -> tuple[s
     )
     has_left = np.logical_or.accumulate(has_waited & (speeds > real.set_off_speed))
     too_far = distances > (BEYOND_THE_LINE if passage.yield_line else -AT_THE_LINE)
-    if not passage.commanded and (has_left & stands & too_far & (distances <= ENTRY)).any():
+    stops_again = has_left & (speeds <= real.waiting_speed / 2) & too_far & (distances <= ENTRY)
+    if not passage.commanded and stops_again.any():
         return WITHDRAWN, "it set off, and stopped again"
     return THROUGH, ""
 
