@@ -87,7 +87,9 @@ def test_a_long_wait_is_one_row_and_a_pass_that_never_ends_has_one(tmp_path):
 
 
 def test_a_shadow_pass_is_a_near_miss_and_its_clip_has_the_advice(tmp_path):
-    rig = Rig(mode="shadow", override=8, things=[crossing_car(12, 2.15, speed=10)])
+    rig = Rig(mode="shadow", override=0, things=[crossing_car(12, 3.15, speed=10)])
+    rig.drive(1)
+    rig.car.override = 8
     keeping(rig, tmp_path).until(lambda: rig.pilot.records)
     kept(rig, tmp_path)
     row = call_json("report", tmp_path)["crossings"][0]

@@ -140,9 +140,13 @@ def _incident(passage: Passage, clip: Clip, vehicle: VehicleSettings) -> tuple[s
     passed, real = passage.passed, RealVehicle.of(vehicle, passage.commanded)
     times = np.array([each.time for each in passage.log])
     times = times[(times >= clip.steps[0].time) & (times <= clip.steps[-1].time)]
-    distances, speeds = passage.distances(times), passage.speeds(times)
+    # For a vehicle that waited beyond a map's line, the clip's own line is where it waited.
+    overshoot = passed.site.line + ENTRY - passed.site.entry
+    distances, speeds = passage.distances(times) + overshoot, passage.speeds(times)
     stands = speeds <= real.standing_speed
-    if len(inside := distances[stands & (distances > ENTRY) & (distances < clip.length)]):
+    if len(
+        inside := distances[stands & (distances > ENTRY) & (distances < clip.length + overshoot)]
+    ):
         return STUCK, f"it stood {inside[0]:.1f} m beyond the stop line"
     timed_out = passed.result is Result.TIMEOUT or passed.follows_a_wait
     waited = passage.left_at - passage.waits_from + passed.forgotten_wait
