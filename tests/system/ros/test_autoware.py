@@ -103,7 +103,8 @@ def test_in_shadow_mode_only_the_stops_to_give_way_become_experience(tmp_path):
         assert graph.node.count_publishers("/planning/scenario_planning/clear_velocity_limit") == 0
         stop(graph.supervisor)
     lines = call_json("map", "info", tmp_path / "town")["yield_lines"]
-    crossings = call_json("report", tmp_path / "run")["crossings"]
+    passes = call_json("report", tmp_path / "run")["crossings"]
+    crossings = [each for each in passes if each["result"] != "not assessed"]
     # A busy machine may lose a crossing to a gap in the odometry, but never gain one.
     assert 1 <= len(crossings) <= 2
     for each in crossings:

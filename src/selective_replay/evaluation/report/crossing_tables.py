@@ -63,7 +63,7 @@ def place_names(crossings: Sequence[CrossingRecord]) -> list[str]:
         near = (e for e in known if math.dist((e.x, e.y), (each.x, each.y)) < SAME_PLACE)
         first = next(near, None) or cells.setdefault((column, row), each)
         mapped = each.lanelet is not None
-        names.append(f"lanelet {each.lanelet}" if mapped else f"at {first.x:.0f}, {first.y:.0f}")
+        names.append(f"lanelet {each.lanelet}" if mapped else f"x={first.x:.0f} y={first.y:.0f}")
     return names
 
 

@@ -180,6 +180,7 @@ const unit = (digits, suffix, factor = 1) => (value) => (factor * value).toFixed
 const COLUMNS = [
   ["number", "crossing"],
   ["result", "result"],
+  ["notes", "why"],
   ["gap", "smallest gap", unit(2, " m")],
   ["waited", "waited", unit(1, " s")],
   ["advice", "advice: go after", unit(1, " s")],
@@ -188,7 +189,6 @@ const COLUMNS = [
   ["by", "driver"],
   ["place", "place"],
   ["went", "time", (_, row) => row.time],
-  ["notes", "why"],
 ];
 const order = { key: "number", sign: 1, first: 0 };
 const compare = new Intl.Collator("en", { numeric: true }).compare;
