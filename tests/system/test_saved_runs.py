@@ -110,3 +110,12 @@ def test_released_bags_train_a_new_run_with_the_encoder_of_their_transitions(tmp
     assert saved.driver.encoder == "path_time"
     assert saved.learner == load_settings(DENSE_PRESET, offline).learner
     assert summary["transitions"] > 120
+
+
+@pytest.mark.parametrize("encoder", ["objects", "path_time"])
+def test_a_released_policy_goes_when_it_did_and_fares_as_it_did(tmp_path, encoder):
+    """Each release trained one of the policies, and the logs are those of the later release."""
+    policy, log = SAVED / "episodes" / f"{encoder}.onnx", tmp_path / "log.csv"
+    nine = "forward,challenge,left2,left,right,bend,roundabout,turning,crosswalk"
+    call_json("evaluate", policy, f"curriculum.tasks=[{nine}]", "--episodes", 5, "--log", log)
+    assert log.read_text() == policy.with_suffix(".csv").read_text()
