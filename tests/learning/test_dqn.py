@@ -79,7 +79,7 @@ def test_the_loss_of_a_batch_that_can_be_worked_out_by_hand():
     online.weight[:], target.weight[:] = torch.eye(2), torch.tensor([[0.0, 10], [0, 4]])
     # The online network prefers action 1 next, which the target values at 4 and not at 10.
     batch = Tensors(
-        *map(torch.tensor, ([[3.0, 0]], [0], [0.5], [0.5], [[0.0, 1]], [0.0], [1.0], [], []))
+        *map(torch.tensor, ([[3.0, 0]], [0], [0.5], [0.5], [[0.0, 1]], [0.0], [0.01], [], []))
     )
     loss, errors = dqn_loss(
         *map(torch.nn.Sequential, (online, target)), batch, LearnerSettings(consistency=0)

@@ -48,11 +48,15 @@ class Tensors(NamedTuple):
 def dqn_loss(
     online: nn.Sequential, target: nn.Sequential, batch: Tensors, settings: LearnerSettings
 ) -> tuple[Tensor, Tensor]:
-    """Return the loss and the TD errors. Only the values that are learned have dropout."""
+    """Return the loss and the TD errors. Only the values that are learned have dropout.
+
+    The batch's weights are not used. All values are bootstrapped from the few transitions that end
+    an episode, and with their true share of the weight those teach next to nothing.
+    """
     wanted = _td_targets(online, target, batch)
     values = online(batch.observation)
     taken = values.gather(1, batch.action[:, None]).squeeze(1)
-    loss = (batch.weight * huber_loss(taken, wanted, reduction="none")).mean()
+    loss = huber_loss(taken, wanted)
     if settings.consistency:
         loss = loss + settings.consistency * huber_loss(values, target(batch.observation))
     if settings.guard:
