@@ -1,6 +1,9 @@
-"""The Autoware preset, with SUMO standing in for an Autoware vehicle.
+"""`base` with the Autoware preset, in a stand-in for an Autoware vehicle.
 
+python -m studies.autoware MAP... [laps=N] [seed=N]
+    Laps through each place of the maps in turn, in simulated time and without DDS.
 python -m studies.autoware [shadow] [active] [blind] [soak] [laps=N] [seed=N]
+    All the nodes, over DDS, in a SUMO town.
 """
 
 import shutil
@@ -11,7 +14,14 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from studies.nine_tasks import trained
+import numpy as np
+
+from selective_replay.evaluation.evaluate import load_policy
+from selective_replay.maps.road_map import RoadMap, read_map
+from selective_replay.vehicle.launches import MeasuredLaunches
+
+from studies.rigs.autoware_laps import Lap, junction_of, settings_for, traffic_at
+from studies.rigs.autoware_stand_in import STEP
 from studies.rigs.commands import summaries
 from studies.rigs.onboard_graph import ONBOARD_NODES, Autoware, stop
 from studies.rigs.tables import print_table
@@ -22,12 +32,64 @@ SEED = "--seed", OPTIONS.get("seed", 0)
 SPEED, SOAK_MINUTES, SAMPLES = 4, 30, 6
 
 
+DRIVERS = {
+    "`base`, with Autoware's own checks off": ("active", False),
+    "`base`, with Autoware's own checks": ("active", True),
+    "Autoware alone, with `base` in shadow mode": ("shadow", True),
+    "Nobody holds it, as a control": ("", False),
+}
+
+
+def on_maps(files: list[str]) -> None:
+    """All drivers meet the same traffic. Shadow mode drives every fourth lap."""
+    laps, seed = int(OPTIONS.get("laps", 250)), int(OPTIONS.get("seed", 0))
+    maps = [read_map(file) for file in files]
+    places = [(each, number) for each in maps for number in range(len(each.yield_lines))]
+    rows = []
+    for name, (mode, checks) in DRIVERS.items():
+        launches = MeasuredLaunches(settings_for(maps[0], "active").vehicle)
+        found = [
+            _lap(*places[lap % len(places)], mode, checks, seed * 10**6 + lap, launches)
+            for lap in range(0, laps, 4 if mode == "shadow" else 1)
+        ]
+        counts = Counter(each["result"] for each in found)
+        rows.append(
+            [
+                *(name, len(found), len({each["place"] for each in found})),
+                *(counts[result] for result in ("through", "collision", "deadlock")),
+                f"{fmean(each['stood'] for each in found):.1f} s",
+                sum(each["recorded"] for each in found) if mode else "",
+            ]
+        )
+    header = "Laps", "Places", "Through", "Collisions", "Deadlocks", "Mean wait", "Recorded"
+    print_table(["Who drives", *header], rows)
+
+
+def _lap(
+    road_map: RoadMap, number: int, mode: str, checks: bool, seed: int, launches: MeasuredLaunches
+) -> dict[str, Any]:
+    settings, lanelet = (
+        settings_for(road_map, mode or "shadow"),
+        road_map.yield_lines[number].lanelet,
+    )
+    users = traffic_at(road_map, number, np.random.default_rng(seed))
+    policy = load_policy("base", settings) if mode else None
+    lap = Lap(junction_of(road_map, number), users, settings, policy, checks, seed, launches)
+    if (result := lap.drive()) != "through" and mode:
+        print(result, lanelet, mode, checks, seed, lap.samples[-1], file=sys.stderr, flush=True)
+    return {
+        "place": (road_map.path, number),
+        "result": result,
+        "stood": STEP * sum(each.speed < 0.1 for each in lap.samples),
+        "recorded": bool(mode) and any(e.advised and e.lanelet == lanelet for e in lap.records()),
+    }
+
+
 def started(name: str, mode: str, *settings: str) -> Autoware:
-    """From the default run, in config/small.yaml's memory."""
+    """From `base`, in config/small.yaml's memory."""
     shutil.rmtree(RUNS / name, ignore_errors=True)
-    start = f"init_from={trained('A', 0).absolute()}"
     graph = Autoware(RUNS / name)
-    graph.boot(mode, start, "memory.budget=16MiB", *settings)
+    graph.boot(mode, "init_from=base", "memory.budget=16MiB", *settings)
     return graph
 
 
@@ -105,5 +167,8 @@ def _counted(rows: list[dict[str, Any]], key: str) -> str:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (shadow, active, blind, soak)}
-    for name in [word for word in sys.argv[1:] if "=" not in word] or parts:
+    words = [word for word in sys.argv[1:] if "=" not in word]
+    if files := [word for word in words if word not in parts]:
+        on_maps(files)
+    for name in [word for word in words if word in parts] if words else parts:
         parts[name]()

@@ -136,7 +136,7 @@ class Autoware(Onboard):
         self.until(lambda: not wait or self.is_ready(), 120)
 
     def drive(self, driven_by: object, *options: object) -> None:
-        arguments = "-m", "studies.rigs.autoware_stand_in", driven_by, self._town, *options
+        arguments = "-m", "studies.rigs.autoware_town", driven_by, self._town, *options
         self.vehicle = self.child(*arguments, cwd=ROOT, stdout=subprocess.PIPE)
 
     def laps(self) -> list[dict[str, Any]]:

@@ -8,11 +8,11 @@ import sumolib
 from selective_replay.worlds.sumo.netconvert import netconvert
 
 from studies.drive_bags import MAP_SHIFT, MAP_TURN
+from studies.rigs.autoware_stand_in import LENGTH, WIDTH
 from studies.rigs.lanelet_maps import MapWriter
 
 SPEED_LIMIT, RATE = 11.0, 0.1
 """On the main road, in m/s, and vehicles a second from each side."""
-LENGTH, WIDTH, CENTRE_AHEAD = 4.77, 1.83, 1.355
 EXITS = {"straight": "JN", "left": "JW", "right": "JE"}
 NODES = {"S": -110j, "T": -55j, "J": 0j, "N": 90j, "W": -260, "E": 260, "A": -30 - 55j}
 EDGES = "ST", "TJ", "JN", "WJ", "JE", "EJ", "JW", "AT"

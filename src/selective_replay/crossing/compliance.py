@@ -55,9 +55,9 @@ class Compliance:
         fastest = self._lowest + OVERSHOOT + limits.acceleration * lag
         return time > self._slows_by or speed > max(self._vehicle.set_off_speed, fastest)
 
-    def is_held_back(self, going_for: float, speed: float) -> bool:
+    def is_held_back(self, going_for: float, speed: float, planned: float = math.inf) -> bool:
         """Whether something else has stopped a `go`, or lets the vehicle do no more than creep."""
         vehicle, limits = self._vehicle, self._limits
         seconds = going_for - limits.launch(-limits.deceleration).delay
-        least = min(vehicle.waiting_speed, self._sluggish.speed_after(seconds) / 2)
+        least = min(vehicle.waiting_speed, self._sluggish.speed_after(seconds) / 2, planned / 2)
         return seconds > vehicle.go_within and speed <= max(vehicle.standing_speed, least)

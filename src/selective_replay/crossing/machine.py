@@ -69,6 +69,8 @@ class Place(NamedTuple):
     """Metres from the stop line to where the junction begins."""
     requested: bool = True
     """False once the planner no longer says that the vehicle is to give way here."""
+    caution: float = math.inf
+    """The most that we allow even during a `go`, as beside someone who stands at a crosswalk."""
 
 
 class Command(NamedTuple):
@@ -229,6 +231,7 @@ class Crossing:
         self._stop_at = -math.inf
         """Where a brake is to end at the latest, as the metres that are then left to the line."""
         self._due_at = self._expires_at = self._went_at = self._held_since = -math.inf
+        self._is_stopping = False
         self._held_by: int | str | None = None
         self._acceleration, self._could_stop_short = 0.0, True
         self._taken_over, self._released = bool(self._real and not self._real.commanded), False
@@ -253,6 +256,7 @@ class Crossing:
         if decision.action == GO and not self.going:
             self._went_at = self.time
         self.has_set_off |= decision.action in (GO, CREEP)
+        self._is_stopping &= decision.action not in (GO, CREEP)
         self.decision, self._stop_at = decision, self.place.stop_line - decision.stop_within
         self._set_phase()
         self._time_the_hold()
@@ -277,7 +281,9 @@ class Crossing:
             self._released = self.has_set_off = False
         if not self.is_ours:
             return
-        held_back = self.going and self._compliance.is_held_back(self.going_for, self.speed)
+        held_back = self.going and self._compliance.is_held_back(
+            self.going_for, self.speed, place.speed_limit
+        )
         if held_back:
             self._brake(HELD_BACK)
         elif not place.requested and short:
@@ -289,6 +295,9 @@ class Crossing:
         if self._compliance.is_taken_over(self.time, self.speed, self._command().limit):
             self._brake(TAKEN_OVER)
             self._taken_over = True
+        # Each new limit of 0 would add the overrun again, so the stop at the line is a single one.
+        at_the_line = bool(self._limits.overrun) and place.stop_line < AT_THE_LINE
+        self._is_stopping = at_the_line and self._command().limit == 0
         self._time_the_hold()
 
     def _time_the_hold(self) -> None:
@@ -322,19 +331,21 @@ class Crossing:
             return Command(None, GO)
         if not self.is_ours:
             return Command(None, reason=TAKEN_OVER if self._taken_over else NOT_REQUESTED)
-        most = min(self._limits.speed, place.speed_limit)
+        most = min(self._limits.speed, place.speed_limit, place.caution)
         if self.going:
-            return Command(most, GO)
+            return Command(most, GO, limit=place.caution)
         limit = self._limits.creep_speed if decision.action == CREEP else self._rolling_up(place)
         creeps_up = decision.action == CREEP and place.stop_line < AT_THE_LINE
         if self._real and self.phase is Phase.APPROACHING and not creeps_up:
             most = min(most, self.speed)  # We do not know why its own planner is slower.
         reason = decision.reason or NO_REASON
-        return Command(min(most, limit), decision.action, reason, decision.cause, limit)
+        return Command(
+            min(most, limit), decision.action, reason, decision.cause, min(limit, place.caution)
+        )
 
     def _rolling_up(self, place: Place) -> float:
         """Return the highest speed from which the vehicle can still stop where it is to."""
-        if self.phase is Phase.WAITING or self._silence > PATIENCE:
+        if self.phase is Phase.WAITING or self._is_stopping or self._silence > PATIENCE:
             return 0.0
         limits = self._limits
         lag = (limits.braking(self.speed, self._acceleration).delay + self._silence) * self.speed

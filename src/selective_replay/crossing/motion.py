@@ -13,6 +13,8 @@ CREEP_SPEED = 1.0
 APPROACH_SPEED = 8.0
 """The most at which a simulated vehicle rolls up to a junction where it must give way."""
 USUAL_LATERAL_ACCELERATION = 3.0
+LIMIT_OVERRUN = 0.6
+"""Autoware adds 0.3 m to the stop for a velocity limit, and eases off over as much again."""
 
 
 class Limits(NamedTuple):
@@ -23,11 +25,14 @@ class Limits(NamedTuple):
     deceleration: float
     jerk: float = math.inf
     delay: float = 0.0
+    overrun: float = 0.0
+    """Metres by which a stop ends further on than all these say."""
 
     @classmethod
     def of(cls, vehicle: VehicleSettings, launch: Launch) -> "Limits":
         jerk = vehicle.jerk or math.inf
-        return cls(launch.acceleration, launch.speed, vehicle.deceleration, jerk, vehicle.delay)
+        overrun = LIMIT_OVERRUN if vehicle.onboard and vehicle.output == "velocity_limit" else 0.0
+        return cls(*launch[:2], vehicle.deceleration, jerk, vehicle.delay, overrun)
 
     @property
     def creep_speed(self) -> float:
@@ -53,7 +58,8 @@ class Limits(NamedTuple):
             metres += (later + (acceleration / 2 - self.jerk * ramp / 6) * ramp) * ramp
             later += (acceleration - self.jerk * ramp / 2) * ramp
         metres += (later**2 - speed**2) / (2 * deceleration)
-        return Braking(deceleration, max(0.0, metres / speed))
+        # As a delay, the overrun of a vehicle that barely moves would be endless.
+        return Braking(deceleration, max(0.0, metres / speed) + self.overrun / max(speed, 1.0))
 
 
 def with_vehicle(scene: Scene, vehicle: VehicleSettings) -> Scene:

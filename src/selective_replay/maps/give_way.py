@@ -6,6 +6,8 @@ import numpy as np
 
 from selective_replay.maps.road_map import YieldLine, read_map
 from selective_replay.perception.odometry import Odometry
+from selective_replay.scene.hidden import meeting
+from selective_replay.scene.route import Route, even_steps
 from selective_replay.scene.scene import nearest_on
 from selective_replay.settings.sections import VehicleSettings
 
@@ -20,6 +22,7 @@ Planned = Callable[[], np.ndarray | None]
 class GiveWay:
     def __init__(self, vehicle: VehicleSettings) -> None:
         self._vehicle, self._map = vehicle, read_map(vehicle.map)
+        self._edges: dict[int, float] = {}
 
     def fault(self, now: Odometry) -> str:
         """Return why the map is of no use here, if it is not."""
@@ -37,6 +40,7 @@ class GiveWay:
     ) -> list[YieldLine]:
         """Return those of the next stop line within a span of metres from the vehicle's nose.
 
+        The span reaches back as far as a vehicle may wait in the junction, if that is further.
         Ways that part share a stop line. Without a plan, the vehicle may take any of them.
         """
         centre, found = self._centre(now), []
@@ -44,10 +48,10 @@ class GiveWay:
             along, apart, heading = nearest_on(line.way, centre)
             ahead = line.stop - along - self._vehicle.length / 2
             in_lane = apart < IN_LANE and (now.heading / heading).real > ALIGNED
-            if in_lane and span[0] <= ahead < span[1]:
+            if in_lane and min(span[0], -self.edge(line)) <= ahead < span[1]:
                 found.append((ahead, line))
         if found and (path := planned()) is not None:
-            found = [(ahead, line) for ahead, line in found if is_taken(line, path)]
+            found = [(ahead, line) for ahead, line in found if may_be_taken(line, path)]
         nearest = min((ahead for ahead, _ in found), default=0.0)
         return [line for ahead, line in found if ahead < nearest + ASTRAY]
 
@@ -59,6 +63,21 @@ class GiveWay:
             if apart <= ASTRAY:
                 found.append((line.stop - along - half, line.exit - along + half))
         return (min(each[0] for each in found), max(each[1] for each in found)) if found else None
+
+    def edge(self, line: YieldLine) -> float:
+        """Return the metres from the stop line until the vehicle touches the first lane.
+
+        Autoware waits 3 m short of there if the map has no line, however far in that is.
+        """
+        if id(line) not in self._edges:
+            vehicle, length = self._vehicle, line.exit - line.stop
+            centre = line.stop - vehicle.length / 2
+            route = Route.along(line.way, centre + even_steps(0, length + 1), -vehicle.centre_ahead)
+            route, size = route.after(centre), complex(vehicle.length, vehicle.width)
+            lanes = [lane for lane in line.lanes if not lane.is_crosswalk] or line.lanes
+            entries = (meeting(lane, route, size, length).entry for lane in lanes)
+            self._edges[id(line)] = min((each for each in entries if each < np.inf), default=0.0)
+        return self._edges[id(line)]
 
     def _centre(self, now: Odometry) -> complex:
         return now.position + self._vehicle.centre_ahead * now.heading

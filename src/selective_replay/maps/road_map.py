@@ -39,6 +39,8 @@ class YieldLine(NamedTuple):
     """Whether it has a stop sign."""
     lanes: tuple[Lane, ...] = ()
     """The lanes and crosswalks that it gives way to."""
+    speed_limit: float = np.inf
+    """The vehicle's own, across the junction."""
 
     def at(self, metres: float) -> complex:
         return complex(np.interp(metres, lengths_along(self.way), self.way))
@@ -118,8 +120,10 @@ class RoadMap:
         way = place.course.line(place.stop - LEAD_IN, place.exit + LEAD_OUT) - origin
         lanes = tuple(lane._replace(line=lane.line - origin) for lane in self.lanes_of(place))
         span = LEAD_IN, LEAD_IN + place.exit - place.stop
+        across = place.course.between(place.stop, place.exit)
+        limit = min((each.speed_limit for each in across), default=np.inf)
         return YieldLine(
-            place.lanelet, way, *span, place.turn, place.is_drawn, place.must_stop, lanes
+            place.lanelet, way, *span, place.turn, place.is_drawn, place.must_stop, lanes, limit
         )
 
     def lanes_of(self, place: Place) -> Iterator[Lane]:

@@ -1,7 +1,7 @@
 """The objects of one message, whatever its type, and placing them in another frame."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -40,7 +40,9 @@ class Detection(NamedTuple):
     outline: np.ndarray | None = None
     """Its corners as x + iy in its own axes, which need not surround its pose."""
     paths: Sequence[tuple[float, Sequence[Any]]] = ()
-    """For each predicted path, the seconds between its poses, and those."""
+    """For each predicted path, the seconds between its poses, and those, as messages or rows."""
+    improbable: bool = False
+    """Such an object counts only if its track is established, as when it is briefly hidden."""
 
 
 class Placed(NamedTuple):
@@ -69,7 +71,8 @@ class Detections:
             raise InputError("no object in it has a position: all are NaN, or beyond 1e9")
         self._table, self._found = table[~lost], [given[row] for row in np.flatnonzero(~lost)]
         self.names = [each.name for each in self._found]
-        self._paths = {row: _tables(each) for row, each in enumerate(self._found) if each.paths}
+        self.improbable = np.array([each.improbable for each in self._found], bool)
+        self._paths = [(n, *path) for n, each in enumerate(self._found) for path in _tables(each)]
         self._found = [each._replace(paths=()) if each.paths else each for each in self._found]
 
     def placed(self, transform: np.ndarray, twist_frame: str) -> Placed:
@@ -104,9 +107,8 @@ class Detections:
             cylinder=cylinder,
             outline=outline,
         )
-        for row, tables in self._paths.items():
-            own = (_placed_path(*each, transform, poses[row], boxes[row]) for each in tables)
-            objects.paths[row] = tuple(own) or None
+        for row, path in _placed_paths(self._paths, transform, poses, boxes):
+            objects.paths[row] = *(objects.paths[row] or ()), path
         return Placed(objects, poses[:, 2, 3] - np.nan_to_num(sizes[:, 2]) / 2)
 
 
@@ -134,22 +136,37 @@ def _numbers(each: Detection) -> Row:
 def _tables(each: Detection) -> list[tuple[float, np.ndarray]]:
     """Return the paths that can be believed, with a row for each pose."""
     tables = (
-        (step, np.array([pose_row(p.position, p.orientation) for p in poses[:MAX_PATH_POSES]]))
+        (step, _rows(poses[:MAX_PATH_POSES]))
         for step, poses in each.paths[:MAX_PATHS]
         if len(poses) > 1 and 1e-3 <= step <= 60
     )
     return [(step, rows) for step, rows in tables if (np.abs(rows) < MAX_MAGNITUDE).all()]
 
 
-def _placed_path(
-    step: float, rows: np.ndarray, transform: np.ndarray, pose: np.ndarray, box: np.ndarray
-) -> PredictedPath:
+def _rows(poses: Any) -> np.ndarray:
+    if isinstance(poses, np.ndarray):
+        return poses
+    return np.array([pose_row(each.position, each.orientation) for each in poses])
+
+
+def _placed_paths(
+    paths: list[tuple[int, float, np.ndarray]],
+    transform: np.ndarray,
+    poses: np.ndarray,
+    boxes: np.ndarray,
+) -> Iterator[tuple[int, PredictedPath]]:
     """A path is that of the object's pose, on which a polygon's box need not be centred."""
-    poses = transform @ matrices(rows)
-    turn = yaws(poses) - yaws(pose[None])
-    offset = complex(*(box[:2] - pose[:2, 3])) * np.exp(1j * turn)
-    position = poses[:, 0, 3] + 1j * poses[:, 1, 3] + offset
-    return PredictedPath(step * np.arange(len(rows)), position, box[2] + turn)
+    if not paths:
+        return
+    rows, steps, tables = zip(*paths, strict=True)
+    counts = [len(each) for each in tables]
+    owner, placed = np.repeat(rows, counts), transform @ matrices(np.concatenate(tables))
+    turn = yaws(placed) - yaws(poses)[owner]
+    offset = ((boxes[:, :2] - poses[:, :2, 3]) @ (1, 1j))[owner] * np.exp(1j * turn)
+    position, yaw = placed[:, 0, 3] + 1j * placed[:, 1, 3] + offset, boxes[owner, 2] + turn
+    for row, step, count, end in zip(rows, steps, counts, np.cumsum(counts), strict=True):
+        own = np.s_[end - count : end]
+        yield row, PredictedPath(step * np.arange(count), position[own], yaw[own])
 
 
 def _rate(values: np.ndarray, known: np.ndarray, limit: float) -> np.ndarray:

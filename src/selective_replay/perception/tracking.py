@@ -58,6 +58,8 @@ class Tracker:
         self._tracks.add(time, objects)
         objects = self._with_motion(objects, self._tracks.from_positions())
         real = ~(self._is_own(objects, base) | _is_overhead(objects, bottom, base))
+        if detections.improbable.any():
+            real &= ~detections.improbable | np.isin(objects.id, self._last.id[self._confirmed])
 
         ages = time - self._seen_at
         missing = ~np.isin(self._last.id, objects.id) & (ages <= FORGET_SECONDS)

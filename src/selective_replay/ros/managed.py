@@ -72,6 +72,10 @@ class ManagedNode(LifecycleNode):
         """Return warnings and values for diagnostics, while active."""
         return [], {}
 
+    def error(self) -> str:
+        """Return why an active node cannot do its job, for diagnostics."""
+        return ""
+
     def claim(self, file: Path) -> None:
         """Take the subfolder of the run's folder that holds `file`."""
         self.while_configured.callback(self.folder.lock(file))
@@ -83,7 +87,11 @@ class ManagedNode(LifecycleNode):
         return publisher
 
     def listen(
-        self, topic: Topic, handle: Callable[[Any], None], until: ExitStack | None = None
+        self,
+        topic: Topic,
+        handle: Callable[[Any], None],
+        until: ExitStack | None = None,
+        raw: bool = False,
     ) -> None:
         def guarded(message: Any) -> None:
             try:
@@ -94,7 +102,7 @@ class ManagedNode(LifecycleNode):
 
         shared = self._keeps_to_its_run or topic is MEMORY_STATUS
         qos = SHARED_LATCH if topic.qos is LATCHED and shared else topic.qos
-        subscription = self.create_subscription(topic.type, topic.name, guarded, qos)
+        subscription = self.create_subscription(topic.type, topic.name, guarded, qos, raw=raw)
         (until or self.while_active).callback(self.destroy_subscription, subscription)
         if until is None:  # Whoever picks its own subscriptions reports on them too.
             self._subscribed.append(topic)
@@ -136,7 +144,8 @@ class ManagedNode(LifecycleNode):
         self._reported_at = now
         warnings, values = self.report() if self._phase == "active" else ([], {})
         warnings += self.health.mismatches(self._subscribed) + self.disk.warnings()
-        self.health.publish(self._phase, str(self._failure or ""), warnings, values)
+        error = self._failure or (self.error() if self._phase == "active" else "")
+        self.health.publish(self._phase, str(error), warnings, values)
         return True
 
     def autostart(self) -> None:

@@ -28,6 +28,8 @@ PATH_SPACING = 1.0
 """Closer points would add the noise of the positions to the path's length."""
 MAX_ROLL = 20.0
 """Metres before the place of setting off, beyond which a slow vehicle is not yet waiting."""
+REACHED, SHORTEST_RAMP = 0.85, 1.5
+"""A launch is over at this share of a planned speed. One to fewer m/s than these tells nothing."""
 
 
 class Passage:
@@ -108,7 +110,15 @@ class Passage:
             return None
         distances = self._distances[after] - self.distances(self.left_at)
         times = self._times[after] - self.left_at
-        return launch_bounds(np.append(0, times), np.append(0, distances), speeds)
+        samples = np.array((np.append(0, times), np.append(0, distances), speeds))
+        top, planned = self._vehicle.launch().speed, self.route.speeds(self._distances[after]).min()
+        if planned >= top or not (reached := speeds >= REACHED * planned).any():
+            return launch_bounds(*samples)
+        # The route held it back, and the next place's will be another. Only the ramp is its own.
+        if planned < SHORTEST_RAMP or reached.argmax() < 2:
+            return None
+        early, late = launch_bounds(*samples[:, : reached.argmax() + 1])
+        return early._replace(speed=top), late._replace(speed=top)
 
     def distances(self, times: np.ndarray | float) -> np.ndarray:
         return np.interp(times, self._times, self._distances)
@@ -196,7 +206,10 @@ class Passage:
         yaw = np.interp(marks, along, yaw)
         outside = marks - marks.clip(along[0], along[-1])
         centre = np.interp(marks, along, line) + outside * np.exp(1j * yaw)
-        return Route(marks, centre, yaw, np.full(len(marks), UNLIMITED)), distances - origin
+        speeds = np.full(len(marks), UNLIMITED)
+        if site.planned is not None:
+            speeds = np.interp(marks + site.line, site.planned[0], site.planned[1])
+        return Route(marks, centre, yaw, speeds), distances - origin
 
 
 def _centres_of(rows: np.ndarray, vehicle: VehicleSettings) -> tuple[np.ndarray, np.ndarray]:

@@ -53,6 +53,8 @@ class Pass:
     """Seconds of waiting that are too old for the log."""
     cut_short: str = ""
     """Why it is only reported, and not learned from."""
+    unheard: bool = False
+    """Whether the vehicle moved while our commands could not reach it."""
 
     def add(self, now: Odometry, decision: Decision | None) -> None:
         log = self.odometry
@@ -94,6 +96,14 @@ class Drive:
         self.stops = 0
         self.speed_limit = float("inf")
         """What the curve of the planned way allows here. Only a live vehicle knows that way."""
+        self.caution = float("inf")
+        self.is_heard = True
+        """Whether our commands reach the vehicle."""
+
+    @property
+    def is_ours(self) -> bool:
+        unheard = not self.is_heard or (self.current and self.current.unheard)
+        return self.crossing.is_ours and not unheard
 
     @property
     def map_fault(self) -> str:
@@ -123,14 +133,17 @@ class Drive:
             self.current = Pass(site, id=name, is_at_a_junction=told)
             self.stops += 1
         current = self.current
-        current.add(now, crossing.decision if crossing.is_ours else None)
-        place = site.place(now.travelled)._replace(speed_limit=self.speed_limit)
+        current.unheard |= not (self.is_heard or crossing.stands)
+        current.add(now, crossing.decision if self.is_ours else None)
+        place = site.place(now.travelled)._replace(
+            speed_limit=self.speed_limit, caution=self.caution
+        )
         crossing.update(now.clock, max(0.0, now.speed), place)
         if place.through > 0:
             return None
         current.result, current.commanded = (
             Result.SUCCESS,
-            crossing.is_ours and crossing.has_set_off,
+            self.is_ours and crossing.has_set_off,
         )
         self.leaving.append(current)
         self.current = None
@@ -140,7 +153,7 @@ class Drive:
         """Return the log so far as a pass that did not get through, and go on with a new log."""
         if not (current := self.current):
             return None
-        current.result, current.commanded, current.onward = result, self.crossing.is_ours, onward
+        current.result, current.commanded, current.onward = result, self.is_ours, onward
         self.ended.append(current)
         self.current = Pass(
             current.site,
@@ -167,11 +180,11 @@ class Drive:
 
     def _give_up(self, why: str) -> None:
         """A pass that ends far from its line was none: the vehicle is in a queue, or turned off."""
-        current, self.current = self.current, None
+        is_ours, current, self.current = self.is_ours, self.current, None
         if not (current and current.is_at_a_junction):
             return
         if current.odometry[-1].travelled > current.site.line - AT_THE_LINE:
-            current.cut_short, current.commanded = why, self.crossing.is_ours
+            current.cut_short, current.commanded = why, is_ours
             self.ended.append(current)
 
     def _find(self, now: Odometry, request: bool | None, planned: Planned) -> Site | None:
@@ -183,7 +196,7 @@ class Drive:
 
     def _leave_the_place(self, now: Odometry) -> None:
         self._give_up(PLACE_LEFT)
-        self.speed_limit = float("inf")
+        self.speed_limit = self.caution = float("inf")
         self.crossing.update(now.clock, max(0.0, now.speed), None)
 
     def _follow_those_that_leave(self, now: Odometry) -> None:

@@ -30,6 +30,7 @@ from selective_replay.settings.sections import DriverSettings, VehicleSettings
 from selective_replay.vehicle.accounts import BROKEN, unreviewed
 from selective_replay.vehicle.advice import COLLIDED, STUCK, Advice, CrossingRecord
 from selective_replay.vehicle.blind_spots import BlindSpots
+from selective_replay.vehicle.bystanders import Bystanders
 from selective_replay.vehicle.contact import Contact
 from selective_replay.vehicle.launches import MeasuredLaunches
 from selective_replay.vehicle.lessons import Finished, Lesson
@@ -198,6 +199,7 @@ class Pilot:
         self._asked: DecisionRequest | None = None
         self._blind_spots = BlindSpots(self._vehicle)
         self._peeking = Peeking(self._shield.safest) if self._shield else None
+        self._bystanders = Bystanders()
         self._scene: Scene | None = None
         self._first_scene: Scene | None = None
         self._cycled_at, self._answered_at, self._was_seen = -math.inf, self.crossing.time, False
@@ -236,20 +238,24 @@ class Pilot:
         assert crossing.place
         if fault := now.fault or (crossing.can_stop_short and self.drive.map_fault):
             raise InputError(fault)
+        site = self.drive.current and self.drive.current.site
+        lines = site.yield_lines if site else []
         scene = self._surroundings.scene(
             crossing.place.through,
             self._scene.line if self._scene and crossing.has_set_off else None,
             MAX_VIEW_AGE if crossing.can_stop_short else MAX_VIEW_AGE_INSIDE,
+            lines,
         )
         if crossing.phase is Phase.WAITING:
             scene = replace(scene, ego=scene.ego._replace(speed=0.0))
         launches = tuple(each.after(crossing.going_for) for each in self.launches.expected)
         scene = crossing.completed(replace(scene, launches=launches))
-        if lateral := self._vehicle.lateral_acceleration:
-            route = scene.route_from_path(self._vehicle.centre_ahead)
-            route = route.limited(route.curve_speeds(lateral), self._vehicle.deceleration)
-            self.drive.speed_limit = float(route.speeds(crossing.speed * STEP_SECONDS))
-            scene = replace(scene, route=route)
+        scene = replace(scene, route=self._surroundings.route(scene, lines))
+        scene = self._bystanders.passed(scene, crossing.stands, self._vehicle.centre_ahead)
+        self.drive.caution, self.drive.speed_limit = self._bystanders.limit, math.inf
+        if site and scene.route:
+            self.drive.speed_limit = float(scene.route.speeds(crossing.speed * STEP_SECONDS))
+            site.plan(scene.route, now.travelled)
         scene = self._blind_spots.completed(scene, self._surroundings.grid())
         if not crossing.has_set_off:
             self._first_scene = scene
@@ -304,7 +310,7 @@ class Pilot:
         went = now.time - crossing.going_for
         began = now.time - (crossing.time - self._began_at)
         x, y, *_ = start.ego if start else self._surroundings.ego(now.time)
-        by = "policy" if crossing.is_ours else "person"
+        by = "policy" if self.drive.is_ours else "person"
         record = CrossingRecord(went, x, y, self.drive.lanelet, max(0.0, went - began), by, True)
         record = record._replace(result=COLLIDED, why="it touched someone", min_gap=0.0)
         return record.with_advice(self._advice, [began], [crossing.going or None])

@@ -4,12 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from selective_replay.crossing.actions import CREEP
 from selective_replay.crossing.compliance import RealVehicle
 from selective_replay.crossing.machine import AT_THE_LINE, ENTRY, Crossing, Place, room_to_stop
 from selective_replay.crossing.motion import Limits
 from selective_replay.maps.give_way import GiveWay, Planned, may_be_taken
 from selective_replay.maps.road_map import YieldLine
 from selective_replay.perception.odometry import Odometry
+from selective_replay.scene.route import Route
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.launches import LONGEST_RAMP, set_off
 
@@ -32,6 +36,13 @@ class Site:
     requested: bool = True
     is_known: bool = True
     """False if the odometry begins too late to tell where the request did."""
+    planned: np.ndarray | None = field(default=None, compare=False)
+    """Distances in one row, and in another the most that the vehicle was to drive there."""
+
+    def plan(self, route: Route, travelled: float) -> None:
+        ahead = np.array((travelled + route.distance, route.speed))
+        known = ahead if self.planned is None else self.planned
+        self.planned = np.hstack((known[:, known[0] < ahead[0, 0]], ahead))
 
     def place(self, travelled: float) -> Place:
         lines = self.yield_lines
@@ -93,10 +104,13 @@ class MappedPlaces:
         moving = now.speed > self._real.standing_speed
         if ahead >= self._reach(now, self._real.waiting_speed / 2) + moving:
             return None
-        if not (moving or crossing.has_set_off):  # It waits where it is, if that is past the line.
-            self._overshoot = min(max(0.0, -ahead), ENTRY)
+        edge = min(map(self._give_way.edge, site.yield_lines))
+        entry, is_clear = max(ENTRY, edge), -ahead < edge and crossing.decision.action != CREEP
+        # It waits where it is, if that is past the line. So does one that its own planner stops.
+        if not moving and (is_clear or not crossing.has_set_off):
+            self._overshoot = min(max(0.0, -ahead), entry)
         site.line, site.exit = now.travelled + ahead + self._overshoot, now.travelled + through
-        site.entry = now.travelled + ahead + ENTRY
+        site.entry = now.travelled + ahead + entry
         return site
 
 

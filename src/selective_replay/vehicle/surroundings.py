@@ -1,6 +1,7 @@
 """The present scene of a live vehicle, from its newest odometry, path, objects and transforms."""
 
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,26 +9,28 @@ import numpy as np
 
 from selective_replay.agent.encoders import PATH_DISTANCES
 from selective_replay.errors import InputError
+from selective_replay.maps.road_map import YieldLine
 from selective_replay.perception.detections import Detections
 from selective_replay.perception.frames import Frames
-from selective_replay.perception.messages import PATH_KINDS
+from selective_replay.perception.messages import PATH_KINDS, TRAJECTORY
+from selective_replay.perception.messages.autoware import speeds_of
 from selective_replay.perception.messages.occupancy_grid import MAX_AGE, read_grid
 from selective_replay.perception.odometry import MAX_GAP, Odometry
 from selective_replay.perception.poses import frame_name, matrices, seconds
 from selective_replay.perception.tracking import Tracker
 from selective_replay.scene.prediction import moved_on
-from selective_replay.scene.route import lengths_along
-from selective_replay.scene.scene import MAX_MAGNITUDE, MAX_PATH_POINTS, Ego, Scene
+from selective_replay.scene.route import UNLIMITED, Route, lengths_along
+from selective_replay.scene.scene import BEYOND_THE_EXIT, MAX_MAGNITUDE, MAX_PATH_POINTS, Ego, Scene
 from selective_replay.scene.views import TrackedObjects
 from selective_replay.scene.visibility import Grid
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.moments import MAX_VIEW_AGE
 from selective_replay.vehicle.passes import MAX_LOG_SECONDS
+from selective_replay.vehicle.plans import MAX_OFF_PATH, Plan
 
 RECENT_SECONDS = 2.0
 MAX_RECENT = 2000
 MAX_VIEWS, MAX_VIEWED_OBJECTS = 5000, 500_000
-MAX_OFF_PATH = 3.0
 JOINING = 6.0
 """A vehicle that is a metre beside its path is taken to reach it after so many metres."""
 ASKEW = np.radians(60)
@@ -40,6 +43,8 @@ class Surroundings:
         self.frames = Frames()
         self._recent: deque[Odometry] = deque(maxlen=MAX_RECENT)
         self._path: tuple[str, np.ndarray] | None = None
+        self._speeds: np.ndarray | None = None
+        self._followed: Plan | None = None
         self._start_afresh()
 
     def add_odometry(self, odometry: Odometry) -> None:
@@ -96,6 +101,7 @@ class Surroundings:
             raise InputError("it holds NaN, an infinity or a value beyond 1e9")
         if len(points) > 1:
             self._path = frame_name(message.header.frame_id), points
+            self._speeds = speeds_of(message) if kind == TRAJECTORY else None
             with suppress(InputError):  # The next scene tries again, and says what is wrong.
                 self._pin_path(seconds(message.header.stamp))
 
@@ -108,18 +114,24 @@ class Surroundings:
         )
 
     def scene(
-        self, length: float, otherwise: np.ndarray | None = None, oldest: float = MAX_VIEW_AGE
+        self,
+        length: float,
+        otherwise: np.ndarray | None = None,
+        oldest: float = MAX_VIEW_AGE,
+        lines: Sequence[YieldLine] = (),
     ) -> Scene:
         """Raise `InputError` with what is lacking. The path must reach `length` metres.
 
         A crossing that is under way gives the line that it set off along, for if there is no path.
+        A path that ends early goes on along one of the map's `lines`.
         """
         now = self._recent[-1].time
         if not self.views or abs(age := now - self.views[-1].time) > oldest:
             raise InputError("no recent objects")
         ego, objects = self.ego(now), moved_on(self.views[-1].objects, age)
         try:
-            line = _line_ahead(self._planned_line(now), ego, length)
+            plan = self._plan(now, length + BEYOND_THE_EXIT).completed(lines)
+            line, self._followed = _line_ahead(plan.line, ego, length), plan
         except InputError:
             if otherwise is None:
                 raise
@@ -133,9 +145,23 @@ class Surroundings:
         line = np.append(line, line[-1] + (PATH_DISTANCES[-1] + ego.length) * onward)
         return Scene(ego, np.stack((line.real, line.imag)), objects, now, length)
 
+    def route(self, scene: Scene, lines: Sequence[YieldLine]) -> Route | None:
+        """Return the newest scene's route with the speeds on it, if anything limits those."""
+        vehicle, plan, now = self._vehicle, self._followed, self._recent[-1]
+        has_speeds, lateral = plan and plan.speeds is not None, vehicle.lateral_acceleration
+        if not (has_speeds or lateral):
+            return None
+        route = scene.route_from_path(vehicle.centre_ahead)
+        if not (plan and has_speeds):
+            return route.limited(route.curve_speeds(lateral or np.inf), vehicle.deceleration)
+        metres = plan.place_of(now.position, now.heading) + route.distance
+        mapped = min((line.speed_limit for line in lines), default=UNLIMITED)
+        gently = min(vehicle.deceleration, vehicle.launch().acceleration)
+        return route.limited(plan.speeds_at(metres, mapped, lateral), gently)
+
     def planned(self) -> np.ndarray | None:
         with suppress(InputError):
-            return self._planned_line(self._recent[-1].time) if self._recent else None
+            return self._plan(self._recent[-1].time).line if self._recent else None
         return None
 
     def _start_afresh(self) -> None:
@@ -167,13 +193,14 @@ class Surroundings:
                 if link[::-1] in self.frames.route(frame, link[0]):
                     self._path = link[0], points @ transform.T
 
-    def _planned_line(self, time: float) -> np.ndarray:
+    def _plan(self, time: float, ahead: float = 0.0) -> Plan:
         if self._path is None:
             raise InputError("no path")
         self._pin_path(time)
         frame, points = self._path
         x, y, *_ = self._from(frame, time) @ points.T
-        return x + 1j * y
+        now = self._recent[-1]
+        return Plan(x + 1j * y, self._speeds).around(now.position, now.heading, ahead)
 
 
 def _line_ahead(line: np.ndarray, ego: Ego, length: float) -> np.ndarray:

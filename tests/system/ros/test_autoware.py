@@ -3,17 +3,20 @@
 import time
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from selective_replay.ros import topics
 from selective_replay.ros.processes.launch_plan import make_plan
+from selective_replay.ros.vehicle.velocity_limit import CLEAR_TOPIC, LIMIT_TOPIC, SELECTED_TOPIC
 from selective_replay_msgs import msg
 
+from studies.rigs.autoware_stand_in import UNCUT_TOPIC
 from studies.rigs.foreign_messages import LIMITS
 from studies.rigs.onboard_graph import Autoware, stop
 from studies.rigs.town import Town
 from tests.support.helpers import call_json
-from tests.support.live import Live
+from tests.support.live import ACTIVE, Live
 from tests.support.road import PEDESTRIAN, Thing
 
 pytestmark = pytest.mark.timeout(600)  # The first one may build the object messages.
@@ -31,7 +34,8 @@ class Limited(Live):
             qos = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
             topic = f"/planning/scenario_planning/{name}"
             graph.node.create_subscription(topics.message_type(kind), topic, handle, qos)
-        super().__init__(graph, "vehicle.output=velocity_limit")
+        graph.node.create_publisher(topics.message_type(LIMITS), SELECTED_TOPIC, 1)
+        super().__init__(graph, "vehicle.output=velocity_limit", "vehicle.jerk=20")
         self.car.things, self.car.override = [Thing(12 + 0j, **PEDESTRIAN)], 0
         self.until(lambda: self.limits)
         self.car.override = None
@@ -42,6 +46,7 @@ class Limited(Live):
 
     def _set(self, message):
         self.limits[message.sender] = message.max_velocity
+        self.constraints = message.use_constraints and message.constraints
 
     def _clear(self, message):
         if message.command:
@@ -51,6 +56,7 @@ class Limited(Live):
 def test_the_limit_holds_through_a_kill_and_is_cleared_on_go(object_messages, graph):
     live = Limited(graph)
     assert live.limits == {"selective_replay": 0}
+    assert (live.constraints.min_acceleration, live.constraints.max_acceleration) == (-3, 0)
     live.adapter.kill()
     live.adapter.wait(10)
     live.start_adapter()
@@ -89,7 +95,7 @@ def test_the_launch_file_takes_autowares_own_arguments(object_messages, tmp_path
     _, found = make_plan("autoware", {"map_path": str(town.map.parent), "vehicle_model": "van"}, [])
     assert (found["vehicle.map"], found["vehicle.length"]) == (str(town.map), 6)
     assert (found["vehicle.mode"], found["gate.enabled"]) == ("shadow", True)
-    assert found["vehicle.path_topic"] == "/planning/trajectory"
+    assert found["vehicle.path_topic"] == UNCUT_TOPIC
 
 
 def test_in_shadow_mode_only_the_stops_to_give_way_become_experience(tmp_path):
@@ -111,3 +117,18 @@ def test_in_shadow_mode_only_the_stops_to_give_way_become_experience(tmp_path):
         (line,) = (line for line in lines if line["lanelet"] == each["lanelet"])
         assert abs(complex(each["x"] - line["x"], each["y"] - line["y"])) < 5
         assert (each["by"], each["advised"]) == ("person", True)
+
+
+def test_with_no_selector_active_mode_is_an_error(object_messages, graph):
+    for kind, name in ((LIMITS, LIMIT_TOPIC), (f"{LIMITS}ClearCommand", CLEAR_TOPIC)):
+        graph.collect(topics.Topic(name, topics.message_type(kind), topics.STATUS))  # A recorder.
+    diagnostics = graph.collect(topics.DIAGNOSTICS)
+    graph.start("vehicle_adapter", *ACTIVE, "vehicle.output=velocity_limit")
+
+    def is_error():
+        return diagnostics[-1].status[0].level == DiagnosticStatus.ERROR
+
+    graph.until(lambda: diagnostics and is_error())
+    assert "no velocity limit selector" in diagnostics[-1].status[0].message
+    graph.node.create_publisher(topics.message_type(LIMITS), SELECTED_TOPIC, 1)
+    graph.until(lambda: not is_error())

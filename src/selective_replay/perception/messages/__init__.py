@@ -25,9 +25,10 @@ KINDS = {
     "vision_msgs/msg/Detection3DArray": Kind("vision", vision.detections, "none"),
     PREDICTED: Kind("autoware", autoware.predicted, "object"),
 }
+TRAJECTORY = "autoware_planning_msgs/msg/Trajectory"
 PATH_KINDS: dict[str, Callable[[Any], Sequence[Any]]] = {
     "nav_msgs/msg/Path": attrgetter("poses"),
-    "autoware_planning_msgs/msg/Trajectory": attrgetter("points"),
+    TRAJECTORY: attrgetter("points"),
 }
 """For each type of path, its points, which each have a `pose`."""
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from selective_replay.perception.detections import IMPROBABLE, Detection, likeliest, outline_of
 from selective_replay.perception.poses import seconds
 from selective_replay.scene.objects import Label
@@ -35,6 +37,15 @@ def predicted(message: Any) -> Iterator[Detection]:
         yield found._replace(paths=paths)
 
 
+def speeds_of(trajectory: Any) -> np.ndarray:
+    """Return the planned speeds. They are NaN once the velocity smoother has been over them.
+
+    It fills in the accelerations, and its speeds hold our own limit and not those of a `go`.
+    """
+    speeds = np.array([each.longitudinal_velocity_mps for each in trajectory.points], float)
+    return speeds * np.nan if any(e.acceleration_mps2 for e in trajectory.points) else speeds
+
+
 def _detection(each: Any, pose: Any, twist: Any, acceleration: Any) -> Detection:
     shape, size = each.shape, each.shape.dimensions
     chances = ((guess.label, guess.probability) for guess in each.classification)
@@ -47,9 +58,10 @@ def _detection(each: Any, pose: Any, twist: Any, acceleration: Any) -> Detection
         accel=acceleration.accel,
         cylinder=shape.type == CYLINDER,
         outline=outline_of(shape.footprint) if shape.type == POLYGON else None,
+        improbable=0 < each.existence_probability < IMPROBABLE,
     )
 
 
 def _can_be_hit(each: Any) -> bool:
     drivable = sum(guess.probability for guess in each.classification if guess.label in DRIVABLE)
-    return not (0 < each.existence_probability < IMPROBABLE or drivable >= SURE)
+    return not drivable >= SURE

@@ -120,7 +120,11 @@ class VehicleAdapterNode(ManagedNode):
             )
             self.listen(topic, partial(self._on_tf, static=static))
 
+    def error(self) -> str:
+        return self._commands.error() if isinstance(self._commands, VelocityLimit) else ""
+
     def tick(self) -> None:
+        self._pilot.drive.is_heard = not self.error()
         self._take_lessons()
         self._outbox.send(())
         for each in filter(None, (*self._inputs, self._request)):

@@ -7,7 +7,11 @@ from functools import partial
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 
+from selective_replay.errors import InputError
+from selective_replay.perception.messages import PREDICTED
+from selective_replay.perception.messages.predicted_bytes import read_predicted
 from selective_replay.ros.managed import ManagedNode
 from selective_replay.ros.processes import discovery
 from selective_replay.ros.topics import SENSOR, Topic, message_type
@@ -57,7 +61,8 @@ class Input:
             self.starts += 1
             for qos in profiles:
                 topic = Topic(self.name, self._types[kind], qos)
-                self._node.listen(topic, partial(self._handle, kind), self._subscriptions)
+                handle = self._on_bytes if kind == PREDICTED else partial(self._handle, kind)
+                self._node.listen(topic, handle, self._subscriptions, raw=kind == PREDICTED)
 
     def warnings(self) -> list[str]:
         if not self.publishers:
@@ -70,6 +75,13 @@ class Input:
             else f"{self.name} is {kind}, but should be {' or '.join(self._kinds)}"
             for kind in sorted(() if found & self._types.keys() else found)
         ]
+
+    def _on_bytes(self, data: bytes) -> None:
+        try:
+            message = read_predicted(data) or deserialize_message(data, self._types[PREDICTED])
+        except RuntimeError:
+            raise InputError(f"it cannot be read as {PREDICTED}") from None
+        self._handle(PREDICTED, message)
 
     def _wanted(self) -> tuple[str, list[QoSProfile]] | None:
         readable = [each for each in self.publishers if each.topic_type in self._types]
