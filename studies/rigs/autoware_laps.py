@@ -145,11 +145,12 @@ class Lap:
         seed: int = 0,
         launches: MeasuredLaunches | None = None,
         lead_in: float = LEAD_IN,
+        stands: bool = False,
     ) -> None:
         self.users, self._junction, self._settings = users, junction, settings
         self._rng, self.selector = np.random.default_rng([seed, 1]), autoware.Selector()
         start = junction.start - NOSE - lead_in
-        self.car = autoware.StandIn(junction, start, self.selector, seed, checks)
+        self.car = autoware.StandIn(junction, start, self.selector, seed, checks, stands)
         self._agent = policy and agent_for(policy, {}, settings)
         self.questions: list[DecisionRequest] = []
         self._answered, self._odometer, self._schedule = 0, Odometer(), LimitSchedule()

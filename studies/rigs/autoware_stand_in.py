@@ -483,7 +483,13 @@ class StandIn:
     """
 
     def __init__(
-        self, junction: Junction, metres: float, selector: Selector, seed: int, checks: bool = True
+        self,
+        junction: Junction,
+        metres: float,
+        selector: Selector,
+        seed: int,
+        checks: bool = True,
+        stands: bool = False,
     ) -> None:
         self._junction, self._selector, self._rng = junction, selector, np.random.default_rng(seed)
         self._perception, self.plan = Perception(junction, self._rng), Smoother(junction, metres)
@@ -493,7 +499,7 @@ class StandIn:
             self._modules += [CrosswalkModule(junction, each) for each in junction.crosswalks]
         if junction.stop_sign is not None:
             self._modules.append(StopLineModule(junction.stop_sign))
-        self.speed = self.plan.speed
+        self.speed = self.plan.speed = 0.0 if stands else self.plan.speed
         lags = np.arange(round(LATENCY / STEP), 0, -1) * STEP
         self._planned = deque((metres - lag * self.speed, self.speed) for lag in lags)
         self.metres = metres - (LATENCY + STEP) * self.speed

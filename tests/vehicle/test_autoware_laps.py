@@ -42,9 +42,8 @@ def site(folder, length=14, main=6, turns=False, crosswalk=False, sign=False, **
 
 
 def lap_at(road_map, users=(), *settings, mode="active", policy=lambda _: GO, **options):
-    (number,) = range(len(road_map.yield_lines))
     settings = settings_for(road_map, mode, *settings)
-    return Lap(junction_of(road_map, number), list(users), settings, policy, **options)
+    return Lap(junction_of(road_map, 0), list(users), settings, policy, **options)
 
 
 def car_at(x, seconds, speed=8.0):
@@ -57,6 +56,7 @@ def test_the_stand_in_gains_speed_before_it_meets_a_limit(tmp_path, by, metres):
     car.plan.speed, car.plan.acceleration, start = 2.0, 1.0, car.plan.metres
     braking = {"use_constraints": bool(by), "constraints": by and autoware.Constraints(*by)}
     lap.selector.on_limit(autoware.Fields(sender="test", max_velocity=0, **braking))
+    car.cycle(0, [])
     lap.drive(8)
     assert (car.speed, car.metres - start) == (0, pytest.approx(metres, abs=0.1))
     assert max(each.speed for each in lap.samples[5:]) > 2.2
@@ -85,8 +85,7 @@ def test_a_drive_through_a_clear_junction_is_assessed_and_recorded(tmp_path, lim
 
 @pytest.mark.parametrize("after", [0.8, 1.6, 2.4, 4.5])
 def test_a_withdrawn_go_ends_no_further_than_we_reckon(tmp_path, after):
-    lap = lap_at(site(tmp_path, 30, 25), (), "driver.shield=false", lead_in=0.5)
-    lap.car.plan.speed = 0.0
+    lap = lap_at(site(tmp_path, 30, 25), (), "driver.shield=false", lead_in=0.5, stands=True)
     lap.drive(after)
     scene = lap.questions[-1].scene
     reckoned = lap.samples[-1].nose + scene.braking.distance(scene.ego.speed)
@@ -115,8 +114,7 @@ def test_a_wait_at_autowares_own_line_deep_in_the_junction_is_part_of_the_crossi
 
 
 def test_a_vehicle_that_waits_deep_in_the_junction_is_held_there(tmp_path):
-    lap = lap_at(site(tmp_path, 26, 20), [car_at(20, 3), car_at(20, 6)], lead_in=-14)
-    lap.car.plan.speed = 0.0
+    lap = lap_at(site(tmp_path, 26, 20), [car_at(20, 3), car_at(20, 6)], lead_in=-14, stands=True)
     assert lap.drive(30) == "through"
     assert any(each.limit == each.speed == 0 for each in lap.samples)
 
@@ -144,7 +142,7 @@ def test_a_stop_sign_and_the_lanes_reach_the_scene(tmp_path):
     lap = Lap(unsigned, [], settings_for(road_map, "active"), lambda _: GO, lead_in=12)
     assert lap.drive(30) == "through"
     assert min(each.speed for each in lap.samples if -3 < each.nose < 0.3) < 0.25
-    assert lap.questions[0].scene.lanes[0] is road_map.yield_lines[0].lanes[0]
+    np.testing.assert_equal(lap.questions[0].scene.lanes, road_map.yield_lines[0].lanes)
 
 
 @pytest.mark.parametrize("walks", [False, True])
