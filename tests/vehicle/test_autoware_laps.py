@@ -85,7 +85,7 @@ def test_a_drive_through_a_clear_junction_is_assessed_and_recorded(tmp_path, lim
 
 @pytest.mark.parametrize("after", [0.8, 1.6, 2.4, 4.5])
 def test_a_withdrawn_go_ends_no_further_than_we_reckon(tmp_path, after):
-    lap = lap_at(site(tmp_path, 30, 25), (), "driver.shield=false", lead_in=0.5, stands=True)
+    lap = lap_at(site(tmp_path, 30, 25), lead_in=0.5, stands=True)
     lap.drive(after)
     scene = lap.questions[-1].scene
     reckoned = lap.samples[-1].nose + scene.braking.distance(scene.ego.speed)

@@ -7,8 +7,9 @@ import numpy as np
 
 from selective_replay.maps.give_way import ON_THE_WAY
 from selective_replay.maps.road_map import YieldLine
-from selective_replay.scene.route import SPACING, UNLIMITED, Route, even_steps, lengths_along
+from selective_replay.scene.route import SPACING, UNLIMITED, even_steps, lengths_along
 from selective_replay.scene.scene import nearest_on
+from selective_replay.settings.sections import VehicleSettings
 
 BEHIND, AHEAD = 20.0, 130.0
 """Metres of a plan that count. Further on, it may come through the same junction again."""
@@ -16,6 +17,7 @@ MAX_OFF_PATH = 3.0
 STOPPED = 0.1
 LEAST_CURVE_SPEED, BEFORE_A_CURVE, AFTER_A_CURVE = 2.0, 3.5, 2.0
 """How Autoware's velocity smoother slows down for a curve, in m/s and metres."""
+CURVE_CHORD, STRAIGHT, STEERING_RATE = 2.0, 0.02, np.radians(11.5)
 
 
 class Plan(NamedTuple):
@@ -51,7 +53,9 @@ class Plan(NamedTuple):
         speeds = None if self.speeds is None else np.append(self.speeds, unknown)
         return Plan(np.append(self.line, rest), speeds)
 
-    def speeds_at(self, metres: np.ndarray, otherwise: float, lateral: float | None) -> np.ndarray:
+    def speeds_at(
+        self, metres: np.ndarray, otherwise: float, vehicle: VehicleSettings
+    ) -> np.ndarray:
         """Return the most that Autoware will drive at even steps along a trajectory."""
         assert self.speeds is not None
         points = (np.searchsorted(lengths_along(self.line), metres, "right") - 1).clip(min=0)
@@ -59,9 +63,21 @@ class Plan(NamedTuple):
         # Beyond a stop, it will go on as fast as it came.
         last = np.maximum.accumulate(np.where(known, np.arange(len(known)), -1))[points]
         speeds = np.where(last < 0, otherwise, self.speeds[last]).clip(max=UNLIMITED)
-        if not lateral:
+        if not (lateral := vehicle.lateral_acceleration):
             return speeds
         steps = even_steps(-AFTER_A_CURVE, metres[-1] - metres[0] + BEFORE_A_CURVE)
-        curves = Route.along(self.line, metres[0] + steps, 0.0).curve_speeds(lateral)
-        windows = np.lib.stride_tricks.sliding_window_view(curves, len(steps) - len(metres) + 1)
-        return np.minimum(speeds, windows.min(axis=1).clip(min=LEAST_CURVE_SPEED))
+        curvature = self._curvature(metres[0] + steps)
+        window = len(steps) - len(metres) + 1
+        sharpest = np.lib.stride_tricks.sliding_window_view(np.abs(curvature), window).max(axis=1)
+        # With like overhangs, the wheel base is twice the way from the rear axle to the centre.
+        steering = np.abs(np.gradient(np.arctan(2 * vehicle.centre_ahead * curvature), SPACING))
+        steering = np.interp(metres, metres[0] + steps, steering * (np.abs(curvature) > STRAIGHT))
+        curves = np.minimum(np.sqrt(lateral / (sharpest + 1e-6)), STEERING_RATE / (steering + 1e-6))
+        return np.minimum(speeds, curves.clip(min=LEAST_CURVE_SPEED))
+
+    def _curvature(self, metres: np.ndarray) -> np.ndarray:
+        along = lengths_along(self.line)
+        places = metres + CURVE_CHORD * np.array([[-1], [0], [1]])
+        before, at, after = np.interp(places, along, self.line)
+        inside = (places[0] >= 0) & (places[2] <= along[-1])
+        return np.angle((after - at) * (at - before).conj()) / CURVE_CHORD * inside

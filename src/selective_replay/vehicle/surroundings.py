@@ -157,7 +157,7 @@ class Surroundings:
         metres = plan.place_of(now.position, now.heading) + route.distance
         mapped = min((line.speed_limit for line in lines), default=UNLIMITED)
         gently = min(vehicle.deceleration, vehicle.launch().acceleration)
-        return route.limited(plan.speeds_at(metres, mapped, lateral), gently)
+        return route.limited(plan.speeds_at(metres, mapped, vehicle), gently)
 
     def planned(self) -> np.ndarray | None:
         with suppress(InputError):
