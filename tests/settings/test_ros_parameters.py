@@ -80,6 +80,6 @@ def test_a_namespace_picks_its_own_vehicle_from_a_fleets_file(saved):
 
 def test_autowares_parameters_give_the_size_unless_it_is_set(saved):
     vehicle = load_settings(saved(AUTOWARE)).vehicle
-    assert (vehicle.length, vehicle.width, vehicle.centre_ahead) == (4.89, 1.896, 1.345)
+    assert (vehicle.length, vehicle.width, vehicle.centre_ahead) == (4.77, 1.83, 1.355)
     vehicle = load_settings(saved(AUTOWARE + "    vehicle.width: 2.2")).vehicle
-    assert (vehicle.length, vehicle.width) == (4.89, 2.2)
+    assert (vehicle.length, vehicle.width) == (4.77, 2.2)

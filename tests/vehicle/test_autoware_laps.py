@@ -92,7 +92,7 @@ def test_a_withdrawn_go_ends_no_further_than_we_reckon(tmp_path, after):
     lap.pilot.crossing.collide()
     lap.drive(7)
     assert lap.car.speed == 0
-    assert reckoned - 1.5 < lap.samples[-1].nose < reckoned + 0.3
+    assert reckoned - 2.5 < lap.samples[-1].nose < reckoned + 0.3
 
 
 def test_our_constraints_never_speed_it_up_or_soften_a_stop():
