@@ -10,6 +10,7 @@ import shutil
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -33,10 +34,10 @@ SPEED, SOAK_MINUTES, SAMPLES = 4, 30, 6
 
 
 DRIVERS = {
+    "Nobody, as a control": ("", False),
     "`base`, with Autoware's own checks off": ("active", False),
     "`base`, with Autoware's own checks": ("active", True),
     "Autoware alone, with `base` in shadow mode": ("shadow", True),
-    "Nobody holds it, as a control": ("", False),
 }
 
 
@@ -45,24 +46,24 @@ def on_maps(files: list[str]) -> None:
     laps, seed = int(OPTIONS.get("laps", 250)), int(OPTIONS.get("seed", 0))
     maps = [read_map(file) for file in files]
     places = [(each, number) for each in maps for number in range(len(each.yield_lines))]
-    rows = []
+    header = "Laps", "Places", "Through", "Collisions", "Deadlocks", "Mean wait", "Recorded"
+    print_table(["Who drives", *header], _rows(places, laps, seed))
+
+
+def _rows(places: list[tuple[RoadMap, int]], laps: int, seed: int) -> Iterator[list[object]]:
     for name, (mode, checks) in DRIVERS.items():
-        launches = MeasuredLaunches(settings_for(maps[0], "active").vehicle)
+        launches = MeasuredLaunches(settings_for(places[0][0], "active").vehicle)
         found = [
             _lap(*places[lap % len(places)], mode, checks, seed * 10**6 + lap, launches)
             for lap in range(0, laps, 4 if mode == "shadow" else 1)
         ]
         counts = Counter(each["result"] for each in found)
-        rows.append(
-            [
-                *(name, len(found), len({each["place"] for each in found})),
-                *(counts[result] for result in ("through", "collision", "deadlock")),
-                f"{fmean(each['stood'] for each in found):.1f} s",
-                sum(each["recorded"] for each in found) if mode else "",
-            ]
-        )
-    header = "Laps", "Places", "Through", "Collisions", "Deadlocks", "Mean wait", "Recorded"
-    print_table(["Who drives", *header], rows)
+        yield [
+            *(name, len(found), len({each["place"] for each in found})),
+            *(counts[result] for result in ("through", "collision", "deadlock")),
+            f"{fmean(each['stood'] for each in found):.1f} s",
+            sum(each["recorded"] for each in found) if mode else "",
+        ]
 
 
 def _lap(

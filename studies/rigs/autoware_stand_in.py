@@ -527,10 +527,10 @@ class StandIn:
             twist=Fields(twist=_ahead(self.speed + errors[2])),
         )
 
-    def uncut_trajectory(self, now: float) -> Fields:
+    def uncut_trajectory(self, now: float, every: int = EVERY) -> Fields:
         """It has the lanes' limits and the modules' stop, but no curve and no external limit."""
         way = self._junction.way
-        indices = range(way.index(self.metres - 5), way.index(way.length), EVERY)
+        indices = range(way.index(self.metres - 5), way.index(way.length), every)
         limit = self._junction.speed_limit
         speeds = [limit * (index * FINE < self.stop) for index in indices]
         return self._trajectory(now, indices, np.array(speeds), np.zeros(len(speeds)))

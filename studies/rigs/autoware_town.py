@@ -12,6 +12,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,6 +37,8 @@ from studies.rigs.foreign_messages import LIMITS
 from studies.rigs.town import EXITS, SPEED_LIMIT, Town
 
 RANGE, RED_SECONDS, LEADER_SECONDS, PATIENCE, GAP = 150.0, 22.0, 16.0, 180.0, 10.0
+PLAN_SECONDS = 0.5
+"""Python is slow to serialise trajectories, so they are sent seldom, and with few points."""
 TRAJECTORY, CLOCK_TOPIC = "autoware_planning_msgs/msg/Trajectory", "/clock"
 TOPICS = {
     autoware.ODOMETRY_TOPIC: ODOMETRY,
@@ -142,9 +145,10 @@ class Lap:
             nose = car.metres + NOSE
             if step % round(CYCLE / STEP) == 0:
                 car.cycle(stack.now, stack.actors(), self._stop(nose, car.speed) - NOSE)
-                stack.send(autoware.UNCUT_TOPIC, car.uncut_trajectory)
-                stack.send(autoware.TRAJECTORY_TOPIC, car.trajectory)
                 stack.send(autoware.OBJECTS_TOPIC, car.objects)
+            if step % round(PLAN_SECONDS / STEP) == 0:
+                stack.send(autoware.UNCUT_TOPIC, partial(car.uncut_trajectory, every=15))
+                stack.send(autoware.TRAJECTORY_TOPIC, car.trajectory)
             near = abs(nose - self._line) < 6
             waited += STEP * (near and car.speed < 0.1)
             stood += STEP * (not near and car.speed < 0.1)
