@@ -22,7 +22,7 @@ from selective_replay.settings.model import Settings
 from selective_replay.vehicle.advice import CrossingRecord
 from selective_replay.vehicle.launches import MeasuredLaunches
 from selective_replay.vehicle.lessons import lesson_of
-from selective_replay.vehicle.pilot import OBJECT_DELAY, DecisionRequest, Pilot
+from selective_replay.vehicle.pilot import DecisionRequest, Pilot
 from selective_replay.vehicle.speed_limits import SENDER, LimitSchedule, constraints_of
 from selective_replay.vehicle.surroundings import Surroundings
 
@@ -179,12 +179,8 @@ class Lap:
         return self.result
 
     def records(self) -> list[CrossingRecord]:
-        """Learn from the lap, as the adapter would once the last objects have come."""
-        self.pilot.drive.finish()
-        self.users = [each for each in self.users if self.result == "through"]
-        for _ in range(round(OBJECT_DELAY / STEP) + 2):
-            self.step()
-        for finished in self.pilot.finished():
+        """End the drive, and learn from it."""
+        for finished in self.pilot.finish():
             self.pilot.learn(lesson_of(finished, self._settings))
         return list(self.pilot.records)
 
