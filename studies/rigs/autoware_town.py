@@ -191,6 +191,7 @@ def main(
     laps: int = 1000,
     speed: Annotated[float, typer.Option(help="Publish /clock, this much faster than time.")] = 0,
     seed: int = 0,
+    traffic: Annotated[float, typer.Option(help="The share of the town's that comes.")] = 1,
 ) -> None:
     # Dying within a publish can leave Fast DDS's shared memory locked for the other side.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
@@ -200,7 +201,7 @@ def main(
     collisions = "action=warn", "check-junctions", "mingap-factor=0"
     quiet = "--no-warnings", "--no-step-log", "--time-to-teleport=-1"
     options = f"--step-length={STEP}", f"--seed={seed}", *(f"--collision.{e}" for e in collisions)
-    sumo.start(["sumo", *files, *quiet, *options])
+    sumo.start(["sumo", *files, *quiet, *options, f"--scale={traffic}"])
     sumo.simulationStep(60)
     stack = Stack(speed)
     for number in range(laps):
