@@ -22,7 +22,7 @@ from selective_replay.vehicle.clip_store import ClipStore
 
 from tests.support.helpers import call, call_json, refusal
 from tests.support.rig import Rig
-from tests.support.road import PEDESTRIAN, Thing, crossing_car
+from tests.support.road import ACROSS, PEDESTRIAN, Thing, crossing_car
 from tests.support.scripted_drive import JUNCTION, check_rows, drive_all_kinds, keeping, kept
 from tests.vehicle.test_maps import junction
 
@@ -206,3 +206,30 @@ def test_a_folder_of_crossings_is_a_regression_suite(run, tmp_path):
     )
     assert "exists" in refusal(run, "task", "from-crossing", run, 1, "--out", suite / "2.yaml")
     assert "holds no task file" in refusal(run, "evaluate", "go", "--task", run / "adapter")
+
+
+@pytest.mark.slow
+def test_base_learns_a_crossing_that_went_wrong_and_keeps_the_built_in_tasks(tmp_path):
+    """A car that has stood beside the junction pulls out hard, just after the ego has set off."""
+    car = Thing(12 - 12j, ACROSS, acceleration=5, at=2.4)
+    rig = keeping(Rig("driver.shield=false", things=[car], answers=False), tmp_path / "drive")
+    rig.drive(1)
+    rig.answers = True
+    rig.drive(6)
+    kept(rig, tmp_path / "drive")
+    call_json(
+        "task", "from-crossing", tmp_path / "drive", 1, "--out", task := tmp_path / "bad.yaml"
+    )
+    summary = call_json(
+        *("train", "init_from=base", f"curriculum.tasks={task}", "curriculum.episodes=20"),
+        *(
+            "learner.moments_per_second=50",
+            "evaluation.episodes=3",
+            "evaluation.interim_episodes=0",
+        ),
+        *("run.report=false", "--out", tmp_path / "run"),
+    )
+    before, after = summary["before"], summary["tasks"]
+    assert (before.pop("bad")["collision"] > 0.5, after.pop("bad")["success"]) == (True, 1)
+    lost = sum(3 * (before[name]["success"] - each["success"]) for name, each in after.items())
+    assert (len(after), round(lost) <= 1) == (10, True), after
