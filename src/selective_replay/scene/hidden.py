@@ -23,6 +23,8 @@ WALKING_SPEED = 1.5
 CAR, PERSON = (5.0, 1.8), (0.5, 0.5)
 SAME_PLACE = 1.5
 """Metres within which the phantoms of lanes that share a stretch are one."""
+SHORTEST_STRETCH = 1.5
+"""Seconds at the limit. Whoever is in a shorter shadow was just seen, or passes with its caster."""
 FIRST_ID, IDS = 2**62, 2**16
 ASSUMED_WIDTH, ASSUMED_SPEED, ASSUMED_SETBACK = 3.5, 50 / 3.6, 1.0
 
@@ -121,6 +123,8 @@ class WatchedLanes:
     def phantoms(self, delays: np.ndarray) -> tuple[Objects, np.ndarray]:
         """Return the phantoms of several views, and the view that each belongs to."""
         possible = delays < 1e-3
+        since = np.maximum.accumulate(np.where(possible, -np.inf, self._seconds), axis=-1)
+        possible[..., :-1] &= (self._seconds - since > SHORTEST_STRETCH)[..., :-1]
         last = possible.shape[-1] - 1
         # The shadow ends somewhere before the next point, so the nose is put there.
         leg = np.minimum(last - possible[..., ::-1].argmax(axis=-1) + 1, last)
