@@ -52,7 +52,7 @@ def test_assignments_are_read_as_meant_and_override_a_file():
         ("seed=1e999999", "whole number"),
         ("learner.dropout=nan", "learner.dropout"),
         ("learner.dropout=0,5", "learner.dropout=0,5"),
-        ("curriculum.episodes=[1,2]", "2 numbers for 9 tasks"),
+        ("curriculum.episodes=[1,2]", "2 numbers for 10 tasks"),
         ("curriculum.episodes=-1", "curriculum.episodes=-1"),
         ("curriculum.tasks=[left", "not valid YAML"),
         ("memory.budget=big", "not a size"),
