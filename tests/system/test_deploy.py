@@ -18,13 +18,13 @@ def names(lines):
 @pytest.mark.parametrize(
     ("files", "modules"),
     [
-        (["driver"], "ros.main ros.graph ros.nodes.driver"),
+        (["driver"], "ros.processes.main ros.processes.graph ros.nodes.driver"),
         (
             ["driver", "onboard"],
             "ros.nodes.replay_memory ros.nodes.learner ros.nodes.gate "
-            "ros.nodes.vehicle_adapter ros.supervisor "
-            "training.preflight training.trainer training.merge training.gate_control "
-            "display training.resuming cli.main cli.output",
+            "ros.nodes.vehicle_adapter ros.processes.supervisor "
+            "training.preflight training.trainer training.merge run.gate_control "
+            "run.display run.resuming cli.main cli.output",
         ),
     ],
     ids=["driver", "onboard"],

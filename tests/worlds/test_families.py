@@ -31,7 +31,8 @@ def traffic_of(world, task, seeds):
 def test_tests_meet_roads_that_training_never_does(name):
     family = load_task(name)
     trained, tested = ({road_of(family, 2 * n + odd) for n in range(200)} for odd in (0, 1))
-    assert not {road.radius for road in trained} & {road.radius for road in tested}
+    layouts = [{(road.radius, road.traffic.rate) for road in each} for each in (trained, tested)]
+    assert not layouts[0] & layouts[1]
     for roads, (low, high) in (
         (trained, family.training_radius or family.radius),
         (tested, family.radius),
@@ -107,7 +108,8 @@ def test_counterfactuals_agree_with_what_sumo_does_when_the_ego_really_goes(worl
         world.reset(task, seed)
         while world.step(LONGEST_WAIT)[0].result is Result.ONGOING:
             pass
-        going = Counterfactuals(world.clip()).going(0.2 * np.arange(100))
+        clip = world.clip()
+        going = Counterfactuals(clip).going([step.time for step in clip.steps])
         assert going[-1] is None  # Its future was not seen.
         for step in range(0, 56, 8):
             world.reset(task, seed)

@@ -13,6 +13,7 @@ from selective_replay.crossing.actions import Result
 from selective_replay.run.resuming import locate, with_environment
 from selective_replay.run.saved_settings import signed
 from selective_replay.settings.loading import OBJECTS_PRESET, load_settings
+from selective_replay.settings.model import Settings
 from selective_replay.settings.sections import DriverSettings, VehicleSettings
 from selective_replay.training.algorithm import rollout
 from selective_replay.worlds.four_rooms import SIZE
@@ -26,7 +27,7 @@ def play(task, decide):
     with closing(GymWorld(tasks := load_tasks([str(task)]))) as world:
         agent = Agent(world.space, DriverSettings(), VehicleSettings())
         agent.swap(decide)
-        episode = rollout(world, agent, *tasks.values(), 0)
+        episode = rollout(world, agent, *tasks.values(), 0, Settings())
         return episode.transitions, episode.verdict
 
 
@@ -46,7 +47,7 @@ def test_four_rooms_conforms_and_its_walls_hold():
 def test_a_time_limit_truncates_and_a_fall_terminates():
     steps, verdict = play("pole_weak", balance)
     assert (steps.truncated[-1], steps.terminated.any()) == (True, False)
-    assert verdict == (Result.SUCCESS, 200, 200, None)
+    assert verdict == (Result.SUCCESS, 200, 200, None, None)
     steps, verdict = play("CartPole-v1", lambda *_: 0)
     assert (steps.truncated.any(), steps.terminated[-1]) == (False, True)
     assert verdict.result is Result.COLLISION

@@ -54,8 +54,10 @@ class Exporter:
     def __init__(self, network: Network, space: Space) -> None:
         self._policy, self._space = _Policy(network, space), space
         self._nodes: list[onnx.NodeProto] = []
-        for node in fx.Tracer().trace(self._policy).nodes:
+        was_training = network.training
+        for node in fx.Tracer().trace(self._policy.eval()).nodes:
             self._translate(node)
+        network.train(was_training)
 
     def model(self, metadata: Mapping[str, str]) -> bytes:
         """Return a self-contained model, for any batch size."""
@@ -137,8 +139,6 @@ class Exporter:
                 self._add("Relu", value, name=name)
             case nn.Flatten():
                 self._add("Flatten", value, name=name)
-            case nn.Dropout():
-                self._add("Identity", value, name=name)
             case _:
                 raise TypeError(f"no ONNX form is known for {layer}")
 

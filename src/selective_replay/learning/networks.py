@@ -16,6 +16,15 @@ FIRST_WAITING_COST = -3.0
 """Before the softplus: about 0.05."""
 
 
+class Dropout(nn.Dropout):
+    """Torch's own draws other numbers, with which no published seed would give its result."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training:
+            return input
+        return input * torch.rand_like(input).ge_(self.p).div_(1 - self.p)
+
+
 class Judgement(NamedTuple):
     each_log_odds: Tensor
     """That each action collides with each object."""
@@ -94,6 +103,6 @@ def _hidden_layers(width: int, hidden: Sequence[int], dropout: float) -> nn.Sequ
     for size in hidden:
         layers.extend((nn.Linear(width, size), nn.ReLU(inplace=True)))
         if dropout:
-            layers.append(nn.Dropout(dropout))
+            layers.append(Dropout(dropout))
         width = size
     return layers
