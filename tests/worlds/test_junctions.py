@@ -140,7 +140,7 @@ def test_oncoming_traffic_beside_tram_lines_is_no_conflict():
 
 def test_the_fairness_check_drives_the_users_vehicle():
     task = Crossroads(manoeuvre="left", traffic=Traffic(rate=0))
-    slow = load_settings(None, ["vehicle.go_speed=1"])
+    slow = load_settings(None, ["vehicle.go_speed=1", "sim.timeout=20"])
     assert [baseline_success(task, "foresight", 1, each) for each in (None, slow)] == [1, 0]
 
 

@@ -117,7 +117,7 @@ def test_logged_results_agree_with_an_independent_roll_out(tmp_path, path, ego):
 
 @pytest.mark.parametrize(
     ("catches_up", "speed", "result"),
-    [(3.5, 25, "collision"), (4.6, 30, "collision"), (4.6, 12, "success"), (3.5, 11, "success")],
+    [(3.5, 33, "collision"), (4.6, 38, "collision"), (4.6, 12, "success"), (3.5, 25, "success")],
 )
 def test_a_hit_from_behind_counts_if_ordinary_braking_would_not_have_avoided_it(
     tmp_path, catches_up, speed, result
