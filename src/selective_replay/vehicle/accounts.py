@@ -141,7 +141,7 @@ def _incident(passage: Passage, clip: Clip, vehicle: VehicleSettings) -> tuple[s
     times = np.array([each.time for each in passage.log])
     times = times[(times >= clip.steps[0].time) & (times <= clip.steps[-1].time)]
     # For a vehicle that waited beyond a map's line, the clip's own line is where it waited.
-    overshoot = passed.site.line + ENTRY - passed.site.entry
+    overshoot = passed.site.overshoot
     distances, speeds = passage.distances(times) + overshoot, passage.speeds(times)
     stands = speeds <= real.standing_speed
     if len(

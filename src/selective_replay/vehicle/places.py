@@ -36,6 +36,8 @@ class Site:
     requested: bool = True
     is_known: bool = True
     """False if the odometry begins too late to tell where the request did."""
+    overshoot: float = 0.0
+    """Metres from the map's stop line to `line`, for a vehicle that waited beyond the former."""
     planned: np.ndarray | None = field(default=None, compare=False)
     """Distances in one row, and in another the most that the vehicle was to drive there."""
 
@@ -110,7 +112,7 @@ class MappedPlaces:
         if not moving and (is_clear or not crossing.has_set_off):
             self._overshoot = min(max(0.0, -ahead), entry)
         site.line, site.exit = now.travelled + ahead + self._overshoot, now.travelled + through
-        site.entry = now.travelled + ahead + entry
+        site.entry, site.overshoot = now.travelled + ahead + entry, self._overshoot
         return site
 
 
