@@ -99,6 +99,8 @@
     vehicle.path_topic: "path"
     vehicle.objects_topic: "objects"
     vehicle.objects_type: "autoware"
+    vehicle.visibility_topic: ""
+    vehicle.sensor_range: 100.0
     vehicle.request_topic: ""
     vehicle.map: ""
     vehicle.output: "twist"
@@ -119,9 +121,10 @@
     vehicle.crossing_length: 30.0
     run.save_every: 1.0
     run.disk_limit: 0
+    run.clips: 50000000
     run.report: false
-    run.jobs: 0
+    run.jobs: 1
     run.respawn: false
     run.localhost_only: true
     run.stall_timeout: 120.0
-# crc32 7b5c1d00: to change anything, make a copy.
+# crc32 dc1243a4: to change anything, make a copy.
