@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shapely
+from shapely import affinity
 
 from selective_replay.agent import experience
 from selective_replay.agent.encounters import FEATURES, LIMIT, ROWS, WIDTH
 from selective_replay.agent.experience import transitions_of
+from selective_replay.crossing import clutter
 from selective_replay.crossing.actions import GO, Decision, Result
 from selective_replay.crossing.counterfactuals import unpacked
 from selective_replay.settings.loading import load_settings
@@ -67,8 +70,10 @@ def test_neither_the_order_of_objects_nor_a_mirror_changes_anything(seed):
         x=-objects.x, vx=-objects.vx, yaw=np.pi - objects.yaw, turn_rate=-objects.turn_rate
     )
     other_hand = replace(scene, path=scene.path * [[-1], [1]], objects=mirrored)
-    np.testing.assert_allclose(encoded(other_hand)[:, :24], rows[:, :24], atol=0.3)
-    np.testing.assert_allclose(encoded(other_hand)[:, 30:], rows[:, 30:], atol=0.3)
+    # Objects that are about equally urgent may swap their rows, which the network cannot tell.
+    rows, others = (own[np.argsort(values(own, "speed"))] for own in (rows, encoded(other_hand)))
+    np.testing.assert_allclose(others[:, :24], rows[:, :24], atol=0.3)
+    np.testing.assert_allclose(others[:, 30:], rows[:, 30:], atol=0.3)
 
 
 def test_a_fast_threat_is_not_crowded_out_by_parked_cars():
@@ -115,4 +120,24 @@ def test_on_an_empty_road_only_clutter_that_is_in_the_way_is_labelled_a_collisio
     collides = unpacked(found.alternatives)[1][:, 0]
     assert (collides.sum() > 10, (clearance < 5).sum() > 100) == (True, True)
     assert not collides[clearance > 1].any()
-    assert collides[clearance < -1.2].mean() > 0.8  # The cells reach a little further.
+
+
+def test_clutter_blocks_the_route_where_shapely_finds_an_overlap(world):
+    def outline(place, yaw, size):
+        own = shapely.box(-size.real / 2, -size.imag / 2, size.real / 2, size.imag / 2)
+        return affinity.translate(affinity.rotate(own, yaw, use_radians=True), *place.view(float))
+
+    clip = driven(world, Crossroads(manoeuvre="left", traffic=Traffic(rate=0)))
+    poses = zip(*clip.route.poses(np.arange(-25, clip.length + 20, 0.1)), strict=True)
+    swept = shapely.union_all([outline(np.array([at]), yaw, clip.size) for at, yaw in poses])
+    gaps, blocked = [], []
+    for seed in range(8):
+        pool, blocks = clutter._pool(clip, np.random.default_rng(seed))
+        for n in np.flatnonzero(pool.velocity == 0):
+            size = complex(pool.length[n], pool.width[n])
+            gaps.append(swept.distance(outline(pool.position[n : n + 1], pool.yaw[n], size)))
+            blocked.append(np.isfinite(blocks[n, 0]))
+    gaps, blocked = np.array(gaps), np.array(blocked)
+    assert (gaps == 0).sum() > 20
+    assert blocked[gaps == 0].mean() > 0.9  # A corner may graze it between two places.
+    assert not blocked[gaps > 2 * clip.margin + 0.1].any()

@@ -18,6 +18,7 @@ LIMITS = st.builds(
     deceleration=st.floats(1, 4),
     jerk=st.just(np.inf) | st.floats(1.5, 5),
     delay=st.sampled_from([0, 0.2, 0.5]),
+    overrun=st.just(0.0),  # It is Autoware that overruns, and not this drivetrain.
 )
 
 

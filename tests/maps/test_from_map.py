@@ -72,7 +72,7 @@ def test_sumo_sees_the_collisions_that_footprints_do(task, world, monkeypatch):
 def test_the_command_checks_the_task_with_the_users_vehicle(tmp_path):
     file = (road := Crossing().give_priority()).write(tmp_path / "map.osm")
     command = "task", "from-map", file, "--lanelet", road.right, "--out", tmp_path / "a" / "t.yaml"
-    assert "sim.timeout" in refusal(tmp_path, *command, "vehicle.go_speed=1")
+    assert "sim.timeout" in refusal(tmp_path, *command, "vehicle.go_speed=1", "sim.timeout=20")
     assert call_json(*command)["fair"]
     moved = (tmp_path / "a").rename(tmp_path / "b") / "t.yaml"
     done = call("evaluate", "ttc", "--task", moved, "--episodes", 2, f"vehicle.map={file}")

@@ -98,9 +98,11 @@ def _clip_of(state: State) -> Clip:
     route = Route(*state["route"])
     route = route._replace(centre=route.centre @ (1, 1j))
     origin = complex(route.poses(0.0)[0])
-    parts = (_objects(state[name], origin) for name in ("detected", "carried_on", "hidden"))
+    detected, carried_on, hiding = (
+        _objects(state[name], origin) for name in ("detected", "carried_on", "hidden")
+    )
     rasters = [None, *(HiddenCells(origin, bits) for bits in state["rasters"])]
-    newest = np.searchsorted(state["raster_times"], state["times"], "right")
+    newest = np.searchsorted(state["raster_times"], np.asarray(state["times"]), "right")
     return Clip(
         route=route,
         length=state["length"],
@@ -116,7 +118,7 @@ def _clip_of(state: State) -> Clip:
         seen=[
             TrackedObjects(time, Objects.joined([seen, kept]), seen.size, hidden, rasters[raster])
             for time, raster, seen, kept, hidden in zip(
-                state["times"].tolist(), newest, *parts, strict=True
+                state["times"].tolist(), newest.tolist(), detected, carried_on, hiding, strict=True
             )
         ],
         result=Result[state["result"]],

@@ -42,6 +42,7 @@ class Account(NamedTuple):
     clip: Clip | None = None
     """Where a person drove, its steps have our advice as their decisions."""
     moments: Sequence[Moment] = ()
+    has_waited: bool = False
 
 
 def unreviewed(passed: Pass, why: str) -> list[CrossingRecord]:
@@ -107,7 +108,7 @@ def account_of(
         times = [each.time for each in moments] or [min(began, went)]
         record = record.with_advice(advice, times, collisions_of(moments) or real)
         clip = replace(clip, steps=[_advised(step, advice) for step in clip.steps])
-    return Account(record, clip, moments)
+    return Account(record, clip, moments, passage.has_waited)
 
 
 def collisions_of(moments: Sequence[Moment]) -> list[bool | None]:

@@ -45,6 +45,7 @@ class Surroundings:
         self._path: tuple[str, np.ndarray] | None = None
         self._speeds: np.ndarray | None = None
         self._followed: Plan | None = None
+        self._grid: Grid | None = None
         self._start_afresh()
 
     def add_odometry(self, odometry: Odometry) -> None:
@@ -168,7 +169,7 @@ class Surroundings:
         self._recent.clear()
         self._tracker = Tracker(self._vehicle, self._twist_frame)
         self._viewed_objects = 0
-        self._grid: Grid | None = None
+        self._grid = None
         self.views: deque[TrackedObjects] = deque()
         """Those of the last wait and crossing. After a break in the odometry it is a new deque."""
 

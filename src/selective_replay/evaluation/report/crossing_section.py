@@ -115,7 +115,8 @@ def _drawing(frames: Sequence[Frame], clip: Clip) -> dict[str, Any]:
     def box(centre: complex, yaw: float, length: float, width: float) -> list[float]:
         place, turn = framing.pixels(np.array(centre)), -yaw - np.angle(framing.turn)
         sizes = (scale * max(each, film.SMALLEST) for each in (length, width))
-        return [*(round(float(e), 1) for e in (place.real, place.imag, *sizes)), round(turn, 2)]
+        pixels = (float(place.real), float(place.imag), *sizes)
+        return [*(round(float(each), 1) for each in pixels), round(turn, 2)]
 
     def boxes(objects: Objects, kinds: np.ndarray, cause: int | None) -> list[list[float]]:
         decides = np.array([each == cause for each in objects.id.tolist()], bool)

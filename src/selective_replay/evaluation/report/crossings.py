@@ -52,4 +52,4 @@ class RunCrossings:
 
     def adviser(self) -> Agent | None:
         """Return who gives the advice that a bag's clip lacks."""
-        return self._judge and agent_for(self._judge, {}, self.settings)
+        return agent_for(self._judge, {}, self.settings) if self._judge else None

@@ -50,9 +50,10 @@ def frames_of(
         assert scene
         frame = Frame(name, step.time - steps[0].time, scene, decision or Decision(BRAKE))
         frames.append(frame._replace(is_decided=bool(decision), is_advice=record.by == "person"))
-    hit = who_was_hit(frames[-1].scene) if clip.result is Result.COLLISION else None
-    ending = {"decision": Decision(BRAKE, cause=hit), "is_decided": False}
-    frames[-1] = frames[-1]._replace(result=clip.result, **ending) if clip.result else frames[-1]
+    if clip.result:
+        hit = who_was_hit(frames[-1].scene) if clip.result is Result.COLLISION else None
+        last = Decision(BRAKE, cause=hit)
+        frames[-1] = frames[-1]._replace(result=clip.result, decision=last, is_decided=False)
     return frames
 
 

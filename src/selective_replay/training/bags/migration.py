@@ -78,7 +78,7 @@ def name_crossings(ledger: Ledger, bag: Bag, settings: Settings) -> Iterator[Non
         # Of a drive that was not read to its end, it learned the first crossings that had a wait.
         left = math.inf if ledger.report(bag) else learned
         waits: list[bool] = []
-        experience.on_crossing = lambda review: waits.append(review.passage.has_waited)
+        experience.on_pass = lambda account: waits.append(account.has_waited)
         for piece in experience.pieces():
             if piece and piece.completes:
                 ledger.complete(piece.episode, stop)

@@ -25,9 +25,9 @@ class NotedPass(NamedTuple):
 
     @classmethod
     def of(cls, account: Account, settings: Settings) -> "NotedPass":
-        record, clip, moments = account
+        record, clip = account.record, account.clip
         data = clip_bytes(clip, record._asdict()) if clip and settings.run.clips else b""
-        return cls(record, wait_of(moments, settings), data)
+        return cls(record, wait_of(account.moments, settings), data)
 
 
 class RecordedPasses:
