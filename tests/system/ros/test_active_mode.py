@@ -14,6 +14,7 @@ from tests import ROOT
 from tests.support.helpers import SHORT_RUN, call, call_json
 
 ACTIVE = "vehicle.mode=active", "vehicle.request_topic=/at_junction"
+UNTRAINED = *ACTIVE, "init_from=none"
 
 pytestmark = pytest.mark.timeout(600)
 
@@ -31,9 +32,9 @@ def test_active_mode_refuses_to_start_without_a_request_or_a_trained_policy(tmp_
     )
     for settings, cause in (
         (["vehicle.mode=active", f"init_from={trained}"], "vehicle.request_topic"),
-        (ACTIVE, "trained policy"),
+        (UNTRAINED, "trained policy"),
         ([*ACTIVE, f"init_from={untrained}"], "trained policy"),
-        ([*ACTIVE, "gate.enabled=false"], "trained policy"),
+        ([*UNTRAINED, "gate.enabled=false"], "trained policy"),
     ):
         done = call("up", *settings, "--out", tmp_path / "car")
         assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (2, 1, True)
@@ -44,8 +45,8 @@ def test_active_mode_refuses_to_start_without_a_request_or_a_trained_policy(tmp_
     ("node", "settings", "cause"),
     [
         ("vehicle_adapter", ["vehicle.mode=active"], "vehicle.request_topic"),
-        ("gate", ACTIVE, "trained policy"),
-        ("learner", [*ACTIVE, "gate.enabled=false"], "trained policy"),
+        ("gate", UNTRAINED, "trained policy"),
+        ("learner", [*UNTRAINED, "gate.enabled=false"], "trained policy"),
     ],
 )
 def test_a_node_that_is_started_alone_refuses_too(graph, node, settings, cause):
