@@ -31,7 +31,7 @@ from studies.rigs.tables import print_table
 
 FASTER = "--speed", 3
 # Unless they follow /clock, the nodes take a faster vehicle's scenes for ones from the future.
-SHADOW = "shadow", "driver.max_scene_age=0", "learner.warm_up=10"
+SHADOW = "shadow", "init_from=none", "driver.max_scene_age=0", "learner.warm_up=10"
 
 
 class Fault(NamedTuple):

@@ -20,7 +20,7 @@ TASK, DRIVES, SPEED = "left", 150, 4
 
 def shadow() -> None:
     with tempfile.TemporaryDirectory() as name, Onboard(Path(name) / "run") as graph:
-        graph.boot("shadow", *SMALL, "--use-sim-time")
+        graph.boot("shadow", "init_from=none", *SMALL, "--use-sim-time")
         graph.until(graph.folder.policy.exists)
         policies = shutil.copy(graph.folder.policy, Path(name)), graph.folder.policy
         graph.drive("person", TASK, "--crossings", DRIVES, "--speed", SPEED)

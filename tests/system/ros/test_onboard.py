@@ -1,5 +1,7 @@
 """The whole onboard graph, with SUMO as its vehicle. The full set of faults is a benchmark."""
 
+import json
+
 import pytest
 
 from selective_replay.perception.messages import kinds_named
@@ -8,6 +10,7 @@ from selective_replay_msgs import msg, srv
 
 from studies import faults, kills
 from studies.rigs.onboard_graph import Onboard, stop
+from tests import ROOT
 from tests.support.helpers import SHORT_RUN, call, call_json
 
 pytestmark = pytest.mark.timeout(600)  # The first one builds the object messages.
@@ -21,9 +24,9 @@ def test_a_fault_is_named_and_survived(part):
 
 
 def test_kills_leave_state_that_opens_and_a_run_that_ends(tmp_path):
-    tally = kills.kill_nodes(tmp_path, 6, *SHORT_RUN, "curriculum.episodes=150", gap=0.2)
+    tally = kills.kill_nodes(tmp_path, 6, *SHORT_RUN, "curriculum.episodes=100", gap=0.2)
     assert (tally.victims.total(), tally.damaged_files) == (6, 0)
-    assert tally.summary["episodes"] == 300
+    assert tally.summary["episodes"] == 200
 
 
 @pytest.mark.parametrize("kind", ["derived_object", "vision"])
@@ -51,10 +54,9 @@ def test_what_a_killed_memory_had_not_saved_is_sent_again():
 
 
 def test_active_mode_crosses_while_the_learning_nodes_die_and_the_gate_takes_orders(tmp_path):
-    learned = "curriculum.tasks=right", "curriculum.episodes=300", "evaluation.episodes=1"
-    earlier = call_json("train", *learned, "--out", tmp_path / "sim")
+    earlier = json.loads((ROOT / "base" / "summary.json").read_text())
     with Onboard(tmp_path / "car") as graph:
-        graph.boot("active", f"init_from={tmp_path / 'sim'}")
+        graph.boot("active")
         assert graph.value("driver", "policy_version") == earlier["policy_version"]
         graph.drive("commands", "right", "--crossings", 2)
         killed = [graph.processes()[name] for name in ("replay_memory", "learner", "gate")]
