@@ -27,6 +27,7 @@ from tests.support.bags import (
 from tests.support.helpers import SHORT_RUN, call, call_json
 
 LIVE = [*SHORT_RUN, "bag.record=true", "bag.split_size=20kB"]
+AS_LIVE = "driver.encoder=encounters"
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +38,7 @@ def live(tmp_path_factory):
 
 def learn(out, bags, *assignments, pieces=None):
     """Return the ids and rewards in the memory, the policy, and the summary."""
-    settings = load_settings(None, [*SHORT_RUN, *assignments], bags)
+    settings = load_settings(None, [*SHORT_RUN, "driver.encoder=objects", *assignments], bags)
     with closing(RecordedRun(settings, RunFolder(out))) as offline:
         list(islice(offline.steps(), pieces))
     kept = offline.replay.memory.episodic.contents()
@@ -50,12 +51,12 @@ def test_a_runs_bag_holds_its_four_topics_and_gives_its_very_policy(live, tmp_pa
     info = call_json("bag", "info", folder / "bag")
     counts = {topic["name"]: topic["messages"] for topic in info["topics"]}
     assert counts["/transitions"] == summary["episodes"]
-    real = np.count_nonzero(~experience_of(folder / "bag")[0].derived)
+    real = np.count_nonzero(~experience_of(folder / "bag", AS_LIVE)[0].derived)
     assert counts["/scene"] > counts["/outcome"] == counts["/decision"] > real
     assert info["trainable"]
     assert len(info["bags"][0]["files"]) > 1
     before = fingerprint(folder / "bag")
-    _, policy, _ = learn(tmp_path, [folder / "bag"], "learner.guard=0")
+    _, policy, _ = learn(tmp_path, [folder / "bag"], AS_LIVE, "learner.guard=0")
     assert policy == (folder / "policy.onnx").read_bytes()
     assert fingerprint(folder / "bag") == before
 
@@ -88,9 +89,9 @@ def bags(tmp_path_factory):
 
 
 def test_the_same_bags_give_the_same_policy_and_their_order_matters(bags, tmp_path):
-    once, again = (learn(tmp_path / name, bags, "driver.encoder=objects") for name in "12")
+    once, again = (learn(tmp_path / name, bags) for name in "12")
     assert once == again
-    assert learn(tmp_path / "3", bags[::-1], "driver.encoder=objects")[1] != once[1]
+    assert learn(tmp_path / "3", bags[::-1])[1] != once[1]
 
 
 @pytest.mark.parametrize("pieces", [7, 30, 33])
@@ -113,8 +114,9 @@ def test_a_growing_archive_adds_only_what_is_new(bags, tmp_path):
     assert "neither" in summary["bags"][2]["warnings"][0]
 
 
-def test_init_from_takes_weights_and_memory_and_leaves_the_earlier_run_alone(live, bags, tmp_path):
-    folder, earlier = live
+def test_init_from_takes_weights_and_memory_and_leaves_the_earlier_run_alone(bags, tmp_path):
+    folder = tmp_path / "earlier"
+    earlier = call_json("train", *SHORT_RUN, "driver.encoder=objects", "--out", folder)
     before = fingerprint(folder)
     (ids, _, offered), _, summary = learn(tmp_path / "on", bags[:1], f"init_from={folder}")
     assert offered == earlier["transitions"] + 180
@@ -141,4 +143,4 @@ def test_a_cut_bag_trains_and_its_loss_is_stated(live, tmp_path):
     file = only_bag(bag).splits[0].path
     file.write_bytes(file.read_bytes()[:-1000])
     assert "cut off" in call_json("bag", "info", bag)["losses"][0]
-    assert "cut off" in learn(tmp_path / "run", [bag])[2]["bags"][0]["warnings"][0]
+    assert "cut off" in learn(tmp_path / "run", [bag], AS_LIVE)[2]["bags"][0]["warnings"][0]
