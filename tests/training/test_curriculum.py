@@ -48,12 +48,12 @@ def test_a_run_with_init_from_tests_all_its_tasks_before_it_trains(tmp_path):
         assert (summary["before"][task]["success"], summary["tasks"][task]["success"]) == (0, 1)
 
 
-@pytest.mark.parametrize(("episodes", "most"), [(2, 470), (40, 1700), (500, 4600)])
+@pytest.mark.parametrize(("episodes", "most"), [(2, 520), (40, 1880), (500, 5110)])
 def test_a_short_run_gets_short_tests(tmp_path, episodes, most):
     given = f"curriculum.episodes={episodes}"
     _, rounds, _ = walk(tmp_path, given)
-    assert len(rounds) == 9
-    assert most / 2 < sum(rounds) + 6 * 9 * risk_episodes(load_settings(None, [given])) <= most
+    assert len(rounds) == 10
+    assert most / 2 < sum(rounds) + 6 * 10 * risk_episodes(load_settings(None, [given])) <= most
 
 
 @pytest.mark.parametrize("successes", [0, 7, 30])
