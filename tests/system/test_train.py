@@ -226,21 +226,22 @@ ON_WORKERS = "run.jobs=2", "curriculum.tasks=[left,crosswalk]", "curriculum.epis
 
 def test_workers_change_no_result_even_if_one_is_killed(tmp_path):
     setting = "driver.shield=true"
+    idle = workers()  # joblib keeps those of earlier tests for a while.
     run(tmp_path / "alone", *ON_WORKERS[1:], setting)
     assert run(tmp_path / "shared", *ON_WORKERS, setting, stop_after=20) is None
-    assert not workers()
+    assert not workers() - idle
     settings = load_settings(None, [*SHORT_RUN, *AT_THE_LINE, *ON_WORKERS, setting])
     with closing(SimulatedRun(settings, RunFolder(tmp_path / "shared"))) as loop:
         trials = loop.trials()
         list(islice(trials, 30))
-        victim, _ = workers()
+        victim, _ = workers() - idle
         victim.kill()
         assert list(trials)
     assert results(tmp_path / "shared") == results(tmp_path / "alone")
 
 
 def workers():
-    return [each for each in psutil.Process().children() if "LokyProcess" in str(each.cmdline())]
+    return {each for each in psutil.Process().children() if "LokyProcess" in str(each.cmdline())}
 
 
 def test_evaluate_and_the_report_are_the_same_on_workers(tmp_path):

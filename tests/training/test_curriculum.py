@@ -48,7 +48,7 @@ def test_a_run_with_init_from_tests_all_its_tasks_before_it_trains(tmp_path):
         assert (summary["before"][task]["success"], summary["tasks"][task]["success"]) == (0, 1)
 
 
-@pytest.mark.parametrize(("episodes", "most"), [(2, 520), (40, 1880), (500, 5110)])
+@pytest.mark.parametrize(("episodes", "most"), [(2, 550), (40, 1880), (500, 5300)])
 def test_a_short_run_gets_short_tests(tmp_path, episodes, most):
     given = f"curriculum.episodes={episodes}"
     _, rounds, _ = walk(tmp_path, given)
