@@ -1,4 +1,4 @@
-"""The table and the plot of docs/performance.md. Run it on a machine that is otherwise idle.
+"""The table of docs/performance.md, and more. Run it on a machine that is otherwise idle.
 
 python -m benchmarks.speed [PART ...]
 """
