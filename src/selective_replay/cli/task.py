@@ -13,13 +13,14 @@ if TYPE_CHECKING:
     from selective_replay.worlds.task_files import RealJunction
 
 task = Typer(help="Make tasks.", no_args_is_help=True, rich_markup_mode=None)
+TaskFile = Annotated[Path, Option(metavar="FILE", help="The task file to write.")]
 
 
 @task.command("from-map")
 def from_map(
     path: Map,
     lanelet: Annotated[int, Option(metavar="ID", help="A place's lanelet, from `map info`.")],
-    out: Annotated[Path, Option(metavar="FILE", help="The task file to write.")],
+    out: TaskFile,
     assignments: Assignments = None,
     way: Annotated[
         int, Option(metavar="N", min=1, help="Which one, if `map info` lists the lanelet again.")
@@ -128,7 +129,7 @@ def _report(
 def from_crossing(
     run: Folder,
     number: Annotated[int, Argument(metavar="N", help="Its number in the report, from 1.")],
-    out: Annotated[Path, Option(metavar="FILE", help="The task file to write.")],
+    out: TaskFile,
     as_json: Json = False,
 ) -> None:
     """Turn a crossing of a drive into a task, with its traffic in a CSV beside it."""
