@@ -7,3 +7,4 @@ people: [0.01, 0.03]
 go_speed: [5, 10]
 range: [70, 150]
 vehicles_hide: true
+side_streets: 0.2

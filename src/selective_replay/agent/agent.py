@@ -15,6 +15,8 @@ from selective_replay.agent.onnx_policy import OnnxPolicy, Prediction
 from selective_replay.agent.paper import unasked
 from selective_replay.agent.peeking import Peeking
 from selective_replay.crossing.actions import BRAKE, CREEP, GO, Decision
+from selective_replay.crossing.machine import AT_THE_LINE, COMFORTABLE
+from selective_replay.crossing.manoeuvres import ADVANCE_SECONDS
 from selective_replay.crossing.motion import with_vehicle
 from selective_replay.errors import InputError
 from selective_replay.scene.scene import Scene
@@ -40,6 +42,14 @@ class Shield(Protocol):
 def waiting(reason: str) -> Decision:
     """Return the decision of a driver that cannot judge the scene."""
     return Decision(BRAKE, reason=reason, faulty=True)
+
+
+def _can_put_off_going(scene: Scene) -> bool:
+    """Far from the line, a doubtful `go` gains nothing, and would often be taken back."""
+    assert scene.braking
+    speed = max(0.0, scene.ego.speed)
+    needed = scene.braking.distance(speed) / COMFORTABLE + speed * ADVANCE_SECONDS
+    return not scene.going and scene.stop_line > max(needed, AT_THE_LINE)
 
 
 def check_max_risk(max_risk: float, space: Space) -> None:
@@ -137,7 +147,7 @@ class Agent:
             return waiting(str(error))
         if not np.isfinite(values := prediction.q_values[0]).all():
             return waiting("the policy's values are not finite")
-        final = not (scene and scene.closed_loop)
+        final = not (scene and scene.closed_loop) or _can_put_off_going(scene)
         under_way = bool(scene and scene.going and scene.stop_line < 0)
         action = int(prediction.best_actions(self._max_risk, final, under_way)[0])
         if exploratory := draw < self._epsilon:

@@ -4,11 +4,13 @@ It encodes many moments at once for learning, and one for driving, with the same
 Stored policies and memories depend on these numbers: a change needs a new encoder name.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from selective_replay.crossing.manoeuvres import Egos, Manoeuvre, Trajectories, planned
+from selective_replay.scene.lanes import Lane
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.route import Route
 from selective_replay.scene.scene import Scene
@@ -24,6 +26,8 @@ STRAIGHT, TIGHTEST = 1e-4, 0.2
 """Curvatures, in radians a metre. The formulas divide by one."""
 NEAR_MISS = 0.1
 ROWS_AT_ONCE = 512
+ORDINARY_ROAD = 10.0
+"""In m/s. On any faster road, a slow car is just as likely to speed up."""
 
 
 class Feature(NamedTuple):
@@ -83,6 +87,7 @@ EGO = (
     Feature("advance_past_the_line", "m", 2.0, compressed=True),
     Feature("distance_to_the_exit", "m", 15.0),
     Feature("ego_top_speed", "m/s", 10.0),
+    Feature("road_speed_deficit", "m/s", 5.0),  # By which traffic is slower than `ORDINARY_ROAD`.
 )
 FEATURES = (*GAPS, *OBJECT, *EGO)
 HIDDEN = [each.name for each in FEATURES].index("hidden")
@@ -130,11 +135,12 @@ def encode_scene(scene: Scene) -> Encoded:
     objects = Objects.joined([scene.objects, scene.hidden]) if scene.hidden.size else scene.objects
     hidden, owner = np.arange(objects.size) >= scene.objects.size, np.zeros(objects.size, np.intp)
     size, paths = complex(ego.length, ego.width), planned(route, length, egos)
-    return encode(route, size, egos, paths, objects, owner, hidden)
+    return encode(route, scene.lanes, size, egos, paths, objects, owner, hidden)
 
 
 def encode(
     route: Route,
+    lanes: Sequence[Lane],
     size: complex,
     egos: Egos,
     paths: Trajectories,
@@ -177,6 +183,7 @@ def encode(
         *(places.time[_EXIT // 2], paths.ends[:, Manoeuvre.GO], egos.speed, egos.distance),
         *(egos.distance + egos.stopping_distance, stands[:, Manoeuvre.ADVANCE]),
         *(stands[:, Manoeuvre.GO] - egos.distance, egos.top_speed),
+        ORDINARY_ROAD - _road_speeds(lanes, speed, owner, len(origin)),
     )
     observations = np.zeros((len(origin), ROWS, WIDTH), np.float32)
     observations[:, :, : len(GAPS)] = LIMIT
@@ -186,6 +193,16 @@ def encode(
     shown = np.full((len(origin), ROWS), -1)
     shown[moment, row] = kept[order]
     return Encoded(observations, shown)
+
+
+def _road_speeds(
+    lanes: Sequence[Lane], speed: np.ndarray, owner: np.ndarray, moments: int
+) -> np.ndarray:
+    """Return each moment's speed limit. It counts for nothing once someone drives faster."""
+    limits = (lane.speed_limit for lane in lanes if not lane.is_crosswalk)
+    fastest = np.full(moments, max(limits, default=ORDINARY_ROAD))
+    np.maximum.at(fastest, owner, speed)
+    return np.minimum(fastest, ORDINARY_ROAD)
 
 
 def _scaled(columns: np.ndarray, which: slice) -> np.ndarray:

@@ -115,7 +115,8 @@ def _moments(
         return None
     own = kept[owner]
     egos, paths, owner = egos.only(kept), paths.only(kept), (kept.cumsum() - 1)[owner[own]]
-    seen = encode(route, clip.size, egos, paths, objects.only(own), owner, hidden[own]).observations
+    objects, hidden = objects.only(own), hidden[own]
+    seen = encode(route, clip.lanes, clip.size, egos, paths, objects, owner, hidden).observations
     known, collides, seconds = known[kept], collides[kept], seconds[kept]
 
     # Each row is of one manoeuvre, and half are of going. After a stand, the ego is taken to go.

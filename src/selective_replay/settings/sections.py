@@ -144,8 +144,8 @@ class LearnerSettings(Section):
     """The weight of an L1 penalty on the first layer, as a part of the learning rate."""
     weight_decay: Real = Field(default=0.1, ge=0, le=1)
     """Decoupled weight decay, as in AdamW."""
-    consistency: Real = Field(default=0.0, ge=0, le=100)
-    """The weight of the loss that holds the Q-values to the target network's."""
+    consistency: Real = Field(default=1.0, ge=0, le=100)
+    """The weight of the loss that holds the predictions to the target network's."""
     export_every: Count = 25
     """Updates between new policies."""
     max_backlog: Integer = Field(default=5000, ge=300)
@@ -237,11 +237,12 @@ class SimSettings(Section):
     )
     """For watching: at most this many times real time. 0 sets no limit, or 2 in `sumo-gui`."""
 
-    def timeout_for(self, vehicle: "VehicleSettings") -> float:
+    def timeout_for(self, vehicle: "VehicleSettings", speed_limit: float = math.inf) -> float:
         """Return the time limit, which grows with the time that the vehicle needs to cross."""
+        allowed = USUAL_LAUNCH._replace(speed=min(USUAL_LAUNCH.speed, speed_limit))
         own, usual = (
             float(each.times(np.array(USUAL_CROSSING_LENGTH)))
-            for each in (vehicle.launch(), USUAL_LAUNCH)
+            for each in (vehicle.launch(allowed), USUAL_LAUNCH)
         )
         return self.timeout or min(LONGEST_TIMEOUT, round(USUAL_TIMEOUT * max(1.0, own / usual)))
 

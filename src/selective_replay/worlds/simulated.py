@@ -3,6 +3,7 @@
 A simulator only moves the ego at the speed that it is given, and reports the truth.
 """
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -75,6 +76,8 @@ class Site(NamedTuple):
     slowness: float = 1.0
     """A factor on the automatic time limit, for a junction that must be crept into."""
     approach_speed: float = APPROACH_SPEED
+    speed_limit: float = math.inf
+    """Where it makes the crossing slow, the automatic time limit grows."""
 
 
 class SimulatedWorld(ABC):
@@ -83,7 +86,6 @@ class SimulatedWorld(ABC):
     def __init__(self, sim: SimSettings, vehicle: VehicleSettings, speed: float = 0) -> None:
         """`speed` slows it down to so many times real time. 0 does not."""
         self._sim, self._vehicle, self._pause = sim, vehicle, STEP_SECONDS / speed if speed else 0
-        self._timeout = sim.timeout_for(vehicle)
         self._result: Result | None = None
         self.steps: list[Step] = []
         """The ego at each step of the episode so far."""
@@ -124,7 +126,8 @@ class SimulatedWorld(ABC):
     def _begin(self, site: Site, seed: int) -> None:
         """Start an episode. The caller then looks at each step up to 0, and calls `_arrive`."""
         vehicle, route = self._vehicle, site.route
-        allowed = self._sim.timeout or min(LONGEST_TIMEOUT, self._timeout * site.slowness)
+        usual = self._sim.timeout_for(vehicle, site.speed_limit)
+        allowed = self._sim.timeout or min(LONGEST_TIMEOUT, usual * site.slowness)
         self._timeout_steps = round(allowed / STEP_SECONDS)
         self._limits = limits = Limits.of(vehicle, site.launch)
         lateral = vehicle.lateral_acceleration or (site.approach and USUAL_LATERAL_ACCELERATION)

@@ -115,9 +115,9 @@ class RealJunction(Junction):
     """The edge that it goes to."""
 
 
-class MapTraffic(Traffic):
+class SlowTraffic(Traffic):
     speed_limit: Real = Field(default=10.0, ge=1, le=40)
-    """The ego's, in metres a second. Each other lane has the map's own, in the network."""
+    """In metres a second. On a map it is the ego's, and each other lane has the map's own."""
 
 
 class MapPlace(RealJunction):
@@ -125,7 +125,7 @@ class MapPlace(RealJunction):
 
     lanelet: Integer
     """The lanelet that names the place in `map info`."""
-    traffic: MapTraffic = MapTraffic()
+    traffic: SlowTraffic = SlowTraffic()
     people: Real = Field(default=0.1, ge=0, le=1)
     """Probability that a crosswalk or a bicycle lane emits someone in one second."""
 
@@ -160,6 +160,8 @@ class Family(Section):
     """A wider range for the roads that are trained on. Tests keep to `radius`."""
     speed_limit: Annotated[Range, _between(5, 40)] = (10.0, 15.0)
     """In metres a second. In a bend or a ring, it is at most what the radius allows."""
+    side_streets: Real = Field(default=0.0, ge=0, le=1)
+    """The part of the roads for training that are slow, with traffic from the far arm as well."""
     rate: Annotated[Range, _between(0, 1)] = (0.1, 0.2)
     """Probability that an arm emits a vehicle in one second."""
     people: Annotated[Range, _between(0, 1)] = (0.1, 0.2)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.scene.launch import Launch
-from selective_replay.worlds.task_files import Family, Perception, Shape, Traffic, Vehicles
+from selective_replay.worlds.task_files import Family, Perception, Shape, SlowTraffic, Traffic, Vehicles
 
 ROADS = 32
 """In a family. Training's seeds are even and those of tests odd, so each has 16 of its own."""
 SIDEWAYS_ACCELERATION = 3.5
 """The most that drivers accept in a curve."""
+SIDE_STREET_LIMITS = 2.5, 8.5
 MIX = {"van": 0.4, "truck": 0.2, "bus": 0.15, "motorcycle": 0.25}
 MANOEUVRES = {
     "bend": ("left", "right"),
@@ -35,6 +36,7 @@ class Road(NamedTuple):
     turning: float
     people: float
     stop_sign: bool = False
+    side_street: bool = False
 
 
 def road_of(family: Family, seed: int) -> Road:
@@ -48,14 +50,19 @@ def road_of(family: Family, seed: int) -> Road:
         float(low + (high - low) * part / (ROADS - 1))
         for part, (low, high) in zip(parts, (*ranges, family.turning, family.people), strict=True)
     )
+    # Steps of five spread the side streets over the manoeuvres and both sides of the road.
+    rank = 5 * number % ROADS / ROADS
+    if side_street := seed % 2 == 0 and rank < family.side_streets:
+        slowest, fastest = SIDE_STREET_LIMITS
+        limit = slowest * (fastest / slowest) ** (rank / family.side_streets)
     if family.family in ("bend", "roundabout"):
         limit = min(limit, math.sqrt(SIDEWAYS_ACCELERATION * radius))
     vehicles = Vehicles(car=1 - mixed, **{kind: mixed * share for kind, share in MIX.items()})
-    traffic = Traffic(rate=rate, speed_limit=limit, vehicles=vehicles)
+    traffic = SlowTraffic(rate=rate, speed_limit=limit, vehicles=vehicles)
     ways = MANOEUVRES[family.family]
     left_hand, inside, way = bool(number & 2), bool(number & 4), ways[number // 8 % len(ways)]
-    shape, stop_sign = family.family, family.stop_sign
-    return Road(shape, radius, left_hand, inside, way, traffic, turning, people, stop_sign)
+    layout = family.family, radius, left_hand, inside, way
+    return Road(*layout, traffic, turning, people, family.stop_sign, side_street)
 
 
 def ego_of(family: Family, road: Road, seed: int) -> tuple[Launch, Perception]:

@@ -9,7 +9,7 @@ from selective_replay.persistence.scratch import ScratchFolder
 from selective_replay.worlds.sumo import fairness
 from selective_replay.worlds.sumo.drawn_network import write_network
 from selective_replay.worlds.sumo.map_layout import APPROACH, EXIT, links_of
-from selective_replay.worlds.task_files import MapPlace, MapTraffic
+from selective_replay.worlds.task_files import MapPlace, SlowTraffic
 
 KEYS = "lanelet", "network", "approach", "exit", "stop_sign", "people", "traffic", "perception"
 FLOWING = 10.0
@@ -65,7 +65,7 @@ def write_task(
                 exit=EXIT,
                 stop_sign=place.must_stop,
                 people=rate * has_people,
-                traffic=MapTraffic(rate=rate, speed_limit=limit),
+                traffic=SlowTraffic(rate=rate, speed_limit=limit),
             )
 
         draft = fairness.fairest(with_rate, rate, most, success)

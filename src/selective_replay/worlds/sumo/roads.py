@@ -69,7 +69,16 @@ def build_road(road: Road, network: Path) -> Layout:
     shapes = {"bend": _bend, "roundabout": _roundabout, "turning": _turning, "occluded": _occluded}
     layout = shapes.get(road.shape, _crosswalk)(road, net := _Network(road))
     net.write(network)
-    return layout
+    return _with_far_arm(road, layout) if road.side_street else layout
+
+
+def _with_far_arm(road: Road, layout: Layout) -> Layout:
+    """Add oncoming traffic, which gives way too, and the time that slow traffic takes to come."""
+    if road.shape in ("turning", "crosswalk"):
+        ends = "to_west", "to_south", "to_east"
+        oncoming = [Flow(("from_north", end), road.traffic.rate / 4) for end in ends]
+        layout = layout._replace(flows=layout.flows + oncoming)
+    return layout._replace(warm_up=max(layout.warm_up, 1.5 * MINOR_ARM / road.traffic.speed_limit))
 
 
 def _straight(arm: str, length: float, start: float = 0.0) -> np.ndarray:
@@ -118,7 +127,7 @@ def _crossroads(road: Road, net: _Network, **further: object) -> tuple[str, ...]
     net.node("centre", 0, radius=road.radius)
     for name in ARMS:
         main = name in MAIN_ROAD[0]
-        length = SECONDS_IN_SIGHT * road.traffic.speed_limit if main else MINOR_ARM
+        length = max(SECONDS_IN_SIGHT * road.traffic.speed_limit * main, MINOR_ARM)
         net.arm(name, "centre", _straight(name, length), priority=1 + main, **further)
     return "from_south", EXITS[road.manoeuvre]
 

@@ -91,6 +91,7 @@ class SumoWorld(SimulatedWorld):
             walls=walls_of(occluders),
             slowness=BLIND_SLOWNESS if occluders else 1.0,
             stop_sign=task.stop_sign,
+            speed_limit=math.inf if isinstance(task, Family) else task.traffic.speed_limit,
             # SUMO moves a vehicle at the speed of a step's end, which puts it half a step ahead.
             lead=STEP_SECONDS / 2,
         )
