@@ -25,8 +25,9 @@ from selective_replay.settings.sections import RewardSettings
 
 MOST_MOMENTS = 1000
 """Of one clip."""
-ROLLING = 0.3
-"""The part of the moments in which the ego has not stopped at the line."""
+ROLLING, SLOWED_BY_CURVES = 0.3, 0.15
+"""The part of the moments in which the ego has not stopped at the line, and the part in which it
+has, but then slows down for curves like one that rolls."""
 SHORTEST_FUTURE = 3.0
 """Seconds before a clip's end in which no moment is drawn, since no outcome would be known."""
 
@@ -67,13 +68,11 @@ def _drawn(clip: Clip, settings: Settings, rng: np.random.Generator) -> Iterator
         return
     seconds = times[usable[-1]] - times[usable[0]] + STEP_SECONDS
     count = min(MOST_MOMENTS, max(2, round(seconds * settings.learner.moments_per_second)))
-    rolling, route = max(1, round(ROLLING * count)), moments.rolling_route(clip, rng)
-    yield (
-        clip.route,
-        moments.from_rest(clip, count - rolling, rng),
-        rng.choice(usable, count - rolling),
-    )
-    yield route, moments.rolling(clip, route, rolling, rng), rng.choice(usable, rolling)
+    rolling, slowed = max(1, round(ROLLING * count)), round(SLOWED_BY_CURVES * count)
+    plain, route = count - rolling - slowed, moments.rolling_route(clip, rng)
+    yield clip.route, moments.from_rest(clip, clip.route, plain, rng), rng.choice(usable, plain)
+    both = moments.from_rest(clip, route, slowed, rng), moments.rolling(clip, route, rolling, rng)
+    yield route, Egos(*np.hstack(both)), rng.choice(usable, slowed + rolling)
 
 
 def _driven(clip: Clip) -> Iterator[Batch]:

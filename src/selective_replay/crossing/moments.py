@@ -26,14 +26,14 @@ def rolling_route(clip: Clip, rng: np.random.Generator) -> Route:
     return route.limited(speeds, clip.braking.deceleration)
 
 
-def from_rest(clip: Clip, count: int, rng: np.random.Generator) -> Egos:
+def from_rest(clip: Clip, route: Route, count: int, rng: np.random.Generator) -> Egos:
     """Return egos that wait at the line, or have set off from there and may since have braked."""
     egos = _vehicles(clip, count, rng)
     waiting = rng.random(count) < AT_THE_LINE
     short = rng.uniform(0, 3, count) * (rng.random(count) < 0.25)
     distance = np.where(waiting, -short, clip.length * rng.random(count) ** 2.5)
     fastest = np.sqrt(2 * egos.acceleration * np.maximum(distance, 0))
-    return _placed(egos, clip.route, distance, fastest, rng)
+    return _placed(egos, route, distance, fastest, rng)
 
 
 def rolling(clip: Clip, route: Route, count: int, rng: np.random.Generator) -> Egos:
