@@ -72,6 +72,15 @@ def with_blind_spots(clip: Clip, vehicle: VehicleSettings) -> Clip:
     return replace(clip, seen=list(views()), lanes=watch.lanes)
 
 
+def _eye_ahead(vehicle: VehicleSettings) -> float:
+    """Return the metres from the footprint's centre to the point from which it sees.
+
+    An Autoware vehicle has its lidar on the roof, and traces its own grid from the rear axle. Its
+    nose is past a parked van some 3 m before the lidar can see the road behind that.
+    """
+    return -vehicle.centre_ahead if vehicle.output == "velocity_limit" else vehicle.length / 2
+
+
 class _Watch:
     def __init__(
         self, vehicle: VehicleSettings, lanes: Sequence[Lane], route: Route, through: float
@@ -92,7 +101,7 @@ class _Watch:
         every: float = 0.0,
     ) -> TrackedObjects:
         """Phantoms are worked out anew only once `every` seconds have passed."""
-        eye = centre + np.exp(1j * yaw) * self._vehicle.length / 2
+        eye = centre + np.exp(1j * yaw) * _eye_ahead(self._vehicle)
         shadows = self._occlusion.view_from(eye, objects)
         view = GridAndShadows(grid, shadows) if self._vehicle.visibility_topic else shadows
         if abs(time - self._hidden_at) >= 0.9 * every:

@@ -44,6 +44,7 @@ class LimitSchedule:
         if last is None and limit == math.inf and not settled:
             return False
         changed = last is None or abs(limit - last) > CHANGE or (limit == 0) != (last == 0)
-        if due := changed or now - self._sent_at >= REPEAT_SECONDS:
+        # The time steps back when the odometry returns after a pause of its clock.
+        if due := changed or abs(now - self._sent_at) >= REPEAT_SECONDS:
             self.sent, self._sent_at = limit, now
         return due

@@ -5,7 +5,6 @@ vehicle held if that is short of a junction, and any other to Autoware's planner
 """
 
 import math
-import time
 
 from rclpy.duration import Duration
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -41,8 +40,9 @@ class VelocityLimit:
             constraints = message_type(f"{LIMIT_MESSAGES}/msg/VelocityLimitConstraints")(**fields)
             self._braking = {"use_constraints": True, "constraints": constraints}
 
-    def publish(self, command: Command, _: Odometry, silence: float) -> None:
-        if self._schedule.is_due(command.limit, time.monotonic(), silence):
+    def publish(self, command: Command, now: Odometry, silence: float) -> None:
+        # By the odometry's clock, since a simulator may run faster than the wall's.
+        if self._schedule.is_due(command.limit, now.clock + silence, silence):
             self._send(command.limit)
 
     def warnings(self) -> list[str]:
