@@ -1,27 +1,37 @@
 """`base` with the Autoware preset, in a stand-in for an Autoware vehicle.
 
-python -m studies.autoware MAP... [laps=N] [seed=N]
-    Laps through each place of the maps in turn, in simulated time and without DDS.
+python -m studies.autoware MAP... [rows=control,active,checked,shadow] [laps=N] [first=N] [seed=N]
+    Laps through each place of the maps in turn, in simulated time and without DDS. Each lap is
+    kept under runs/autoware/laps, and is not driven again until the code, `base` or the map
+    changes. So a run resumes, and `first` lets several processes share the laps.
+python -m studies.autoware van [rows=control,grid,no-grid,grid-only] [laps=N] [seed=N]
+    Passes of a parked van, over DDS and in lock step with the nodes.
 python -m studies.autoware [shadow] [active] [blind] [soak] [laps=N] [seed=N]
     All the nodes, over DDS, in a SUMO town.
 """
 
+import hashlib
+import json
 import shutil
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
+import selective_replay
 from selective_replay.evaluation.evaluate import load_policy
+from selective_replay.maps.osm import map_files
 from selective_replay.maps.road_map import RoadMap, read_map
-from selective_replay.vehicle.launches import MeasuredLaunches
+from selective_replay.persistence.storage import write_file
+from selective_replay.run.folder import RunFolder
+from selective_replay.settings.loading import AUTOWARE_PRESET
 
-from studies.rigs.autoware_laps import Lap, junction_of, settings_for, traffic_at
+from studies.rigs.autoware_laps import Lap, has_room, junction_of, settings_for, traffic_at
 from studies.rigs.autoware_stand_in import STEP
 from studies.rigs.commands import summaries
 from studies.rigs.onboard_graph import ONBOARD_NODES, Autoware, stop
@@ -30,60 +40,129 @@ from studies.rigs.tables import print_table
 RUNS = Path("runs/autoware").absolute()
 OPTIONS = dict(word.split("=") for word in sys.argv[1:] if "=" in word)
 SEED = "--seed", OPTIONS.get("seed", 0)
-SPEED, SOAK_MINUTES, SAMPLES = 4, 30, 6
-
+LOCK_STEP, ALONE = ("--pace", "lock-step"), ("--pace", "alone")
+SOAK_MINUTES, SAMPLES = 30, 6
 
 DRIVERS = {
-    "Nobody, as a control": ("", False),
-    "`base`, with Autoware's own checks off": ("active", False),
-    "`base`, with Autoware's own checks": ("active", True),
-    "Autoware alone, with `base` in shadow mode": ("shadow", True),
+    "control": ("Nobody, as a control", "", False),
+    "active": ("`base`, with Autoware's own checks off", "active", False),
+    "checked": ("`base`, with Autoware's own checks", "active", True),
+    "shadow": ("Autoware alone, with `base` in shadow mode", "shadow", True),
 }
+VAN_DRIVERS = {
+    "control": "Nobody, as a control",
+    "grid": "`base`, with the grid",
+    "no-grid": "`base`, with no grid",
+    "grid-only": "`base`, with the grid, if the van is not tracked",
+}
+VAN_TRAFFIC = 0.25
+"""The share of the town's traffic that comes, besides the car from behind the van in each pass."""
+OUTCOMES = "Through", "Collisions, seen in time", "Collisions, seen too late", "Deadlocks"
+
+
+def chosen_rows(known: Collection[str]) -> list[str]:
+    rows = OPTIONS.get("rows", ",".join(known)).split(",")
+    if unknown := [row for row in rows if row not in known]:
+        sys.exit(f"There is no row {unknown[0]}. Choose from {', '.join(known)}.")
+    return rows
+
+
+def outcomes(laps: list[dict[str, Any]]) -> list[int]:
+    counts = Counter((lap["result"], lap.get("seen_in_time")) for lap in laps)
+    return [
+        counts["through", None] + counts["success", None],
+        *(counts["collision", in_time] for in_time in (True, False)),
+        counts["deadlock", None] + counts["timeout", None],
+    ]
 
 
 def on_maps(files: list[str]) -> None:
     """All drivers meet the same traffic. Shadow mode drives every fourth lap."""
-    laps, seed = int(OPTIONS.get("laps", 250)), int(OPTIONS.get("seed", 0))
-    maps = [read_map(file) for file in files]
-    places = [(each, number) for each in maps for number in range(len(each.yield_lines))]
-    header = "Laps", "Places", "Through", "Collisions", "Deadlocks", "Mean wait", "Recorded"
-    print_table(["Who drives", *header], _rows(places, laps, seed))
+    rows, maps, places = chosen_rows(DRIVERS), [read_map(file) for file in files], []
+    for road_map in maps:
+        for number, line in enumerate(road_map.yield_lines):
+            if has_room(road_map, number):
+                places.append((road_map, number))
+            else:
+                print(f"Lanelet {line.lanelet} is left out, as the map has no room for its way.\n")
+    if not places:
+        sys.exit("The maps have no place to drive through.")
+    header = "Who holds the vehicle", "Laps", "Places", *OUTCOMES, "Mean wait", "Recorded"
+    print_table(header, _rows(rows, places, RUNS / "laps" / _digest(maps)))
 
 
-def _rows(places: list[tuple[RoadMap, int]], laps: int, seed: int) -> Iterator[list[object]]:
-    for name, (mode, checks) in DRIVERS.items():
-        launches = MeasuredLaunches(settings_for(places[0][0], "active").vehicle)
-        found = [
-            _lap(*places[lap % len(places)], mode, checks, seed * 10**6 + lap, launches)
-            for lap in range(0, laps, 4 if mode == "shadow" else 1)
-        ]
-        counts = Counter(each["result"] for each in found)
+def _digest(maps: list[RoadMap]) -> str:
+    """Of everything that decides a lap, so that a kept lap is never one of other code."""
+    studies, digest = Path(__file__).parent, hashlib.sha256()
+    files = [Path(__file__), Path(AUTOWARE_PRESET), RunFolder.named("base").root / "policy.onnx"]
+    files += sorted(Path(selective_replay.__file__).parent.rglob("*.py"))
+    files += [studies / "rigs" / f"autoware_{name}.py" for name in ("laps", "stand_in")]
+    for file in files + [file for each in maps for file in map_files(each.path)]:
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def _rows(
+    rows: list[str], places: list[tuple[RoadMap, int]], folder: Path
+) -> Iterator[list[object]]:
+    first, seed = int(OPTIONS.get("first", 0)), int(OPTIONS.get("seed", 0))
+    numbers = range(first, first + int(OPTIONS.get("laps", 250)))
+    folder.mkdir(parents=True, exist_ok=True)
+    for row in rows:
+        (name, mode, checks), found = DRIVERS[row], []
+        for lap in (each for each in numbers if mode != "shadow" or each % 4 == 0):
+            if not (file := folder / f"{row}-{seed}-{lap}.json").exists():
+                driven = _lap(*places[lap % len(places)], mode, checks, seed * 10**6 + lap)
+                write_file(file, json.dumps(driven).encode())
+            found.append(json.loads(file.read_text()))
+            if mode and found[-1]["result"] != "through":
+                print(f"{row}, lap {lap}: {found[-1]}", file=sys.stderr, flush=True)
         yield [
-            *(name, len(found), len({each["place"] for each in found})),
-            *(counts[result] for result in ("through", "collision", "deadlock")),
-            f"{fmean(each['stood'] for each in found):.1f} s",
+            *(name, len(found), len({each["place"] for each in found}), *outcomes(found)),
+            f"{fmean([each['stood'] for each in found] or [0]):.1f} s",
             sum(each["recorded"] for each in found) if mode else "",
         ]
 
 
-def _lap(
-    road_map: RoadMap, number: int, mode: str, checks: bool, seed: int, launches: MeasuredLaunches
-) -> dict[str, Any]:
+def _lap(road_map: RoadMap, number: int, mode: str, checks: bool, seed: int) -> dict[str, Any]:
+    """Each lap is the vehicle's first, so that it does not depend on the laps before it."""
     settings, lanelet = (
         settings_for(road_map, mode or "shadow"),
         road_map.yield_lines[number].lanelet,
     )
     users = traffic_at(road_map, number, np.random.default_rng(seed))
     policy = load_policy("base", settings) if mode else None
-    lap = Lap(junction_of(road_map, number), users, settings, policy, checks, seed, launches)
-    if (result := lap.drive()) != "through" and mode:
-        print(result, lanelet, mode, checks, seed, lap.samples[-1], file=sys.stderr, flush=True)
+    lap = Lap(junction_of(road_map, number), users, settings, policy, checks, seed)
     return {
-        "place": (road_map.path, number),
-        "result": result,
-        "stood": STEP * sum(each.speed < 0.1 for each in lap.samples),
+        "place": f"{road_map.path.name}, row {number + 1}, lanelet {lanelet}",
+        "result": lap.drive(),
+        "seen_in_time": lap.seen_in_time,
+        "stood": STEP * sum(bool(each.speed < 0.1) for each in lap.samples),
+        "end": lap.samples[-1]._asdict() | {"reason": lap.pilot.crossing.command.reason},
         "recorded": bool(mode) and any(e.advised and e.lanelet == lanelet for e in lap.records()),
     }
+
+
+def van() -> None:
+    """Autoware's own checks are off, and `base` learns nothing on the way."""
+    header = "Who holds the vehicle", "Passes", *OUTCOMES, "Mean time", "Missed decisions"
+    print_table(header, map(_van_row, chosen_rows(VAN_DRIVERS)))
+
+
+def _van_row(row: str) -> list[object]:
+    name, settings = f"van-{row}-{SEED[1]}", ["--use-sim-time", "learner.updates_per_transition=0"]
+    settings += ["vehicle.visibility_topic="] * (row == "no-grid")
+    parked = "--van", "untracked" if row == "grid-only" else "tracked", "--traffic", VAN_TRAFFIC
+    is_held, count = row != "control", int(OPTIONS.get("laps", 100))
+    shutil.rmtree(RUNS / name, ignore_errors=True)
+    with started(name, "active", *settings) if is_held else Autoware(RUNS / name) as graph:
+        graph.drive("limit", "--laps", count, *parked, *(LOCK_STEP if is_held else ALONE), *SEED)
+        graph.until(lambda: graph.vehicle.poll() is not None, 120 * count)
+        laps = graph.laps()
+        graph.wait(1.5 * is_held)  # The diagnostics come once a second.
+        missed = graph.value("vehicle_adapter", "missed_decisions") if is_held else ""
+    seconds = f"{fmean(lap['took'] for lap in laps):.1f} s"
+    return [VAN_DRIVERS[row], len(laps), *outcomes(laps), seconds, missed]
 
 
 def started(name: str, mode: str, *settings: str) -> Autoware:
@@ -96,7 +175,7 @@ def started(name: str, mode: str, *settings: str) -> Autoware:
 
 def driven(name: str, driver: str, laps: int) -> dict[str, object]:
     with started(name, name, "--use-sim-time") as graph:
-        graph.drive(driver, "--laps", OPTIONS.get("laps", laps), "--speed", SPEED, *SEED)
+        graph.drive(driver, "--laps", OPTIONS.get("laps", laps), *LOCK_STEP, *SEED)
         graph.until(lambda: graph.vehicle.poll() is not None, 7200)
         return figures(graph)
 
@@ -104,7 +183,6 @@ def driven(name: str, driver: str, laps: int) -> dict[str, object]:
 def figures(graph: Autoware) -> dict[str, object]:
     laps = graph.laps()
     graph.wait(2)
-    (graph.folder.root.parent / "laps.txt").write_text("\n".join(map(str, laps)))
     counts = "crossings", "scenes", "missed_decisions", "withdrawals"
     found = {
         "Laps": _counted(laps, "result"),
@@ -135,7 +213,7 @@ def active() -> None:
 def blind() -> None:
     """The control: the same vehicle, with none of our nodes to hold it."""
     with Autoware(RUNS / "blind") as graph:
-        graph.drive("limit", "--laps", OPTIONS.get("laps", 100), "--speed", 1000, *SEED)
+        graph.drive("limit", "--laps", OPTIONS.get("laps", 100), *ALONE, *SEED)
         graph.until(lambda: graph.vehicle.poll() is not None, 3600)
         print_table(["Never held", "Result"], [["Laps", _counted(graph.laps(), "result")]])
 
@@ -167,7 +245,7 @@ def _counted(rows: list[dict[str, Any]], key: str) -> str:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (shadow, active, blind, soak)}
+    parts = {part.__name__: part for part in (shadow, active, blind, van, soak)}
     words = [word for word in sys.argv[1:] if "=" not in word]
     if files := [word for word in words if word not in parts]:
         on_maps(files)

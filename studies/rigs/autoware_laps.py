@@ -20,7 +20,6 @@ from selective_replay.perception.odometry import Odometer, read_odometry
 from selective_replay.settings.loading import AUTOWARE_PRESET, load_settings
 from selective_replay.settings.model import Settings
 from selective_replay.vehicle.advice import CrossingRecord
-from selective_replay.vehicle.launches import MeasuredLaunches
 from selective_replay.vehicle.lessons import lesson_of
 from selective_replay.vehicle.pilot import DecisionRequest, Pilot
 from selective_replay.vehicle.speed_limits import SENDER, LimitSchedule, constraints_of
@@ -35,13 +34,39 @@ HEADWAY, UPSTREAM, PAVEMENT = 3.0, 100.0, 6.0
 HIDDEN_CHANCE, HIDDEN_SECONDS = 0.01, (0.2, 0.7)
 """In each cycle, the chance that someone is hidden, and for how long."""
 LEAD_IN, PATIENCE = 18.0, 180.0
+SIDE_BY_SIDE, SAME_WAY = 2.0, math.cos(math.radians(45))
+ONWARD, SHORTEST_LANE = 150.0, 60.0
+"""A shorter lane would put cars down at the junction's edge, out of nowhere."""
 CAR_SIZE, PERSON_SIZE = (4.5, 1.8), (0.5, 0.5)
 
 
 def settings_for(road_map: RoadMap, mode: str, *assignments: str) -> Settings:
-    """The preset's. The stand-in has no occupancy grid."""
+    """The preset's. In these laps nothing blocks the view, and there is no occupancy grid."""
     own = f"vehicle.mode={mode}", f"vehicle.map={road_map.path}", "vehicle.visibility_topic="
     return load_settings(None, [*own, *assignments], preset=AUTOWARE_PRESET)
+
+
+def has_room(road_map: RoadMap, number: int) -> bool:
+    """Where the map ends, the vehicle's way goes straight on. That must not run into a lane."""
+    line, place = road_map.yield_lines[number], road_map.survey.places[number]
+    way = Line(line.way)
+    on_course = way.metres - line.stop + place.stop
+    made_up = _is_driven(line, way) & ((on_course < 0) | (on_course > place.course.length))
+    roads = (Line(lane.line) for lane in line.lanes if not lane.is_crosswalk)
+    return not any(_runs_into(way, road, np.s_[:])[made_up].any() for road in roads)
+
+
+def _is_driven(line: YieldLine, way: Line) -> np.ndarray:
+    """Return which points of the way the vehicle covers in a lap."""
+    first, last = line.stop - LEAD_IN - autoware.LENGTH, line.exit + autoware.LENGTH + 1
+    return (way.metres > first) & (way.metres < last)
+
+
+def _runs_into(one: Line, other: Line, part: np.ndarray | slice) -> np.ndarray:
+    """Return which points of a line lie on a part of another, and do not lead the same way."""
+    points, headings = other.points[part][::10], other.headings[part][::10]
+    is_near = np.abs(one.points[:, None] - points) < SIDE_BY_SIDE
+    return (is_near & ((one.headings[:, None] / headings).real < SAME_WAY)).any(axis=1)
 
 
 def junction_of(road_map: RoadMap, number: int) -> Junction:
@@ -114,9 +139,21 @@ def traffic_at(road_map: RoadMap, number: int, rng: np.random.Generator) -> list
 
 
 def _routes(line: YieldLine) -> list[tuple[Line, float]]:
-    """Return each with its speed limit. Where the map ends, they go straight on."""
-    roads = (lane for lane in line.lanes if not lane.is_crosswalk)
-    return [(Line(_lengthened(e.line, UPSTREAM, 0), 150), e.speed_limit) for e in roads]
+    """Return each with its speed limit.
+
+    They go straight on at both ends, unless that would run into the vehicle's way.
+    """
+    way, found = Line(line.way), []
+    driven = _is_driven(line, way)
+    for lane in (each for each in line.lanes if not each.is_crosswalk):
+        route = Line(_lengthened(lane.line, UPSTREAM, 0), ONWARD)
+        blocked = route.metres[_runs_into(route, way, driven)]
+        before = 0.1 if (blocked < UPSTREAM).any() else UPSTREAM
+        onward = (blocked[blocked > route.length] - route.length).min(initial=ONWARD)
+        route = Line(_lengthened(lane.line, before, 0), onward)
+        if route.length >= SHORTEST_LANE:
+            found.append((route, lane.speed_limit))
+    return found
 
 
 def _lengthened(line: np.ndarray, before: float, after: float) -> np.ndarray:
@@ -143,7 +180,6 @@ class Lap:
         policy: Policy | None,
         checks: bool = False,
         seed: int = 0,
-        launches: MeasuredLaunches | None = None,
         lead_in: float = LEAD_IN,
         stands: bool = False,
     ) -> None:
@@ -162,9 +198,10 @@ class Lap:
             self.questions.append,
             lambda *_: None,
         )
-        self.pilot.launches = launches or self.pilot.launches
+        self._sightings = autoware.Sightings(self.car, junction.way)
         self.samples: list[Sample] = []
         self.result, self.hit = "deadlock", None
+        self.seen_in_time: bool | None = None
 
     @property
     def time(self) -> float:
@@ -207,7 +244,9 @@ class Lap:
             if abs(actor.centre - ego) < 6 and self.result == "deadlock":
                 outline = autoware.box(actor.centre, actor.heading, actor.size)
                 if outline.intersects(autoware.footprint(base, heading)):
-                    self.result, self.hit = "collision", actor
+                    self.result, self.hit = "collision", actors[-1]
+                    self.seen_in_time = self._sightings.was_in_time(self.time, actors[-1])
+        self._sightings.note(self.time, actors)
         return actors
 
     def _adapt(self, now: float, is_cycle: bool) -> None:

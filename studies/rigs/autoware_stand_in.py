@@ -3,8 +3,9 @@
 It is no Autoware, and it imports nothing of ours. Each part names the file that it follows, in
 autoware_core (core), autoware_universe (universe) or autoware_launch (launch), as of August 2026.
 
-It leaves out tracking errors, the occupancy grid, and the modules for obstacles, stuck vehicles,
-blind spots and running out. It meets every limit, though the real optimiser may overshoot one.
+It leaves out tracking errors, and the modules for obstacles, stuck vehicles, blind spots and
+running out. Its occupancy grid is in autoware_grid.py. It meets every limit, though the real
+optimiser may overshoot one.
 Its trajectories have a point every half metre, about half as many as the real ones.
 """
 
@@ -90,7 +91,7 @@ class Line:
 
     def pose(self, index: int) -> Fields:
         if index not in self._poses:
-            self._poses[index] = _pose(complex(self.points[index]), complex(self.headings[index]))
+            self._poses[index] = pose_at(complex(self.points[index]), complex(self.headings[index]))
         return self._poses[index]
 
 
@@ -521,9 +522,9 @@ class StandIn:
     def odometry(self, now: float) -> Fields:
         (base, heading), errors = self._junction.way.at(self.metres), self._rng.normal(0, 0.02, 3)
         return Fields(
-            header=_header(now),
+            header=header_at(now),
             child_frame_id="base_link",
-            pose=Fields(pose=_pose(base + complex(*errors[:2]), heading)),
+            pose=Fields(pose=pose_at(base + complex(*errors[:2]), heading)),
             twist=Fields(twist=_ahead(self.speed + errors[2])),
         )
 
@@ -557,17 +558,44 @@ class StandIn:
                 indices, speeds.tolist(), accelerations.tolist(), strict=True
             )
         ]
-        return Fields(header=_header(now), points=points)
+        return Fields(header=header_at(now), points=points)
 
     def objects(self, now: float) -> Fields:
-        return Fields(header=_header(now), objects=list(map(predicted_object, self._objects)))
+        return Fields(header=header_at(now), objects=list(map(predicted_object, self._objects)))
+
+
+class Sightings:
+    """Judges whether the vehicle saw in time what it collided with.
+
+    It did if firm braking, half a second after it first detected the other, would have kept it out
+    of the other's way. Whatever it detected 5 s before the collision was seen in time anyway.
+    """
+
+    FIRM, REACTION, AMPLE, WAY = Constraints(0.0, -2.5, 1.5, -1.5), 0.5, 5.0, 20.0
+
+    def __init__(self, car: StandIn, way: Line) -> None:
+        self._car, self._way = car, way
+        self._first: dict[int, tuple[float, float]] = {}
+
+    def note(self, now: float, actors: Sequence[Actor]) -> None:
+        plan = self._car.plan
+        for name in (e.name for e in actors if e.detected and e.name not in self._first):
+            braking = slowing_distance(plan.speed, plan.acceleration, 0, self.FIRM)
+            self._first[name] = now, plan.metres + self.REACTION * plan.speed + braking
+
+    def was_in_time(self, now: float, other: Actor) -> bool:
+        seen_at, rests = self._first.get(other.name, (now, math.inf))
+        if now - seen_at >= self.AMPLE:
+            return True
+        way = box(other.centre, other.heading, (self.WAY, other.size[1]))
+        return rests < self._car.metres and not way.intersects(footprint(*self._way.at(rests)))
 
 
 def predicted_object(predicted: Predicted) -> Fields:
     actor, probability, paths = predicted
     half_second = Fields(sec=0, nanosec=500_000_000)
     kinematics = Fields(
-        initial_pose_with_covariance=Fields(pose=_pose(actor.centre, actor.heading)),
+        initial_pose_with_covariance=Fields(pose=pose_at(actor.centre, actor.heading)),
         initial_twist_with_covariance=Fields(twist=_ahead(actor.speed)),
         initial_acceleration_with_covariance=Fields(accel=_ahead(0.0)),
         predicted_paths=[
@@ -594,12 +622,12 @@ def footprint(base: complex, heading: complex) -> shapely.Polygon:
     return box(base + CENTRE_AHEAD * heading, heading, (LENGTH, WIDTH))
 
 
-def _header(now: float) -> Fields:
+def header_at(now: float) -> Fields:
     whole, part = divmod(round(now * 1e9), 10**9)
     return Fields(stamp=Fields(sec=whole, nanosec=part), frame_id="map")
 
 
-def _pose(place: complex, heading: complex) -> Fields:
+def pose_at(place: complex, heading: complex) -> Fields:
     half = cmath.sqrt(heading)
     return Fields(
         position=Fields(x=place.real, y=place.imag, z=0.0),
@@ -610,7 +638,7 @@ def _pose(place: complex, heading: complex) -> Fields:
 def _poses(path: np.ndarray, heading: complex) -> list[Fields]:
     legs = np.gradient(path)
     headings = np.where(np.abs(legs) > 0.1, np.exp(1j * np.angle(legs)), heading)
-    return list(map(_pose, path.tolist(), headings.tolist()))
+    return list(map(pose_at, path.tolist(), headings.tolist()))
 
 
 def _ahead(value: float) -> Fields:

@@ -127,21 +127,24 @@ class Autoware(Onboard):
 
     def __init__(self, root: Path) -> None:
         super().__init__(root / "run")
-        self._town = root / "town"
+        self._town, self._laps = root / "town", root / "laps.jsonl"
 
     def boot(self, mode: str, *settings: object, wait: bool = True) -> None:
         own = f"vehicle.mode={mode}", f"vehicle.map={Town(self._town).map}"
-        # The stand-in publishes no grid.
-        self.up("--config", AUTOWARE_PRESET, *own, "vehicle.visibility_topic=", *settings)
+        self.up("--config", AUTOWARE_PRESET, *own, *settings)
         self.until(lambda: not wait or self.is_ready(), 120)
 
     def drive(self, driven_by: object, *options: object) -> None:
         arguments = "-m", "studies.rigs.autoware_town", driven_by, self._town, *options
-        self.vehicle = self.child(*arguments, cwd=ROOT, stdout=subprocess.PIPE)
+        # A file can be watched during a long run, and never fills up as a pipe does.
+        self._laps.parent.mkdir(parents=True, exist_ok=True)
+        with self._laps.open("wb") as laps:
+            self.vehicle = self.child(*arguments, cwd=ROOT, stdout=laps)
 
     def laps(self) -> list[dict[str, Any]]:
-        stop(self.vehicle)
-        return list(map(json.loads, self.vehicle.stdout))
+        if stop(self.vehicle):
+            raise RuntimeError("the stand-in for Autoware failed")
+        return list(map(json.loads, self._laps.read_text().splitlines()))
 
 
 def stop(child: subprocess.Popen[bytes]) -> int:

@@ -23,6 +23,7 @@ ROUTES = f"""<routes>
   <vType id="ego" length="{LENGTH}" width="{WIDTH}" speedDev="0"/>
   {"".join(f'<route id="{turn}" edges="ST TJ {edge}"/>' for turn, edge in EXITS.items())}
   {"".join(f'<route id="{turn}_near" edges="TJ {edge}"/>' for turn, edge in EXITS.items())}
+  <route id="from_west" edges="WJ JE"/>
   <flow id="west" type="main" from="WJ" to="JE" end="1e6" period="exp({RATE})" departSpeed="max"/>
   <flow id="east" type="main" from="EJ" to="JW" end="1e6" period="exp({RATE})" departSpeed="max"/>
 </routes>"""

@@ -6,12 +6,14 @@ import numpy as np
 import shapely
 
 from studies.drive_bags import header, pose
+from studies.rigs.autoware_grid import RESOLUTION, OccupancyGrid
+from studies.rigs.autoware_stand_in import CAR, Actor, box
 from tests.support.road import ACROSS, Car, Thing, crossing_car
 
-CELLS, RESOLUTION = 300, 0.5
 NEAR_LANE = 5.25
 """Where the nearer lane is, for a car that waits at the origin and has no map."""
-CORNER = shapely.box(1.1, -8.0, 3.3, -2.0)
+VAN = Actor(0, CAR, 2.2 - 5j, 1j, 0.0, (6.0, 2.2))
+CORNER = box(VAN.centre, VAN.heading, VAN.size)
 
 
 def shadow(polygon, eye):
@@ -26,13 +28,13 @@ def shadow(polygon, eye):
 class BlindCar(Car):
     """It perceives only the things that `CORNER` leaves in sight."""
 
-    occupancy: np.ndarray = field(default_factory=lambda: np.full((CELLS, CELLS), 0.5))
+    occupancy: OccupancyGrid = field(default_factory=OccupancyGrid)
 
     @classmethod
     def meeting(cls, arrivals, van=True, **options):
         """With `van`, perception reports the corner as an object. Without, it is a wall."""
         things = [crossing_car(NEAR_LANE, at, speed=12.0) for at in arrivals]
-        parked = [Thing(2.2 - 5j, ACROSS, size=(6.0, 2.2))] * van
+        parked = [Thing(VAN.centre, ACROSS, size=VAN.size)] * van
         return cls(things=things + parked, **options)
 
     def objects(self):
@@ -49,15 +51,8 @@ class BlindCar(Car):
         return found
 
     def grid(self):
-        """Values are 1 to 99, and a free cell that becomes hidden takes 21 frames to reach 43."""
-        steps = RESOLUTION * (np.arange(CELLS) + 0.5 - CELLS / 2)
-        dark, before = shadow(CORNER, complex(self.x + 2.5)), self.occupancy
-        hidden = shapely.contains_xy(dark, steps, steps[:, None])
-        free = 0.2 * before / (0.2 * before + 0.8 * (1 - before))
-        self.occupancy = np.where(hidden, (before + 0.05) / 1.1, free).clip(0.01, 0.99)
-        return grid_fields(
-            self.time, np.rint(100 * self.occupancy), -RESOLUTION * CELLS / 2 * (1 + 1j)
-        )
+        self.occupancy.update(complex(self.x + 2.5), [VAN])
+        return self.occupancy.message(0) | {"header": header(self.time, "map")}
 
 
 def grid_fields(time, values, corner, yaw=0.0, frame="map"):

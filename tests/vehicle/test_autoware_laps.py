@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from selective_replay.crossing.actions import GO
+from selective_replay.crossing.actions import BRAKE, GO
 from selective_replay.crossing.machine import Phase
 from selective_replay.datasets.rosbag2.codec import encode
 from selective_replay.maps.road_map import RoadMap
@@ -11,11 +11,19 @@ from selective_replay.perception.messages import PREDICTED, read_objects
 from selective_replay.perception.messages.predicted_bytes import read_predicted
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.plans import Plan
-from selective_replay.vehicle.speed_limits import constraints_of
+from selective_replay.vehicle.speed_limits import LimitSchedule, constraints_of
 
 from studies.rigs import autoware_stand_in as autoware
-from studies.rigs.autoware_laps import PERSON_SIZE, Lap, RoadUser, junction_of, settings_for
-from studies.rigs.autoware_stand_in import CAR, PEDESTRIAN, Line
+from studies.rigs.autoware_grid import OccupancyGrid, sensed
+from studies.rigs.autoware_laps import (
+    PERSON_SIZE,
+    Lap,
+    RoadUser,
+    has_room,
+    junction_of,
+    settings_for,
+)
+from studies.rigs.autoware_stand_in import CAR, PEDESTRIAN, Actor, Line
 from studies.rigs.lanelet_maps import MapWriter
 from tests.support.maps import QUARTER
 from tests.support.rig import Rig
@@ -70,8 +78,61 @@ def test_a_junction_longer_than_the_trajectory_holds_and_then_lets_through(tmp_p
     assert min(each.speed for each in lap.samples) == 0
 
 
-def test_without_us_the_same_traffic_hits_it(tmp_path):
-    assert lap_at(site(tmp_path), [car_at(6, 5)], policy=None, lead_in=12).drive(30) == "collision"
+@pytest.mark.parametrize(("hidden_until", "in_time"), [(-1, True), (4, False)])
+def test_without_us_the_same_traffic_hits_it(tmp_path, hidden_until, in_time):
+    (car := car_at(6, 5)).hidden_until = hidden_until
+    lap = lap_at(site(tmp_path), [car], policy=None, lead_in=12)
+    assert (lap.drive(30), lap.seen_in_time) == ("collision", in_time)
+
+
+@pytest.mark.parametrize(("side", "is_free"), [(0, False), (3.5j, True)])
+def test_a_made_up_approach_never_runs_into_oncoming_traffic(tmp_path, side, is_free):
+    writer = MapWriter()
+    writer.lanelet(6j - 6j * QUARTER, turn_direction="left")
+    writer.lanelet([80 + side, -30 + side])
+    assert has_room(RoadMap(writer.write(tmp_path / "map.osm")), 0) == is_free
+
+
+def test_a_made_up_lane_never_runs_into_the_vehicles_way(tmp_path):
+    writer = MapWriter()
+    writer.lanelet([-90, 0])
+    writer.lanelet([0, 14], turn_direction="straight")
+    writer.lanelet([14, 80])
+    writer.lanelet(12 - 6j + 6j * QUARTER, turn_direction="left")
+    road_map = RoadMap(writer.write(tmp_path / "map.osm"))
+    assert road_map.yield_lines[0].lanes
+    assert junction_of(road_map, 0).routes == []
+
+
+def test_the_grid_has_autowares_values_and_takes_21_frames_to_forget():
+    grid, van = OccupancyGrid(), Actor(0, CAR, 110 + 50j, 1j, 0.0, (7.0, 2.2))
+    for _ in range(10):
+        grid.update(100 + 50j, [])
+    behind = []
+    for frame in range(21):
+        grid.update(100 + 50j + 0.1 * frame, [van])
+        values, info = (message := grid.message(0)).data, message.info
+        row = values[round((50 - info.origin.position.y) / 0.5)]
+        free, side, hidden = row[np.int_((np.add((105, 109, 120), -info.origin.position.x)) * 2)]
+        behind.append(hidden)
+    assert (values.shape, free, side, values.min(), values.max()) == ((300, 300), 1, 99, 1, 99)
+    assert behind[-2] < 43 <= behind[-1]
+    cars = [van._replace(centre=place) for place in (130 + 50j, 130 + 80j)]
+    assert [each.detected for each in sensed(100 + 50j, [van, *cars])] == [True, False, True]
+
+
+def test_a_van_hides_the_road_from_autowares_roof_after_the_nose_has_passed_it(tmp_path):
+    van = RoadUser(CAR, Line(np.array([-1.5 + 2.8j, 9 + 2.8j])), 0, 0.0, (7.0, 2.2))
+    lap = lap_at(site(tmp_path), [van], lead_in=-3, stands=True, policy=lambda _: BRAKE)
+    lap.drive(1)
+    assert lap.samples[-1].nose > 2.5
+    assert lap.questions[-1].scene.visibility.hides(np.array([6 + 40j])).all()
+
+
+def test_a_limit_is_repeated_after_a_pause_of_the_odometrys_clock():
+    schedule = LimitSchedule()
+    assert schedule.is_due(0, now=60, silence=50)
+    assert [schedule.is_due(0, now) for now in (10, 10.1, 10.3)] == [True, False, True]
 
 
 @pytest.mark.parametrize("limit", ["7.2", "50"])

@@ -101,7 +101,7 @@ def test_the_launch_file_takes_autowares_own_arguments(object_messages, tmp_path
 def test_in_shadow_mode_only_the_stops_to_give_way_become_experience(tmp_path):
     with Autoware(tmp_path) as graph:
         graph.boot("shadow", "--use-sim-time")
-        graph.drive("person", "--laps", 2, "--speed", 3, "--traffic", 0.25)
+        graph.drive("person", "--laps", 2, "--pace", "lock-step", "--traffic", 0.25)
         graph.until(lambda: graph.vehicle.poll() is not None, 300)
         laps = [(lap["met"], lap["stood_elsewhere"] > 2, lap["result"]) for lap in graph.laps()]
         assert laps == [("red", True, "success"), ("queue", True, "success")]
