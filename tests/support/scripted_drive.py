@@ -100,8 +100,8 @@ def drive_all_kinds(driven):
     finish_lap(driven)
 
     begin_lap(driven)
-    driven.until(lambda: car.x > 3.5)
-    car.things = [Thing(complex(LANE + 2), **PEDESTRIAN)]
+    driven.until(lambda: car.x > 5)
+    car.things = [Thing(complex(LANE + 3), **PEDESTRIAN)]
     driven.until(lambda: car.speed == 0)
     driven.drive(1)
     car.things = []

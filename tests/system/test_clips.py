@@ -19,11 +19,14 @@ from selective_replay.run.folder import RunFolder
 from selective_replay.settings.sections import RunSettings
 from selective_replay.vehicle.advice import CrossingRecord
 from selective_replay.vehicle.clip_store import ClipStore
+from selective_replay.worlds.recorded.from_clip import write_task
+from selective_replay.worlds.tasks import load_task
 
 from tests.support.helpers import call, call_json, refusal
+from tests.support.maps import MapWriter
 from tests.support.rig import Rig
 from tests.support.road import ACROSS, PEDESTRIAN, Thing, crossing_car
-from tests.support.scripted_drive import JUNCTION, check_rows, drive_all_kinds, keeping, kept
+from tests.support.scripted_drive import JUNCTION, LANE, check_rows, drive_all_kinds, keeping, kept
 from tests.vehicle.test_maps import junction
 
 ONE_OF_EACH = dict.fromkeys(("through", "collided", "withdrawn", "stuck", "not_assessed"), 1)
@@ -208,6 +211,59 @@ def test_a_folder_of_crossings_is_a_regression_suite(run, tmp_path):
     assert "holds no task file" in refusal(run, "evaluate", "go", "--task", run / "adapter")
 
 
+@pytest.mark.parametrize(
+    ("mode", "speed"), [("shadow", 3), ("shadow", 8), ("shadow", 12), ("active", 8)]
+)
+def test_the_task_of_a_rolled_crossing_meets_the_car_that_was_hit(tmp_path, mode, speed):
+    """The task's ego is faster than a slow driver, and slower than a fast one."""
+    car = crossing_car(LANE, (LANE + 36) / speed, speed=10)
+    settings = f"vehicle.map={junction(tmp_path, JUNCTION)[0]}", "driver.shield=false"
+    rig = Rig(*settings, mode=mode, path=(-50, 100), x=-36, speed=speed, things=[car])
+    rig.car.override = speed
+    keeping(rig, tmp_path / "drive").until(lambda: rig.car.x > -30)
+    rig.car.override = speed if mode == "shadow" else None
+    rig.drive(car.at + 1 - rig.car.time)
+    assert kept(rig, tmp_path / "drive").counts()["collided"] == 1
+    call_json("task", "from-crossing", tmp_path / "drive", 1, "--out", task := tmp_path / "t.yaml")
+    assert load_task(str(task)).approach > 10
+    going, careful = (
+        call_json("evaluate", policy, "--task", task, "--episodes", 4)["tasks"]["t"]
+        for policy in ("go", "ttc")
+    )
+    assert (going["collision"], careful["success"]) == (1, 1)
+
+
+def test_a_task_starts_on_the_straight_part_of_a_curved_approach(tmp_path):
+    """A task's ego comes in a straight line, which would leave the road where that bends."""
+    rig = Rig(f"vehicle.map={junction(tmp_path, JUNCTION)[0]}", mode="shadow", x=-36, speed=8)
+    rig.car.override, rig.car.things = 8, [Thing(-20 + 4j)]
+    rig.until(lambda: rig.clips)
+    route = rig.clips[0].route
+    bent = route.centre + 1j * np.minimum(route.distance + 8, 0) / 3
+    clip = replace(rig.clips[0], route=route._replace(centre=bent))
+    write_task(rig.pilot.records[-1], clip, rig.settings.vehicle, task := tmp_path / "t.yaml")
+    assert 5 < load_task(str(task)).approach < 12
+
+
+@pytest.mark.parametrize(
+    ("lane", "stands_at", "result"), [(12.5, 6, "withdrawn"), (12.5, 10, "stuck"), (6, 3, "stuck")]
+)
+def test_a_vehicle_is_stuck_if_it_stands_in_a_lane_of_the_map(tmp_path, lane, stands_at, result):
+    writer = MapWriter()
+    own = [writer.lanelet(ends) for ends in ([-60, 3.5], [3.5, 17.5], [17.5, 90])][1:2]
+    main = writer.lanelet(lane + np.array([-60j, 60j]))
+    writer.rule("right_of_way", own, 2.5 + np.array([-2j, 2j]), yield_=own, right_of_way=[main])
+    rig = Rig(f"vehicle.map={writer.write(tmp_path / 'map.osm')}", mode="shadow", override=0)
+    rig.drive(1)
+    rig.car.override = 3
+    rig.until(lambda: rig.car.x > stands_at - 1.5)
+    rig.car.override = 0
+    rig.drive(2)
+    rig.car.override = 8
+    rig.until(lambda: rig.pilot.records)
+    assert [each.result for each in rig.pilot.records] == [result]
+
+
 @pytest.mark.slow
 def test_base_learns_a_crossing_that_went_wrong_and_keeps_the_built_in_tasks(tmp_path):
     """A car that has stood beside the junction pulls out hard, just after the ego has set off."""
@@ -222,12 +278,8 @@ def test_base_learns_a_crossing_that_went_wrong_and_keeps_the_built_in_tasks(tmp
     )
     summary = call_json(
         *("train", "init_from=base", f"curriculum.tasks={task}", "curriculum.episodes=20"),
-        *(
-            "learner.moments_per_second=50",
-            "evaluation.episodes=3",
-            "evaluation.interim_episodes=0",
-        ),
-        *("run.report=false", "--out", tmp_path / "run"),
+        *("evaluation.episodes=3", "evaluation.interim_episodes=0", "run.report=false"),
+        *("--out", tmp_path / "run"),
     )
     before, after = summary["before"], summary["tasks"]
     assert (before.pop("bad")["collision"] > 0.5, after.pop("bad")["success"]) == (True, 1)

@@ -12,7 +12,7 @@ from selective_replay.crossing.clip import Clip, Step
 from selective_replay.crossing.compliance import RealVehicle
 from selective_replay.crossing.gaps import BEYOND_THE_LINE, closest_in
 from selective_replay.crossing.machine import AT_THE_LINE, ENTRY, NO_REASON, PATIENCE
-from selective_replay.scene.footprints import Boxes
+from selective_replay.scene.footprints import Boxes, is_in
 from selective_replay.scene.views import TrackedObjects
 from selective_replay.settings.sections import VehicleSettings
 from selective_replay.vehicle.advice import (
@@ -144,11 +144,10 @@ def _incident(passage: Passage, clip: Clip, vehicle: VehicleSettings) -> tuple[s
     # For a vehicle that waited beyond a map's line, the clip's own line is where it waited.
     overshoot = passed.site.overshoot
     distances, speeds = passage.distances(times) + overshoot, passage.speeds(times)
-    stands = speeds <= real.standing_speed
-    if len(
-        inside := distances[stands & (distances > ENTRY) & (distances < clip.length + overshoot)]
-    ):
-        return STUCK, f"it stood {inside[0]:.1f} m beyond the stop line"
+    in_the_junction = (distances > BEYOND_THE_LINE) & (distances < clip.length + overshoot)
+    stands = distances[in_the_junction & (speeds <= real.standing_speed)]
+    if in_the_way := _stand_in_the_way(clip, stands, overshoot):
+        return STUCK, in_the_way
     timed_out = passed.result is Result.TIMEOUT or passed.follows_a_wait
     waited = passage.left_at - passage.waits_from + passed.forgotten_wait
     if timed_out or (waited >= vehicle.timeout and passed.is_at_a_junction):
@@ -161,10 +160,24 @@ def _incident(passage: Passage, clip: Clip, vehicle: VehicleSettings) -> tuple[s
     )
     has_left = np.logical_or.accumulate(has_waited & (speeds > real.set_off_speed))
     too_far = distances > (BEYOND_THE_LINE if passage.yield_line else -AT_THE_LINE)
-    stops_again = has_left & (speeds <= real.waiting_speed / 2) & too_far & (distances <= ENTRY)
+    not_across = distances < clip.length + overshoot if clip.lanes else distances <= ENTRY
+    stops_again = has_left & (speeds <= real.waiting_speed / 2) & too_far & not_across
     if not passage.commanded and stops_again.any():
         return WITHDRAWN, "it set off, and stopped again"
     return THROUGH, ""
+
+
+def _stand_in_the_way(clip: Clip, stands: np.ndarray, overshoot: float) -> str:
+    """Describe the first stand in a lane. Without lanes, the junction begins at `ENTRY`."""
+    for distance in dict.fromkeys(stands.round(2).tolist()):
+        where = f"{distance:.1f} m beyond the stop line"
+        if not clip.lanes and distance > ENTRY:
+            return f"it stood {where}"
+        centre, yaw = clip.route.poses(distance - overshoot)
+        ego = Boxes(centre, np.exp(1j * yaw), clip.size / 2)
+        if lane := next((each for each in clip.lanes if is_in(each, ego)), None):
+            return f"it stood {'on a crosswalk' if lane.is_crosswalk else 'in a lane'}, {where}"
+    return ""
 
 
 def _withdrawal(passage: Passage) -> Decision | None:

@@ -1,8 +1,11 @@
 """One vehicle in recorded traffic, which does not react to it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from selective_replay.crossing.actions import STEP_SECONDS
+from selective_replay.crossing.clip import Clip
 from selective_replay.crossing.collision import (
     LOOK_AHEAD,
     could_have_braked,
@@ -26,6 +29,8 @@ TICKS = np.linspace(-STEP_SECONDS, 0, 11)[1:]
 """The times within a step, up to its end, at which footprints are compared."""
 ONWARD = 40.0
 """Metres by which the path goes straight on, for encoders that look further than it reaches."""
+STEPS_BETWEEN_LATE_VIEWS = 25
+"""After a task's one crossing is over, only one view in so many is learned from."""
 
 
 class RecordedWorld(SimulatedWorld):
@@ -60,6 +65,20 @@ class RecordedWorld(SimulatedWorld):
             ahead = np.array([step * STEP_SECONDS])
             self._sight.look(self._objects_in(ahead)[1], self.steps[0].distance)
         return self._arrive()
+
+    def clip(self, run_on: float = 0.0) -> Clip:
+        """Moments are drawn evenly from a clip's views, and the true traffic labels them.
+
+        A task of one crossing has a few seconds that matter, and then a minute of a road that
+        empties. With all its views, nearly every moment would be of that road.
+        """
+        clip, starts = super().clip(run_on), self.traffic.starts
+        if not starts:
+            return clip
+        crossing = float(clip.launch.times(np.array(self.site.approach + clip.length)))
+        over = max(starts.end + crossing, clip.steps[-1].time)
+        late = sum(view.time <= over for view in clip.seen)
+        return replace(clip, seen=[*clip.seen[:late], *clip.seen[late::STEPS_BETWEEN_LATE_VIEWS]])
 
     def _name_of(self, cause: int) -> str:
         names = self.traffic.recording.names
