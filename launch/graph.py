@@ -4,15 +4,13 @@
 scoped, and when one node ends only our others follow, so a parent launch file is left alone.
 """
 
-import atexit
 import json
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from runpy import run_path
 from typing import Any
 
 from launch.actions import (
@@ -59,8 +57,7 @@ class Graph:
             for name, value in context.launch_configurations.items()
         }
         self._environment = dict(context.environment)
-        self._scratch = Path(tempfile.mkdtemp(prefix=f"{PACKAGE}_"))
-        atexit.register(shutil.rmtree, self._scratch, ignore_errors=True)
+        self._scratch: Path = run_path(str(file.with_name("scratch.py")))["scratch_folder"]()
         self._plan: Mapping[str, Any] = {}
         self._nodes: dict[str, Node] = {}
         self._ended = False

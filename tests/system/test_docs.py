@@ -76,11 +76,12 @@ def test_the_sac_agent_of_the_guide_runs():
 
 
 SHORTER = {
-    "train": "curriculum.episodes=5 evaluation.episodes=1 evaluation.interim_episodes=0 "
-    "run.report=false sim.run_on=10",
-    "evaluate": "--episodes 5",
+    "train": "curriculum.episodes=2 evaluation.episodes=1 evaluation.interim_episodes=0 "
+    "run.report=false sim.run_on=10 learner.moments_per_second=6",
+    "evaluate": "--episodes 3",
     "watch": "--episodes 1",
-    "experiment": "experiment.seeds=0 experiment.jobs=1",
+    "experiment": "experiment.seeds=0 experiment.jobs=1 curriculum.episodes=8 "
+    "evaluation.episodes=1 evaluation.interim_episodes=1",
 }
 # These need upstream's tools, a map, or a second terminal. The ROS tests run the robot.
 ELSEWHERE = ("ros2 ", "rviz2 ", "netconvert --osm", "selective-replay up ", "python examples/")
@@ -92,7 +93,7 @@ GUIDES = ("tutorial", "simulation", "junctions", "recordings", "environments", "
 @pytest.mark.parametrize("guide", GUIDES)
 def test_a_guides_commands_work_in_turn_on_shorter_runs(tmp_path, monkeypatch, guide):
     monkeypatch.chdir(tmp_path)
-    interaction_file(tmp_path / "tracks.csv", [*cross_traffic(40)[:10], stop_and_go("17", 20)])
+    interaction_file(tmp_path / "tracks.csv", [*cross_traffic(90), stop_and_go("17", 20)])
     for folder in ("config", "examples"):
         (tmp_path / folder).symlink_to(ROOT / folder)
     for line in "".join(blocks(ROOT / "docs" / f"{guide}.md", "bash")).splitlines():

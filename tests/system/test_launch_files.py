@@ -2,7 +2,9 @@
 
 import ast
 import re
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -23,13 +25,29 @@ def elsewhere(tmp_path, monkeypatch):
 
 def test_launch_files_import_only_the_standard_library_and_launch():
     files = sorted((ROOT / "launch").glob("*.py"))
-    assert {f"{name}.launch.py" for name in LAUNCH_FILES} == {f.name for f in files} - {"graph.py"}
+    shared = {"graph.py", "scratch.py"}
+    assert {f"{name}.launch.py" for name in LAUNCH_FILES} == {f.name for f in files} - shared
     for file in files:
         for node in ast.walk(ast.parse(file.read_text())):
             names = [each.name for each in node.names] if isinstance(node, ast.Import) else []
             names += [node.module] if isinstance(node, ast.ImportFrom) else []
             roots = {name.partition(".")[0] for name in names}
             assert roots <= {*sys.stdlib_module_names, "launch", "launch_ros"}, file
+
+
+def test_the_next_launch_removes_the_folder_of_a_killed_one_but_not_of_a_live_one(monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(Path.cwd()))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    code = (ROOT / "launch" / "scratch.py").read_text() + "print(scratch_folder()); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-uSc", code], **pipes) as launch:
+        folder = Path(launch.stdout.readline().strip())
+        make_plan("sim", {}, [])
+        assert folder.is_dir()
+        launch.kill()
+        launch.wait(10)
+    make_plan("sim", {}, [])
+    assert not folder.exists()
 
 
 def test_a_parents_arguments_and_file_are_left_alone():

@@ -198,15 +198,31 @@ def test_tests_are_held_out_of_the_traffic_and_not_of_an_empty_end(task, trained
 
 @pytest.mark.parametrize(
     ("seconds", "spans", "advice"),
-    [(120, {"span": [0, 40]}, "give a test_span"), (12, {}, "too short to hold a part out")],
+    [(120, {"span": [0, 40]}, "a test_span too"), (12, {}, "too short to hold a part out")],
 )
-def test_train_says_so_if_its_tests_meet_its_training(task, trained, seconds, spans, advice):
+def test_train_refuses_tests_that_would_meet_its_training(task, seconds, spans, advice):
     interaction_file(task.with_name("tracks.csv"), cross_traffic(seconds))
     task_file(task, "tracks.csv", **spans)
+    train = "train", *TINY_RUN, QUICK, "--out", task.parent / "run"
+    said = refusal(task.parent, *train, f"curriculum.tasks={task}")
+    assert "task real would be tested on traffic that this run trains on" in said and advice in said
+
+
+@pytest.mark.parametrize("setting", ["curriculum.tasks=[{},{}]", "evaluation.inherited_tasks={1}"])
+def test_train_refuses_tests_that_would_meet_another_tasks_training(task, setting):
+    other = task_file(task.with_name("other.yaml"), "tracks.csv", span=[0, 40], test_span=[80, 120])
+    task_file(task, "tracks.csv", span=[20, 60])
+    train = "train", *TINY_RUN, f"curriculum.tasks={other}", setting.format(other, task)
+    lengths = ["curriculum.episodes=[5,0]"] * setting.startswith("curriculum")
+    said = refusal(task.parent, *train, *lengths, "--out", task.parent / "run")
+    assert "task real would be tested" in said and "that other does not train on" in said
+
+
+def test_train_says_so_if_a_test_span_asks_for_its_training_traffic(task, trained):
+    task_file(task, "tracks.csv", span=[0, 40], test_span=[0, 40])
     training, test, said = trained()
-    end = min(seconds, 40)
-    assert training[0] < 5 and 0.8 * end < training[1] <= end and test[1] <= end
-    assert "task real is tested on traffic that this run trains on" in said and advice in said
+    assert training[0] < 5 and 32 < training[1] <= 40 and test[1] <= 40
+    assert "task real is tested on traffic that this run trains on" in said
 
 
 def test_commands_name_what_was_left_out_once_and_take_an_id_as_it_was_saved(task):
@@ -315,9 +331,10 @@ def test_a_recording_is_a_gymnasium_environment_too(task):
 
 
 def test_up_gives_the_policy_of_train_on_recorded_and_simulated_tasks(task):
-    settings = *TINY_RUN, f"curriculum.tasks=[{task},left]"
+    settings = *TINY_RUN, f"curriculum.tasks=[{task},left]", "curriculum.episodes=8"
     call_json("train", *settings, "--out", task.parent / "train")
     summary = run_json("up", *settings, "--out", task.parent / "up")
     assert list(summary["tasks"]) == ["real", "left"]
+    assert summary["updates"] > 10
     trained, served = (task.parent / each / "policy.onnx" for each in ("train", "up"))
     assert trained.read_bytes() == served.read_bytes()

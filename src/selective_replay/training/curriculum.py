@@ -19,7 +19,7 @@ from selective_replay.settings.model import Settings
 from selective_replay.settings.traits import Trait
 from selective_replay.training.evaluation_sizes import final_episodes, interim_episodes
 from selective_replay.worlds.task_files import AnyTask
-from selective_replay.worlds.tasks import load_tasks, task_contents, task_name
+from selective_replay.worlds.tasks import check_held_out, load_tasks, task_contents, task_name
 
 
 class Trial(NamedTuple):
@@ -72,6 +72,8 @@ class Coordinator:
         self.tasks = load_tasks(settings.tested_tasks)
         stages = settings.curriculum.stages()
         self._stage_names = [task_name(task) for task, _ in stages]
+        # An experiment, and a bridge that is started alone, have had no preflight.
+        check_held_out(self.tasks, self._stage_names, settings.sim, settings.vehicle)
         self._stage_ends = list(accumulate(length for _, length in stages))
         self.unit, self.total = settings.curriculum.unit, max(self._stage_ends, default=0)
         conditions = {task_name(t): _conditions(t, settings) for t in settings.tested_tasks}

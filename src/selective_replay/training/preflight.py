@@ -7,6 +7,7 @@ from selective_replay.agent.onnx_policy import OnnxPolicy
 from selective_replay.errors import InputError
 from selective_replay.maps.road_map import read_map
 from selective_replay.persistence.disk import Disk, is_saved
+from selective_replay.persistence.scratch import remove_abandoned
 from selective_replay.run.folder import RunFolder
 from selective_replay.run.sizing import build_memory, check_disk_limit
 from selective_replay.safety.active_mode import check_request, check_trained
@@ -14,10 +15,10 @@ from selective_replay.safety.policy_store import look_at_record
 from selective_replay.settings.model import Settings
 from selective_replay.vehicle.topic_names import check_topics
 from selective_replay.worlds.tasks import (
+    check_held_out,
     check_spans,
     gym_tasks,
     load_tasks,
-    overlap_warnings,
     task_name,
 )
 
@@ -65,14 +66,15 @@ def preflight(settings: Settings, folder: RunFolder) -> None:
 
         check_bags(settings, folder)
     elif not settings.onboard:
-        _name_overlaps(settings)
+        _check_test_traffic(settings)
     _name_losses(folder)
+    remove_abandoned()  # A launch file, which cannot do so itself, starts with these checks.
 
 
-def _name_overlaps(settings: Settings) -> None:
-    tasks = load_tasks(settings.curriculum.tasks)
+def _check_test_traffic(settings: Settings) -> None:
+    tasks = load_tasks(settings.tested_tasks)
     trained = {task_name(task) for task, length in settings.curriculum.stages() if length}
-    for warning in overlap_warnings(tasks, trained, settings.sim, settings.vehicle):
+    for warning in check_held_out(tasks, trained, settings.sim, settings.vehicle):
         Disk().say(warning)
 
 

@@ -204,7 +204,7 @@ class RecordedTask(Section):
     span: Annotated[tuple[Real, ...], OR_NONE] = ()
     """From and to, in the recording's seconds. By default, all but the end, which is for tests."""
     test_span: Annotated[tuple[Real, ...], OR_NONE] = ()
-    """The same for tests, if `span` is given. By default, they use `span` too."""
+    """The same for tests, if `span` is given. Without it, the task cannot be trained on."""
     starts: Annotated[tuple[Real, ...], OR_NONE] = ()
     """For one crossing, in place of the spans: from and to when an episode may start.
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -108,32 +108,52 @@ def check_spans(tasks: Mapping[str, AnyTask], sim: SimSettings, vehicle: Vehicle
                 raise InputError(f"task {name}: {error}") from None
 
 
-def overlap_warnings(
+def check_held_out(
     tasks: Mapping[str, AnyTask],
     trained: Collection[str],
     sim: SimSettings,
     vehicle: VehicleSettings,
-) -> Iterator[str]:
-    """Name each recorded task whose tests meet traffic that one of the `trained` tasks meets."""
+) -> list[str]:
+    """Refuse a recorded task whose tests would meet traffic that a `trained` task meets.
+
+    A single crossing, and a task with its own `test_span`, are tested on what their files ask for.
+    Return a warning for each of those that meets such traffic.
+    """
     recorded = {name: task for name, task in tasks.items() if isinstance(task, RecordedTask)}
     splits = {
-        n: RecordedTraffic.of(t).split(sim.timeout_for(vehicle), vehicle)
-        for n, t in recorded.items()
+        name: RecordedTraffic.of(task).split(sim.timeout_for(vehicle), vehicle)
+        for name, task in recorded.items()
     }
+    warnings = []
     for name, task in recorded.items():
-        if any(
-            set(task.recording) & set(recorded[other].recording)
+        sharing = [
+            other
+            for other in sorted(recorded.keys() & trained)
+            if set(task.recording) & set(recorded[other].recording)
             and splits[name].test.overlaps(splits[other].training)
-            for other in recorded.keys() & trained
-        ):
-            too_short = not task.span and splits[name].test == splits[name].training
-            cause = "its recording is too short to hold a part out"
-            cause = "it is a single crossing" if task.starts else cause
-            remedy = "for a fair score, leave the spans out or give a test_span"
-            yield (
-                f"task {name} is tested on traffic that this run trains on, {splits[name].test}: "
-                + (cause if too_short else remedy)
-            )
+        ]
+        if not sharing:
+            continue
+        met = f"traffic that this run trains on, {splits[name].test}"
+        if task.starts:
+            warnings.append(f"task {name} is one crossing, so its score is of that crossing alone")
+        elif task.test_span:
+            warnings.append(f"task {name} is tested on {met}, as its test_span asks")
+        else:
+            remedy = _remedy(name, task, sharing)
+            raise InputError(f"task {name} would be tested on {met}: {remedy}")
+    return warnings
+
+
+def _remedy(name: str, task: RecordedTask, sharing: list[str]) -> str:
+    if name not in sharing:
+        return f"give it a span and a test_span that {sharing[0]} does not train on"
+    if task.span:
+        return "leave its span out, or give it a test_span too"
+    return (
+        "its recording is too short to hold a part out, so use a longer one or a shorter "
+        "sim.timeout, or give a span and a test_span"
+    )
 
 
 def task_contents(name_or_file: str) -> dict[str, Any]:
