@@ -14,6 +14,7 @@ os.environ |= {"RL_LOGGING_LEVEL": "WARNING", "ORT_DISABLE_TELEMETRY": "1"}
 from matplotlib.figure import Figure
 
 from benchmarks import (
+    clip_cost,
     footprint,
     graph_speed,
     learner_speed,
@@ -38,6 +39,7 @@ PARTS = {
         graph_speed.sending,
         graph_speed.latency,
         graph_speed.shielded_latency,
+        clip_cost.clips,
         loop_speed.beside_sb3,
         loop_speed.up_beside_train,
         loop_speed.archive,
