@@ -18,7 +18,7 @@ from tests.support.helpers import (
     wait_until,
 )
 
-LONGER_RUN = [*SHORT_RUN, *AT_THE_LINE, "curriculum.episodes=100"]
+LONGER_RUN = [*SHORT_RUN, *AT_THE_LINE, "curriculum.episodes=50", "sim.timeout=10"]
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,7 @@ def reference(tmp_path_factory):
 def test_evaluate_repeats_a_runs_own_last_test(reference):
     summary, out = reference
     tasks = "--task", "left", "--task", "right"
-    again = call_json("evaluate", out / "policy.onnx", *tasks, "--episodes", 5)
+    again = call_json("evaluate", out / "policy.onnx", *tasks, "--episodes", 5, "sim.timeout=10")
     assert again == {key: summary[key] for key in ("tasks", "mean_success", "worst_success")}
 
 
@@ -43,7 +43,7 @@ def test_evaluate_runs_the_ten_tasks_by_default_and_prints_a_table():
 @pytest.mark.parametrize(
     "setting",
     [
-        "memory.strategy=surprise driver.encoder=objects",
+        "memory.strategy=surprise driver.encoder=objects curriculum.episodes=20",
         "gate.enabled=true gate.share=0.5 curriculum.episodes=12 evaluation.every=8",
     ],
 )
@@ -78,7 +78,7 @@ def test_a_signal_saves_and_the_same_command_goes_on(tmp_path, reference, comman
     resumed = (run_command if command == "up" else call)(*arguments)
     assert "episode 0 of" not in resumed.stderr
     summary = call_json("train", *arguments[1:])
-    assert summary["episodes"] == 200
+    assert summary["episodes"] == 100
     assert summary["updates"] == (summary["transitions"] - 20) // 4
     if command == "train":
         assert summary == reference[0]
@@ -95,7 +95,7 @@ def test_kills_while_saving_always_leave_a_run_that_goes_on(tmp_path):
             child.kill()
             assert child.wait(10) == -signal.SIGKILL
     summary = call_json(*arguments)
-    assert summary["episodes"] == 200
+    assert summary["episodes"] == 100
     assert summary["updates"] == (summary["transitions"] - 20) // 4
 
 

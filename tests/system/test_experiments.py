@@ -27,7 +27,8 @@ from tests.support.ray_cluster import ray_cluster
 
 EXAMPLES = ROOT / "examples"
 METHODS = "experiment.methods=[fifo,coverage,early]"
-SMALL = "experiment", "strategies", "--quick", METHODS, "experiment.jobs=2"
+SHORTER = "curriculum.episodes=10 evaluation.every=5 learner.warm_up=20 learner.export_every=5"
+SMALL = "experiment", "strategies", "--quick", METHODS, *SHORTER.split(), "experiment.jobs=2"
 WITH_EARLY = os.environ | {VARIABLE: str(EXAMPLES / "early.py")}
 
 

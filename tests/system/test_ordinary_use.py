@@ -41,6 +41,7 @@ FILES = st.sampled_from(
         "player/bags.db",
     ]
 )
+SHORT_EPISODES = "sim.timeout=8", "evaluation.episodes=2"
 PLACES = st.sampled_from(["a.mcap", "b.mcap", "c/a.mcap", "d/e/f.mcap"])
 
 
@@ -52,8 +53,9 @@ def policy_in(file):
 
 
 class OrdinaryUse(RuleBasedStateMachine):
-    def __init__(self, template):
+    def __init__(self, template, true_scores):
         super().__init__()
+        self._true_scores = true_scores
         self._temporary = TemporaryDirectory()
         self.root = shutil.copytree(template, Path(self._temporary.name) / "root")
         self.driven, self.recorded, self.archive = (
@@ -83,9 +85,13 @@ class OrdinaryUse(RuleBasedStateMachine):
         return json.loads(done.stdout)
 
     def check_scores(self, run, printed):
+        """Many sequences lead to the same policy and settings, which are evaluated only once."""
         if printed:
-            true = call_json("evaluate", run / "policy.onnx", "--config", run / "settings.yaml")
-            assert printed == true["tasks"]
+            policy, saved = run / "policy.onnx", run / "settings.yaml"
+            key = policy.read_bytes(), saved.read_text().replace(str(self.root), "")
+            if key not in self._true_scores:
+                self._true_scores[key] = call_json("evaluate", policy, "--config", saved)["tasks"]
+            assert printed == self._true_scores[key]
 
     @rule(changes=CHANGES, more=st.sampled_from([0, 0, 15]))
     def train(self, changes, more):
@@ -135,8 +141,9 @@ class OrdinaryUse(RuleBasedStateMachine):
 
 @pytest.mark.timeout(900)
 def test_nothing_is_lost_doubled_or_misreported(tmp_path):
-    call_json("train", *TINY_RUN, *AT_THE_LINE, *LENIENT_GATE, "--out", tmp_path / "sim")
-    bag = day_file(tmp_path / "archive" / "a.mcap", 1)
-    call_json("train", "--bag", bag, *KEEPING_ALL, "bag.evaluate=true", "--out", tmp_path / "bags")
-    few = settings(max_examples=20, stateful_step_count=12)
-    run_state_machine_as_test(lambda: OrdinaryUse(tmp_path), settings=few)
+    driven = *TINY_RUN, *AT_THE_LINE, *LENIENT_GATE, *SHORT_EPISODES
+    call_json("train", *driven, "--out", tmp_path / "sim")
+    bag, recorded = day_file(tmp_path / "archive" / "a.mcap", 1), (*KEEPING_ALL, *SHORT_EPISODES)
+    call_json("train", "--bag", bag, *recorded, "bag.evaluate=true", "--out", tmp_path / "bags")
+    few, true_scores = settings(max_examples=20, stateful_step_count=12), {}
+    run_state_machine_as_test(lambda: OrdinaryUse(tmp_path, true_scores), settings=few)

@@ -2,7 +2,10 @@
 
 import re
 import zlib
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -27,7 +30,12 @@ def is_signed(path: Path) -> bool:
 
 
 def read_settings(path: Path) -> Settings:
-    data = _head(path)
+    return validate(Settings, deepcopy(_values_in(path, _head(path))))
+
+
+@lru_cache(maxsize=8)
+def _values_in(path: Path, data: bytes) -> dict[str, Any]:
+    """One command reads the file many times, and YAML is slow."""
     try:
         parse_yaml(data, "it")  # For its limits.
         whole = _checksum(data) in _CHECKSUM.findall(data)
@@ -35,7 +43,7 @@ def read_settings(path: Path) -> Settings:
         whole = False
     if not whole:
         raise Damaged(path, "its values do not match its checksum")
-    return validate(Settings, read_config(path))
+    return read_config(path)
 
 
 def _head(path: Path) -> bytes:
@@ -43,6 +51,7 @@ def _head(path: Path) -> bytes:
         return file.read(MAX_BYTES)
 
 
+@lru_cache(maxsize=8)
 def _checksum(text: bytes) -> bytes:
     plain = yaml.safe_dump(yaml.safe_load(text), sort_keys=False, allow_unicode=True)
     return b"%08x" % zlib.crc32(plain.encode())
