@@ -59,6 +59,7 @@ class Row(NamedTuple):
 
 NINE, SHIELD, APPROACH = tasks(*CLEAR_VIEW), "driver.shield=true", "sim.approach=30"
 SHUTTLE = "vehicle.acceleration=1", "vehicle.go_speed=2.8", "sim.timeout=60", SHIELD
+
 OCCLUDED = tasks("occluded"), SHIELD, "sim.timeout=30"
 OWN = Path(os.environ.get("TASKS", HERE / "outside"))
 PARTS = {
@@ -73,11 +74,11 @@ PARTS = {
         Row("approach", "base", (NINE, APPROACH), 60),
         Row("stop-first", "base", (tasks(*with_stop_signs()), APPROACH), 60),
     ],
-    "onboard": [Row("onboard", "base", (SHIELD, "sim.timeout=60"), 150)],
+    "onboard": [Row("onboard", "base", (SHIELD, "sim.timeout=60"), seeds=tuple(range(10)))],
     "risk": [Row(f"risk-{n}", "base", (NINE, f"driver.max_risk={n}"), 60) for n in (0.005, 0.1)],
-    "shuttle": [Row(f"shuttle-{name}", name, SHUTTLE, 20) for name in ("base", "go")],
+    "shuttle": [Row(f"shuttle-{name}", name, SHUTTLE, 40) for name in ("base", "go")],
     "occluded": [Row(f"occluded-{name}", name, OCCLUDED, 200) for name in ("base", "go")],
-    "own": [Row(OWN.name, "base", (tasks(*sorted(OWN.glob("*.yaml"))), SHIELD), 25)],
+    "own": [Row(OWN.name, "base", (tasks(*sorted(OWN.glob("*.yaml"))), SHIELD), 10)],
 }
 
 

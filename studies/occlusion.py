@@ -1,18 +1,19 @@
 """What hidden road costs: `python -m studies.occlusion POLICY EPISODES [SETTING=VALUE ...]`.
 
-It drives `occluded` while heeding and while ignoring what is hidden, and the other tasks with a
-clear view and with vehicles that hide each other.
+It drives `occluded` while ignoring what is hidden and while knowing the future, and the other tasks
+with a clear view and with vehicles that hide each other.
 """
 
 import sys
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from selective_replay.agent.agent import Agent
 from selective_replay.crossing.actions import Result, Verdict
-from selective_replay.evaluation.evaluate import agent_for, load_policy
+from selective_replay.evaluation.evaluate import agent_for, load_policy, with_foresight
 from selective_replay.scene.objects import NO_OBJECTS
 from selective_replay.settings.loading import load_settings
 from selective_replay.worlds.sumo.world import SumoWorld
@@ -26,7 +27,7 @@ def with_hiding(task: SumoTask) -> SumoTask:
     return task.model_copy(update=own)
 
 
-def drive(world: SumoWorld, agent: Agent, task: SumoTask, seed: int, heeds: bool) -> Verdict:
+def drive(world: SumoWorld, agent: Agent, task: SumoTask, seed: int, heeds: bool = True) -> Verdict:
     agent.reset()
     scene, result = world.reset(task, seed), Result.ONGOING
     while result is Result.ONGOING:
@@ -43,12 +44,18 @@ def main(policy: str, episodes: str, *assignments: str) -> None:
     )
     with closing(SumoWorld(settings.sim, settings.vehicle)) as world:
         for name, task in tasks.items():
-            rows = ("clear", task, True), ("hiding", with_hiding(task), True)
+            rows = {
+                "clear": partial(drive, world, agent, task),
+                "hiding": partial(drive, world, agent, with_hiding(task)),
+            }
             if name == "occluded":
-                rows = ("heeded", task, True), ("ignored", task, False)
-            for case, own, heeds in rows:
+                rows = {
+                    "ignored": partial(drive, world, agent, task, heeds=False),
+                    "foresight": partial(with_foresight, world, task),
+                }
+            for case, driver in rows.items():
                 seeds = range(1, 2 * int(episodes), 2)  # Odd seeds are those of tests.
-                verdicts = [drive(world, agent, own, seed, heeds) for seed in seeds]
+                verdicts = list(map(driver, seeds))
                 ends = [each.result for each in verdicts]
                 shares = (
                     f"{ends.count(result) / len(ends):.1%} {result.name.lower()}"

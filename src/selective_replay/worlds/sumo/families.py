@@ -6,7 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.scene.launch import Launch
-from selective_replay.worlds.task_files import Family, Perception, Shape, SlowTraffic, Traffic, Vehicles
+from selective_replay.worlds.task_files import (
+    Family,
+    Perception,
+    Shape,
+    SlowTraffic,
+    Traffic,
+    Vehicles,
+)
 
 ROADS = 32
 """In a family. Training's seeds are even and those of tests odd, so each has 16 of its own."""
