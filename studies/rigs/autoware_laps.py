@@ -108,7 +108,8 @@ class RoadUser:
             blocked = abs(next_step.real) < autoware.LENGTH / 2 + 0.6 and abs(next_step.imag) < 1.3
             speed *= not blocked
         self.along += speed * CYCLE
-        if not 0 <= self.along <= self.lane.length:
+        # It leaves short of the end, since a lane may end head-on where the vehicle waits.
+        if not 0 <= self.along <= self.lane.length - self.size[0]:
             return None
         return Actor(0, self.label, *self.lane.at(self.along), speed, self.size)
 

@@ -104,6 +104,12 @@ def test_a_made_up_lane_never_runs_into_the_vehicles_way(tmp_path):
     assert junction_of(road_map, 0).routes == []
 
 
+def test_a_car_never_drives_beyond_the_end_of_its_lane(tmp_path):
+    oncoming = RoadUser(CAR, Line(np.array([30, 0j])), 20, 8.0)
+    lap = lap_at(site(tmp_path), [oncoming], lead_in=1, stands=True, policy=lambda _: BRAKE)
+    assert lap.drive(1.5) == "deadlock"
+
+
 def test_the_grid_has_autowares_values_and_takes_21_frames_to_forget():
     grid, van = OccupancyGrid(), Actor(0, CAR, 110 + 50j, 1j, 0.0, (7.0, 2.2))
     for _ in range(10):
