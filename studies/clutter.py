@@ -23,8 +23,10 @@ from selective_replay.worlds.task_files import Crossroads, Traffic
 
 from studies.rigs.tables import print_table
 
+KERB = "A van at the kerb of the main road"
 THINGS = {
     "A parked car": (Label.CAR, 4.5, 1.8),
+    KERB: (Label.CAR, 7.0, 2.2),
     "A post": (Label.UNKNOWN, 0.3, 0.3),
     "Someone who stands": (Label.PEDESTRIAN, 0.5, 0.5),
 }
@@ -36,6 +38,10 @@ def scenes_with(start: Scene, thing: str, rng: np.random.Generator) -> Iterator[
     label, *size = THINGS[thing]
     (beside,) = start.points_ahead(rng.uniform(0, 25, 1))
     place, yaw = beside + complex(*rng.uniform(-8, 8, 2)), rng.integers(4) * np.pi / 2
+    if thing == KERB:  # The main road has a lane of 3.2 m on each side of the x axis.
+        side = rng.choice((-1, 1))
+        place = side * complex(rng.uniform(7, 40), 3.2 + size[1] / 2 + rng.uniform(0, 1))
+        yaw = np.pi * (side > 0)
     for step in range(1 + round(PATIENCE / STEP_SECONDS)):
         x, y, vx, vy = rng.normal((place.real, place.imag, 0, 0), NOISE * bool(step))
         objects = Objects.of([0], [x, y, yaw, vx, vy, *size], label=np.array([label], np.uint8))
@@ -52,11 +58,10 @@ def tally(policy: str, thing: str, places: int, seed: int = 0) -> tuple[int, int
     plain, shielded = load_settings(), load_settings(None, ["driver.shield=true"])
     shield = agent_for(load_policy("go", shielded), {}, shielded)
     driver, rng = agent_for(load_policy(policy, plain), {}, plain), np.random.default_rng(seed)
+    # A road with no traffic at all has no lanes, and is what a vehicle without a map sees.
+    traffic = Traffic(rate=1e-6 if thing == KERB else 0)
     with closing(SumoWorld()) as world:
-        roads = (
-            Crossroads(manoeuvre=way, traffic=Traffic(rate=0))
-            for way in ("left", "forward", "right")
-        )
+        roads = (Crossroads(manoeuvre=way, traffic=traffic) for way in ("left", "forward", "right"))
         starts = [world.reset(road, 0) for road in roads]
     trials = (list(scenes_with(starts[number % 3], thing, rng)) for number in range(places))
     went = [goes(driver, seen) for true, *seen in trials if goes(shield, [true])]

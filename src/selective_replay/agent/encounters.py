@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selective_replay.crossing.manoeuvres import Egos, Manoeuvre, Trajectories, planned
-from selective_replay.scene.lanes import Lane
+from selective_replay.scene.lanes import Lane, metres_outside, roads_among
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.route import Route
 from selective_replay.scene.scene import Scene
@@ -26,6 +26,7 @@ STRAIGHT, TIGHTEST = 1e-4, 0.2
 """Curvatures, in radians a metre. The formulas divide by one."""
 NEAR_MISS = 0.1
 ROWS_AT_ONCE = 512
+STANDING, WELL_OFF_THE_ROAD = 0.5, 3.0
 ORDINARY_ROAD = 10.0
 """In m/s. On any faster road, a slow car is just as likely to speed up."""
 
@@ -75,6 +76,7 @@ OBJECT = (
     Feature("vulnerable", ""),
     Feature("pedestrian", ""),
     Feature("hidden", ""),
+    Feature("stands_outside_the_lanes", "m"),  # It tells a parked car from one that waits.
     Feature("exit_aside", "m", 20.0),
     Feature("sine_of_exit_heading", ""),
 )
@@ -153,13 +155,14 @@ def encode(
     places, origin, yaw = _places(route, paths)
     place = (objects.position - origin[owner]) * np.exp(-1j * yaw)[owner]
     course, speed = objects.course - yaw[owner], np.hypot(objects.vx, objects.vy)
-    rates = np.array((objects.acceleration, objects.turn_rate))
+    rates, roads = np.array((objects.acceleration, objects.turn_rate)), roads_among(lanes)
     rates[np.isnan(rates)] = 0
     own = np.array(
         (
             *(place.real, place.imag, np.cos(course), np.sin(course), speed, *rates),
             *(objects.length, objects.width, ~objects.velocity_known, objects.vulnerable),
             *(objects.label == Label.PEDESTRIAN, hidden),
+            _standing_outside(roads, objects, speed),
         ),
         np.float32,
     )
@@ -183,7 +186,7 @@ def encode(
         *(places.time[_EXIT // 2], paths.ends[:, Manoeuvre.GO], egos.speed, egos.distance),
         *(egos.distance + egos.stopping_distance, stands[:, Manoeuvre.ADVANCE]),
         *(stands[:, Manoeuvre.GO] - egos.distance, egos.top_speed),
-        ORDINARY_ROAD - _road_speeds(lanes, speed, owner, len(origin)),
+        ORDINARY_ROAD - _road_speeds(roads, speed, owner, len(origin)),
     )
     observations = np.zeros((len(origin), ROWS, WIDTH), np.float32)
     observations[:, :, : len(GAPS)] = LIMIT
@@ -195,12 +198,20 @@ def encode(
     return Encoded(observations, shown)
 
 
+def _standing_outside(roads: Sequence[Lane], objects: Objects, speed: np.ndarray) -> np.ndarray:
+    """It is 0 for whatever moves, for people and riders, and where no lanes are known."""
+    metres = np.zeros(objects.size)
+    if roads and (stands := (speed < STANDING) & ~objects.vulnerable).any():
+        outside = metres_outside(roads, objects.position[stands])
+        metres[stands] = np.minimum(outside, WELL_OFF_THE_ROAD)
+    return metres
+
+
 def _road_speeds(
-    lanes: Sequence[Lane], speed: np.ndarray, owner: np.ndarray, moments: int
+    roads: Sequence[Lane], speed: np.ndarray, owner: np.ndarray, moments: int
 ) -> np.ndarray:
     """Return each moment's speed limit. It counts for nothing once someone drives faster."""
-    limits = (lane.speed_limit for lane in lanes if not lane.is_crosswalk)
-    fastest = np.full(moments, max(limits, default=ORDINARY_ROAD))
+    fastest = np.full(moments, max((lane.speed_limit for lane in roads), default=ORDINARY_ROAD))
     np.maximum.at(fastest, owner, speed)
     return np.minimum(fastest, ORDINARY_ROAD)
 

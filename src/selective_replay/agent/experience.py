@@ -28,6 +28,8 @@ MOST_MOMENTS = 1000
 ROLLING, SLOWED_BY_CURVES = 0.3, 0.15
 """The part of the moments in which the ego has not stopped at the line, and the part in which it
 has, but then slows down for curves like one that rolls."""
+WITHOUT_LANES = 0.15
+"""The part of the batches in which no lanes are shown, as on a vehicle that has no map."""
 SHORTEST_FUTURE = 3.0
 """Seconds before a clip's end in which no moment is drawn, since no outcome would be known."""
 
@@ -115,7 +117,8 @@ def _moments(
     own = kept[owner]
     egos, paths, owner = egos.only(kept), paths.only(kept), (kept.cumsum() - 1)[owner[own]]
     objects, hidden = objects.only(own), hidden[own]
-    seen = encode(route, clip.lanes, clip.size, egos, paths, objects, owner, hidden).observations
+    lanes = () if cluttered and rng.random() < WITHOUT_LANES else clip.lanes
+    seen = encode(route, lanes, clip.size, egos, paths, objects, owner, hidden).observations
     known, collides, seconds = known[kept], collides[kept], seconds[kept]
 
     # Each row is of one manoeuvre, and half are of going. After a stand, the ego is taken to go.

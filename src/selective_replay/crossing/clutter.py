@@ -11,7 +11,10 @@ import numpy as np
 from selective_replay.crossing.clip import Clip
 from selective_replay.crossing.manoeuvres import Trajectories
 from selective_replay.scene.footprints import Boxes, penetration
+from selective_replay.scene.lanes import Lane, metres_outside, roads_among
 from selective_replay.scene.objects import Label, Objects
+from selective_replay.scene.route import lengths_along
+from selective_replay.scene.scene import nearest_on
 
 POOL = 48
 """Things that are placed along one route. Each moment draws from them."""
@@ -25,6 +28,8 @@ KINDS = (
     (Label.PEDESTRIAN, (0.4, 0.4), (0.8, 0.8), 0.29),
     (Label.BICYCLE, (1.6, 0.5), (2.0, 0.8), 0.05),
 )
+AT_THE_KERB = 0.4
+"""The part of the vehicles that are parked along the other roads, and not along the route."""
 WALKING_SECONDS, WALKING_ROOM = 12.0, 0.7
 NOISE = 0.12
 FIRST_ID = 2**63
@@ -72,6 +77,11 @@ def _pool(clip: Clip, rng: np.random.Generator) -> tuple[Objects, np.ndarray]:
     breadth = (np.abs(np.sin(turn)) * length + np.abs(np.cos(turn)) * width + clip.size.imag) / 2
     clearance = rng.exponential(3.0, POOL) - 2.0 * (rng.random(POOL) < 0.12)
     place = centre + rng.choice((-1j, 1j), POOL) * (breadth + clearance) * np.exp(1j * along)
+    if roads := roads_among(clip.lanes):
+        vehicles = np.isin(labels[kind], (Label.CAR, Label.TRUCK))
+        for row in np.flatnonzero(vehicles & (rng.random(POOL) < AT_THE_KERB)):
+            if spot := _kerb(roads, centre[row], width[row], rng):
+                place[row], turn[row] = spot[0], spot[1] - along[row]
     walks = (labels[kind] == Label.PEDESTRIAN) & (rng.random(POOL) < 0.5)
     velocity = walks * rng.uniform(0.6, 1.8, POOL) * np.exp(1j * (along + turn))
     boxes = place.real, place.imag, along + turn, velocity.real, velocity.imag, length, width
@@ -92,3 +102,18 @@ def _pool(clip: Clip, rng: np.random.Generator) -> tuple[Objects, np.ndarray]:
     # Whoever would walk into the route is traffic, which is for the clip to show.
     kept = ~walks | np.isinf(blocks[:, 0])
     return pool.only(kept), blocks[kept]
+
+
+def _kerb(
+    roads: list[Lane], near: complex, width: float, rng: np.random.Generator
+) -> tuple[complex, float] | None:
+    """Return a place and a yaw beside one of the roads, unless another road is on both sides."""
+    line, lane_width, *_ = roads[rng.integers(len(roads))]
+    along = lengths_along(line)
+    metres = np.clip(nearest_on(line, near)[0] + rng.uniform(-40, 10), 0, along[-1] - 0.1)
+    start, end = np.interp((metres, metres + 0.1), along, line)
+    yaw = float(np.angle(end - start))
+    aside = (lane_width + width) / 2 + rng.uniform(-0.2, 1.5)
+    places = start + rng.permutation([1j, -1j]) * aside * np.exp(1j * yaw)
+    free = places[metres_outside(roads, places) > width / 2 - 0.3]
+    return (free[0], yaw + np.pi * (rng.random() < 0.2)) if len(free) else None
