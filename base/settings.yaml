@@ -73,7 +73,7 @@
     environment.actions: 0
     environment.low: 0.0
     environment.high: 255.0
-    evaluation.episodes: 1
+    evaluation.episodes: 100
     evaluation.every: 0
     evaluation.interim_episodes: 0
     evaluation.inherited_tasks: ""
@@ -123,8 +123,8 @@
     run.disk_limit: 0
     run.clips: 50000000
     run.report: false
-    run.jobs: 0
+    run.jobs: 1
     run.respawn: false
     run.localhost_only: true
     run.stall_timeout: 120.0
-# crc32 ae19d47f: to change anything, make a copy.
+# crc32 4e1b3a6b: to change anything, make a copy.

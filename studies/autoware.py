@@ -17,6 +17,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -42,6 +43,8 @@ OPTIONS = dict(word.split("=") for word in sys.argv[1:] if "=" in word)
 SEED = "--seed", OPTIONS.get("seed", 0)
 LOCK_STEP, ALONE = ("--pace", "lock-step"), ("--pace", "alone")
 SOAK_MINUTES, SAMPLES = 30, 6
+SOAK_CLIPS = "run.clips=300kB"
+"""So little that the cap is reached early on."""
 
 DRIVERS = {
     "control": ("Nobody, as a control", "", False),
@@ -220,24 +223,32 @@ def blind() -> None:
 
 def soak() -> None:
     """In active mode and real time."""
-    with started("soak", "active") as graph:
+    with started("soak", "active", SOAK_CLIPS) as graph:
         graph.drive("limit", *SEED)
         nodes, began = graph.processes(), time.monotonic()
 
         def sample() -> list[object]:
             graph.wait(60 * SOAK_MINUTES / SAMPLES)
             resident = (nodes[each].memory_info().rss for each in ONBOARD_NODES)
-            folder = sum(file.stat().st_size for file in graph.folder.root.rglob("[!.]*"))
+            folder, clips = _size_of(graph.folder.root), _size_of(graph.folder.clips)
             minutes = round((time.monotonic() - began) / 60)
-            return [minutes, *(f"{size / 1e6:.1f}" for size in (*resident, folder))]
+            return [minutes, *(f"{size / 1e6:.2f}" for size in (*resident, folder, clips))]
 
-        header = "Minute", *(f"`{each}`" for each in ONBOARD_NODES), "Folder"
+        header = "Minute", *(f"`{each}`" for each in ONBOARD_NODES), "Folder", "Clips"
         print_table(header, (sample() for _ in range(SAMPLES)))
         busy = sum(sum(node.cpu_times()[:2]) for node in nodes.values()) / (
             time.monotonic() - began
         )
         found = figures(graph) | {"CPU of the five nodes": f"{busy:.0%} of one core"}
     print_table(["Soak", "Result"], found.items())
+
+
+def _size_of(folder: Path) -> int:
+    size = 0
+    for file in folder.rglob("*"):
+        with suppress(FileNotFoundError):  # The nodes replace their files as they run.
+            size += file.stat().st_size * file.is_file()
+    return size
 
 
 def _counted(rows: list[dict[str, Any]], key: str) -> str:

@@ -13,6 +13,7 @@ from selective_replay.agent.experience import transitions_of
 from selective_replay.crossing import clutter
 from selective_replay.crossing.actions import GO, Decision, Result
 from selective_replay.crossing.counterfactuals import unpacked
+from selective_replay.scene.lanes import Lane
 from selective_replay.settings.loading import load_settings
 from selective_replay.worlds.task_files import Crossroads, Traffic
 from selective_replay.worlds.tasks import load_task
@@ -141,3 +142,15 @@ def test_clutter_blocks_the_route_where_shapely_finds_an_overlap(world):
     assert (gaps == 0).sum() > 20
     assert blocked[gaps == 0].mean() > 0.9  # A corner may graze it between two places.
     assert not blocked[gaps > 2 * clip.margin + 0.1].any()
+
+
+def test_lanes_tell_a_parked_car_from_a_waiting_one_and_a_slow_road_from_a_slow_car():
+    def seen(car, *lanes):
+        row = encoded(replace(scene_with(car), lanes=lanes))[0]
+        return values(row, "stands_outside_the_lanes"), values(row, "road_speed_deficit")
+
+    lane = Lane(np.array([-100 + 6j, 50 + 6j]), 3.0, 3.0)
+    assert seen((-8, 6, 0, 0), lane) == pytest.approx((-1.5, 7))
+    assert seen((-8, 3.5, 0, 0), lane) == pytest.approx((1, 7))
+    assert seen((-30, 6, 9, 0), lane) == pytest.approx((0, 1))  # It ignores the limit.
+    assert seen((-8, 6, 0, 0)) == (0, 0)

@@ -137,3 +137,22 @@ def test_it_goes_on_while_that_is_safe_or_can_be_undone_and_otherwise_risks_leas
 def test_calibration_sets_each_bins_mean_risk_beside_its_collisions():
     bins = calibration(np.array([0.001, 0.003, 0.4, 0.6, 0.5, 0.5]), np.array([0, 0, 1, 0, 0, 0]))
     assert [(e.moments, e.predicted, e.collided) for e in bins] == [(2, 0.002, 0), (4, 0.5, 0.25)]
+
+
+@pytest.mark.parametrize(
+    ("going", "advancing", "at_the_line", "under_way"),
+    [
+        (0.15, 0.0, "advance", "advance"),
+        (0.15, 0.5, "brake", "advance"),
+        (0.35, 0.0, "brake", "advance"),
+        (0.35, 0.5, "brake", "brake"),
+        (0.45, 0.0, "brake", "brake"),
+    ],
+)
+def test_a_doubt_that_would_keep_it_at_the_line_does_not_end_a_crossing(
+    going, advancing, at_the_line, under_way
+):
+    risks, names = np.array([[going, advancing, 0.5, 0.0]]), driving_space("encounters").actions
+    prediction = Prediction(np.zeros((1, 4)), risks[:, 0], risks)
+    chosen = [names[prediction.best_actions(0.02, under_way=each)[0]] for each in (False, True)]
+    assert chosen == [at_the_line, under_way]

@@ -7,16 +7,19 @@ import numpy as np
 import pytest
 
 from selective_replay.agent.experience import transitions_of
-from selective_replay.crossing.actions import LONGEST_WAIT, Result
+from selective_replay.crossing.actions import GO, LONGEST_WAIT, Result
 from selective_replay.crossing.clip import Step
-from selective_replay.evaluation.evaluate import agent_for
+from selective_replay.evaluation.evaluate import agent_for, load_policy
 from selective_replay.memory.transitions import Transitions
 from selective_replay.run.resuming import locate
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.views import TrackedObjects
-from selective_replay.training.algorithm import learn, remember
+from selective_replay.settings.loading import load_settings
+from selective_replay.training.algorithm import learn, remember, rollout
 from selective_replay.training.trainer import Trainer
-from selective_replay.worlds.task_files import Crossroads, Traffic
+from selective_replay.worlds.sumo.world import SumoWorld
+from selective_replay.worlds.task_files import Crossroads, SlowTraffic, Traffic
+from selective_replay.worlds.tasks import load_task
 
 from studies import clutter, memories
 from tests.support.helpers import call_json
@@ -81,3 +84,25 @@ def test_base_fits_the_encoder_and_reaches_a_floor_on_each_task():
 def test_base_is_not_held_by_what_stands_beside_an_empty_road(thing):
     cleared, went = clutter.tally("base", thing, 60, seed=100)
     assert went >= 0.95 * cleared > 25
+
+
+def test_base_does_not_take_slow_traffic_for_cars_that_are_about_to_speed_up(world):
+    task = Crossroads(manoeuvre="right", traffic=SlowTraffic(rate=0.07, speed_limit=2.8))
+
+    def waited(policy, *assignments):
+        settings = load_settings(None, assignments)
+        agent = agent_for(load_policy(policy, settings), {}, settings)
+        return sum(rollout(world, agent, task, seed).verdict.waited for seed in range(101, 125, 2))
+
+    assert waited("base") < 2 * waited("go", "driver.shield=true")
+
+
+def test_base_seldom_flips_between_go_and_brake_as_it_rolls_up():
+    settings = load_settings(None, ["sim.approach=40"])
+    agent, withdrawals = agent_for(load_policy("base", settings), {}, settings), 0
+    with closing(SumoWorld(settings.sim)) as world:
+        for seed in range(101, 131, 2):
+            driven = rollout(world, agent, load_task("roundabout"), seed)
+            steps = zip(driven.percepts, driven.decisions, strict=False)
+            withdrawals += sum(s.going and s.stop_line > 5 and d.action != GO for s, d in steps)
+    assert withdrawals <= 22

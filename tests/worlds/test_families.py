@@ -139,3 +139,15 @@ def test_counterfactuals_agree_with_what_sumo_does_when_the_ego_really_goes(worl
 def test_a_mistake_in_a_family_is_named(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         task_from(tmp_path, text)
+
+
+@pytest.mark.parametrize("name", ["turning", "crosswalk", "occluded"])
+def test_only_training_meets_side_streets(name):
+    family = load_task(name)
+    roads = [road_of(family, seed) for seed in range(ROADS)]
+    slow = [road for road in roads[::2] if road.side_street]
+    assert min(road.traffic.speed_limit for road in slow) < 10 / 3.6
+    assert len({road.manoeuvre for road in slow}) == 2
+    assert roads[1::2] == [
+        road_of(family.model_copy(update={"side_streets": 0}), seed) for seed in range(1, ROADS, 2)
+    ]

@@ -10,7 +10,7 @@ from selective_replay.crossing.actions import BRAKE, CREEP, GO, Decision, Result
 from selective_replay.scene.footprints import ego_box, penetration
 from selective_replay.settings.loading import load_settings
 from selective_replay.worlds.sumo.world import SumoWorld
-from selective_replay.worlds.task_files import Crossroads, Traffic
+from selective_replay.worlds.task_files import Crossroads, SlowTraffic, Traffic
 from selective_replay.worlds.tasks import load_task
 
 from tests.support.helpers import call, call_json
@@ -179,3 +179,15 @@ def test_the_trace_has_every_step_and_names_the_cause_of_every_wait(tmp_path):
         np.testing.assert_allclose(np.diff(time), 0.2)
         np.testing.assert_allclose(np.diff(distance), 0.2 * speed[1:], atol=0.02)
         assert (distance[-1] > 30) == (line["result"] == "success")
+
+
+def test_the_time_limit_grows_at_a_place_whose_speed_limit_is_low():
+    def result_after_waiting(limit):
+        traffic = SlowTraffic(rate=0, speed_limit=limit)
+        with world_with() as world:
+            world.reset(Crossroads(manoeuvre="forward", traffic=traffic), 0)
+            for action in [BRAKE] * 90 + [GO]:
+                world.step(action)
+            return world.verdict().result
+
+    assert (result_after_waiting(10), result_after_waiting(2.8)) == (Result.TIMEOUT, Result.SUCCESS)

@@ -28,10 +28,10 @@ FORMAT = 1
 INPUT = "observation"
 OUTPUT = "q_values"
 RISK, RISKS, OBJECT_RISKS = "risk", "risks", "object_risks"
-SETTING_OFF, UNDER_WAY, UNTIL_THE_LAST_STAND = 5.0, 8.0, 20.0
+REVOCABLE, UNDER_WAY = 8.0, 20.0
 """The risk of going to the end overstates that of a driver who can still brake, which avoids most
-of those collisions. So it accepts this many times `max_risk`: at the line, under way, and under way
-for as long as it could still stand safely after another moment."""
+of those collisions. So it accepts this many times `max_risk`, and more once it is under way and
+could still stand safely after another moment."""
 
 
 def policy_metadata(space: Space, version: int) -> dict[str, str]:
@@ -78,10 +78,8 @@ class Prediction(NamedTuple):
         )
         if not final:
             can_stand = safe[:, Manoeuvre.ADVANCE]
-            accepted = (
-                np.where(can_stand, UNTIL_THE_LAST_STAND, UNDER_WAY)
-                if under_way
-                else SETTING_OFF * can_stand
+            accepted = np.where(
+                can_stand & under_way, UNDER_WAY, REVOCABLE * (can_stand | under_way)
             )
             best[self.risk < accepted * max_risk] = Manoeuvre.ADVANCE
         best[safe[:, Manoeuvre.GO]] = Manoeuvre.GO
