@@ -45,7 +45,7 @@ class RecordedWorld(SimulatedWorld):
         if task not in self._known:
             self._known[task] = RecordedTraffic.of(task)
         self.traffic = traffic = self._known[task]
-        start, self._end = traffic.start(seed, self._timeout, self._vehicle)
+        start, self._end = traffic.start(seed, self._sim.timeout_for(self._vehicle), self._vehicle)
         line, through = traffic.line - traffic.line[0], traffic.through_after(self._vehicle)
         self._line = line = np.append(line, line[-1] - ONWARD * heading_of(line[::-1]))
         distances = 1 + even_steps(-BEFORE_THE_LINE, through + BEYOND_THE_EXIT)
