@@ -214,3 +214,15 @@ def test_a_car_is_expected_to_follow_its_lane_round_a_corner():
     )
     assert in_junction(car, 0).action == GO
     assert in_junction(car, 0, lanes=(lane,)).action == BRAKE
+
+
+@pytest.mark.parametrize(
+    ("aside", "other_at", "goes"), [(0, 5, False), (0, 40, True), (-2.6, 5, True)]
+)
+def test_a_car_that_gives_way_in_a_lane_may_set_off_but_a_parked_one_may_not(aside, other_at, goes):
+    waiting = one(9 + aside - 8j, UP)
+    leaving = one(13 - 1j * (8 + other_at), -UP, 5)._replace(id=np.array([1], np.uint64))
+    lane = Lane(np.array([9 - 60j, 9 + 40j]), 3.2, 8.0)
+    path, objects = np.array([[0.0, 90], [0, 0]]), Objects.joined([waiting, leaving])
+    scene = Scene(Ego(0, 0, 0, 0, 5, 1.8), path, objects, 0.0, 0, BRISK, lanes=(lane,))
+    assert (agent_with("vehicle.mode=shadow").decide(scene).action == GO) == goes

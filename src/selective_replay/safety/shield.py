@@ -40,6 +40,7 @@ from selective_replay.scene.prediction import (
     constant_rates,
     constant_velocity,
     given_paths,
+    with_waiting_ones_set_off,
 )
 from selective_replay.scene.scene import BEYOND_THE_EXIT, Scene
 from selective_replay.settings.sections import DriverSettings, VehicleSettings
@@ -259,6 +260,8 @@ class _Outlook:
             yield future.only(~ignored[future.owner]) if ignored.any() else future
 
     def _on_lanes(self, objects: Objects, horizon: float) -> Slices:
+        if self.can_wait:  # Under way, to stop for what may not happen is the greater danger.
+            objects = with_waiting_ones_set_off(objects)
         return along_lanes(objects, horizon, self._scene.lanes)
 
     @cached_property

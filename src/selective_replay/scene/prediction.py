@@ -16,6 +16,9 @@ LEAST_TURN_RATE = 1e-6
 """The closed form divides by the turn rate. This one bends a path by a millimetre in 100 m."""
 LANE_SLICE_SECONDS = 0.4
 ALONG_A_LANE = np.cos(np.radians(25))
+MOVING = 0.5
+WAITS_WITHIN, SETTING_OFF = 20.0, 2.0
+"""Metres within which a standing vehicle may be waiting for another, and its m/s² afterwards."""
 TOP_SPEEDS = np.full(len(Label), 25.0)
 """By class: how fast an object is taken to come, from any direction, if its velocity is unknown."""
 TOP_SPEEDS[[Label.BICYCLE, Label.PEDESTRIAN]] = 12.0, 5.0
@@ -109,7 +112,7 @@ def given_paths(objects: Objects, horizon: float) -> Slices:
 def along_lanes(objects: Objects, horizon: float, lanes: Sequence[Lane]) -> Slices:
     """Each vehicle that drives in a lane follows it, at its speed and any gain up to the limit."""
     speed, parts = np.abs(objects.velocity), []
-    moving = np.flatnonzero((speed > 0.5) & (objects.label != Label.PEDESTRIAN))
+    moving = np.flatnonzero((speed > MOVING) & (objects.label != Label.PEDESTRIAN))
     if not (len(moving) and lanes):
         return NO_SLICES
     position, speed = objects.position[moving, None], speed[moving]
@@ -139,6 +142,24 @@ def along_lanes(objects: Objects, horizon: float, lanes: Sequence[Lane]) -> Slic
     owner, begins, start, velocity = map(np.concatenate, zip(*parts, strict=True))
     zeros = np.zeros(len(owner))
     return Slices(owner, begins, begins + step, start, velocity, np.angle(velocity), zeros, zeros)
+
+
+def with_waiting_ones_set_off(objects: Objects) -> Objects:
+    """A vehicle that stands while traffic moves nearby may be giving way, and go at any moment.
+
+    Once that traffic has gone, one that still stands is left standing, so nobody waits for ever.
+    """
+    moves = np.abs(objects.velocity) > MOVING
+    if not len(standing := np.flatnonzero(~moves & ~objects.vulnerable)):
+        return objects
+    apart = np.abs(objects.position[standing, None] - objects.position[moves])
+    waits = standing[(apart < WAITS_WITHIN).any(axis=1)]
+    velocity, acceleration = objects.velocity.copy(), objects.acceleration.copy()
+    velocity[waits], acceleration[waits] = (
+        1.1 * MOVING * np.exp(1j * objects.yaw[waits]),
+        SETTING_OFF,
+    )
+    return objects._replace(acceleration=acceleration).with_velocity(velocity)
 
 
 def moved_on(objects: Objects, seconds: float | np.ndarray) -> Objects:
