@@ -154,3 +154,9 @@ def test_lanes_tell_a_parked_car_from_a_waiting_one_and_a_slow_road_from_a_slow_
     assert seen((-8, 3.5, 0, 0), lane) == pytest.approx((1, 7))
     assert seen((-30, 6, 9, 0), lane) == pytest.approx((0, 1))  # It ignores the limit.
     assert seen((-8, 6, 0, 0)) == (0, 0)
+
+
+def test_an_episode_gives_something_even_if_only_a_few_moments_are_drawn(world):
+    clip = driven(world, load_task("left"), run_on=3)
+    settings = load_settings(None, ["learner.moments_per_second=0.1"])
+    assert all(transitions_of(clip, settings, episode) for episode in range(12))

@@ -277,7 +277,7 @@ def test_base_learns_a_crossing_that_went_wrong_and_keeps_the_built_in_tasks(tmp
         "task", "from-crossing", tmp_path / "drive", 1, "--out", task := tmp_path / "bad.yaml"
     )
     summary = call_json(
-        *("train", "init_from=base", f"curriculum.tasks={task}", "curriculum.episodes=20"),
+        *("train", "init_from=base", f"curriculum.tasks={task}"),
         *("evaluation.episodes=3", "evaluation.interim_episodes=0", "run.report=false"),
         *("--out", tmp_path / "run"),
     )

@@ -25,6 +25,8 @@ from selective_replay.settings.sections import RewardSettings
 
 MOST_MOMENTS = 1000
 """Of one clip."""
+MOST_DRAWS = 10
+"""A training episode must give something, and a draw of very few moments may by chance not."""
 ROLLING, SLOWED_BY_CURVES = 0.3, 0.15
 """The part of the moments in which the ego has not stopped at the line, and the part in which it
 has, but then slows down for curves like one that rolls."""
@@ -44,9 +46,12 @@ def transitions_of(clip: Clip, settings: Settings, episode: int = 0) -> Transiti
     first = clip.steps[0]
     words = settings.seed, episode, zlib.crc32(np.array(first[:3]).tobytes())
     rng, future = np.random.default_rng(words), Counterfactuals(clip)
-    batches = _drawn(clip, settings, rng) if derive else _driven(clip)
-    labelled = (_moments(clip, future, *batch, settings.reward, rng, derive) for batch in batches)
-    if not (parts := [each for each in labelled if each]):
+    for _ in range(MOST_DRAWS if derive and clip.truth else 1):
+        batches = _drawn(clip, settings, rng) if derive else _driven(clip)
+        labelled = (_moments(clip, future, *each, settings.reward, rng, derive) for each in batches)
+        if parts := [each for each in labelled if each]:
+            break
+    else:
         return None
     found = Transitions.joined(parts)
     found = found.only(rng.permutation(found.size))
