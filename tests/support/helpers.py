@@ -44,7 +44,12 @@ TINY_RUN = [
     "learner.hidden=8",
     "evaluation.interim_episodes=0",
 ]
-AT_THE_LINE = ["driver.encoder=objects", "learner.batch_size=60", "learner.learning_rate=7e-4"]
+AT_THE_LINE = [
+    "driver.encoder=objects",
+    "learner.consistency=0",
+    "learner.batch_size=60",
+    "learner.learning_rate=7e-4",
+]
 """Its episodes are the quickest, for tests of what does not depend on the encoder."""
 LENIENT_GATE = [
     "gate.enabled=true",

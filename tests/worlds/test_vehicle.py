@@ -184,9 +184,9 @@ def test_the_trace_has_every_step_and_names_the_cause_of_every_wait(tmp_path):
 def test_the_time_limit_grows_at_a_place_whose_speed_limit_is_low():
     def result_after_waiting(limit):
         traffic = SlowTraffic(rate=0, speed_limit=limit)
-        with world_with() as world:
+        with closing(SumoWorld()) as world:
             world.reset(Crossroads(manoeuvre="forward", traffic=traffic), 0)
-            for action in [BRAKE] * 90 + [GO]:
+            for action in [BRAKE] * 80 + [GO]:
                 world.step(action)
             return world.verdict().result
 
