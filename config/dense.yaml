@@ -1,6 +1,4 @@
 # The `path_time` encoder with its learner, which also suits driver.encoder=grid.
-# On a vehicle or with bags, add learner.guard=0.1 and learner.updates_per_transition=0.25.
-# On a vehicle, also add driver.exploration=0.
 /**:
   ros__parameters:
     curriculum:

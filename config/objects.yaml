@@ -1,5 +1,4 @@
 # The `objects` encoder with its learner. Its policy decides once, at the stop line.
-# On a vehicle or with bags, add learner.guard=0.1 and learner.updates_per_transition=0.25.
 /**:
   ros__parameters:
     curriculum:

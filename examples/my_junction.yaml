@@ -1,10 +1,7 @@
-# A left turn into a town road with trucks, seen by a sensor that judges speeds poorly.
+# A left turn at a depot, where trucks and buses drive slowly on a wide road.
 manoeuvre: left
-lanes: 1
+lanes: 2
 traffic:
-  rate: 0.2
-  speed_limit: 14
-  vehicles: {car: 3, truck: 1}
-perception:
-  position_noise: 0.3
-  velocity_noise: 1.5
+  rate: 0.06
+  speed_limit: 5
+  vehicles: {car: 1, truck: 1, bus: 1}

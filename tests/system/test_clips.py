@@ -204,6 +204,8 @@ def test_a_folder_of_crossings_is_a_regression_suite(run, tmp_path):
     tasks = json.loads(failed.stdout)["tasks"]
     assert (list(tasks), tasks["5"]["collision"]) == (["2", "5"], 1)
     assert call(*evaluate, round(2 + 2 * tasks["2"]["collision"])).returncode == 0
+    late = call("evaluate", "wait", "--task", suite, "--episodes", 1, "--max-timeouts", 1)
+    assert (late.returncode, "2 of 2 episodes ran out of time" in late.stderr) == (1, True)
     assert "nobody was seen" in refusal(
         run, "task", "from-crossing", run, 4, "--out", suite / "4.yaml"
     )

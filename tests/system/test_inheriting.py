@@ -91,3 +91,11 @@ def test_a_run_that_goes_on_onboard_does_not_turn_to_base(tmp_path):
     run = shutil.copytree(SAVED, tmp_path / "run")
     settings, _ = locate("up", VEHICLE | {"bag.record": False}, run)
     assert (settings.init_from, settings.driver.encoder) == ("", "objects")
+
+
+@pytest.mark.parametrize("start", [{"driver.encoder": "objects"}, {"init_from": str(SAVED)}])
+def test_an_older_encoder_learns_conservatively_on_a_vehicle_unless_told_not_to(tmp_path, start):
+    def guard(given):
+        return locate("up", start | given, tmp_path / "run")[0].learner.guard
+
+    assert (guard({}), guard(VEHICLE), guard(VEHICLE | {"learner.guard": 0})) == (0, 0.1, 0)

@@ -28,6 +28,9 @@ def evaluate(
     max_collisions: Annotated[
         int | None, Option(metavar="N", min=0, help="Exit with 1 if more episodes collide.")
     ] = None,
+    max_timeouts: Annotated[
+        int | None, Option(metavar="N", min=0, help="Exit with 1 if more run out of time.")
+    ] = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
@@ -61,12 +64,17 @@ def evaluate(
             LOG.write(log, scoring.log_of(tests))
         if trace:
             TRACE.write(trace, scoring.trace_of(tests))
-        collided = [each.task for each in tests if each.verdict.result is Result.COLLISION]
-        if max_collisions is not None and len(collided) > max_collisions:
-            where = ", ".join(dict.fromkeys(collided))
-            over = f"{len(collided):,} of {len(tests):,} episodes collided"
-            print(f"{over}, and the limit is {max_collisions:,}: see {where}", file=sys.stderr)
-            raise Exit(1)
+        limits = (
+            (Result.COLLISION, "collided", max_collisions),
+            (Result.TIMEOUT, "ran out of time", max_timeouts),
+        )
+        for result, ending, limit in limits:
+            failed = [each.task for each in tests if each.verdict.result is result]
+            if limit is not None and len(failed) > limit:
+                where = ", ".join(dict.fromkeys(failed))
+                over = f"{len(failed):,} of {len(tests):,} episodes {ending}"
+                print(f"{over}, and the limit is {limit:,}: see {where}", file=sys.stderr)
+                raise Exit(1)
 
 
 def report(

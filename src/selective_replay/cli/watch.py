@@ -66,6 +66,9 @@ def watch(
     settings = load_settings(config, given)
     if saved:
         shown = failed_episodes(saved, task, episodes)
+        if len(shown) < len(saved.episodes):
+            some = f"Showing {len(shown)} of the {len(saved.episodes):,} failures"
+            print(f"{some}: --episodes and --task choose how many.", file=sys.stderr)
     else:
         shown = first_tests(task or settings.curriculum.tasks, episodes, settings.seed)
     no_screen = sys.platform == "linux" and not os.environ.get("DISPLAY")

@@ -30,12 +30,12 @@ def locate(
     folder = RunFolder(out or default_folder(command, _new(command, given, preset)))
     if folder.holds_run():
         return _validated(command, _resumed(folder.saved_settings(), given, preset)), folder
-    settings = _new(command, given, preset)
-    if settings.onboard and "init_from" not in given:
-        return _from_base(command, given, preset), folder
-    if settings.init_from:
-        return _heir(command, given, preset), folder
-    return _new(command, _of_recorded_transitions(settings) | dict(given), preset), folder
+    settings = _started(command, given, preset)
+    is_offline = settings.onboard or settings.bag.paths
+    if is_offline and settings.driver.encoder in RECORDED_LEARNERS:
+        unset = {name: value for name, value in OFFLINE_LEARNING.items() if name not in given}
+        settings = validate(Settings, settings.flat() | unset)
+    return settings, folder
 
 
 def with_environment(settings: S) -> S:
@@ -52,6 +52,15 @@ def with_environment(settings: S) -> S:
         raise InputError(f"the tasks have {space}: leave out environment.shape and .actions")
     found = {"environment.shape": space.shape, "environment.actions": len(space.actions)}
     return validate(type(settings), settings.flat() | found)
+
+
+def _started(command: str, given: Mapping[str, Any], preset: Path | None) -> Settings:
+    settings = _new(command, given, preset)
+    if settings.onboard and "init_from" not in given:
+        return _from_base(command, given, preset)
+    if settings.init_from:
+        return _heir(command, given, preset)
+    return _new(command, _of_recorded_transitions(settings) | dict(given), preset)
 
 
 def _from_base(command: str, given: Mapping[str, Any], preset: Path | None) -> Settings:
@@ -110,8 +119,7 @@ def _of_recorded_transitions(settings: Settings) -> dict[str, Any]:
 
         with suppress(InputError):  # The checks that follow say what is wrong with the bags.
             if (encoder := recorded_encoder(settings)) in RECORDED_LEARNERS:
-                learner = read_config(RECORDED_LEARNERS[encoder]) | OFFLINE_LEARNING
-                return learner | {"driver.encoder": encoder}
+                return read_config(RECORDED_LEARNERS[encoder]) | {"driver.encoder": encoder}
     return {}
 
 

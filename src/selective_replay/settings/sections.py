@@ -133,7 +133,7 @@ class LearnerSettings(Section):
     moments_per_second: Real = Field(default=12.0, gt=0, le=50)
     """With `encounters`: the counterfactual moments that are made of each second of traffic."""
     guard: Real = Field(default=0.0, ge=0, le=100)
-    """The weight of conservative Q-learning (CQL). Older encoders need 0.1 onboard or with bags."""
+    """The weight of conservative Q-learning (CQL). Older encoders get 0.1 onboard or with bags."""
     warm_up: Integer = Field(default=100, ge=0)
     """Transitions that are gathered before updates begin."""
     target_every: Count = 200
