@@ -93,10 +93,11 @@ class Outbox:
         if readers - self._readers:
             self._repeat_until = now + MATCHING_SECONDS
         self._readers = readers
+        while self._recent and now - self._recent[0][0] >= REPEAT_SECONDS:
+            self._recent.popleft()
         if now < self._repeat_until:
-            for sent_at, message in self._recent:
-                if now - sent_at < REPEAT_SECONDS:
-                    self._publisher.publish(message)
+            for _, message in self._recent:
+                self._publisher.publish(message)
 
 
 def _node_of(endpoint: Any) -> tuple[str, str]:
