@@ -64,19 +64,19 @@ OCCLUDED = tasks("occluded"), SHIELD, "sim.timeout=30"
 OWN = Path(os.environ.get("TASKS", HERE / "outside"))
 PARTS = {
     "main": [Row("default", "default", seeds=SEEDS)],
-    "forgetting": [Row("reversed", "reversed"), Row("fifo", "fifo")],
+    "forgetting": [Row("reversed", "reversed", tests=50), Row("fifo", "fifo", tests=50)],
     "rules": [
         Row("shield", "go", (NINE, SHIELD)),
         Row("shield-approach", "go", (NINE, SHIELD, APPROACH)),
         Row("ttc", "ttc", (NINE,)),
     ],
     "approach": [
-        Row("approach", "base", (NINE, APPROACH), 60),
-        Row("stop-first", "base", (tasks(*with_stop_signs()), APPROACH), 60),
+        Row("approach", "base", (NINE, APPROACH), 25),
+        Row("stop-first", "base", (tasks(*with_stop_signs()), APPROACH), 25),
     ],
     "onboard": [Row("onboard", "base", (SHIELD, "sim.timeout=60"), seeds=tuple(range(10)))],
-    "risk": [Row(f"risk-{n}", "base", (NINE, f"driver.max_risk={n}"), 60) for n in (0.005, 0.1)],
-    "shuttle": [Row(f"shuttle-{name}", name, SHUTTLE, 40) for name in ("base", "go")],
+    "risk": [Row(f"risk-{n}", "base", (NINE, f"driver.max_risk={n}"), 30) for n in (0.005, 0.1)],
+    "shuttle": [Row(f"shuttle-{name}", name, SHUTTLE, 20) for name in ("base", "go")],
     "occluded": [Row(f"occluded-{name}", name, OCCLUDED, 200) for name in ("base", "go")],
     "own": [Row(OWN.name, "base", (tasks(*sorted(OWN.glob("*.yaml"))), SHIELD), 10)],
 }

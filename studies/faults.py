@@ -1,4 +1,4 @@
-"""The faults of docs/results.md, on the onboard graph with SUMO as its vehicle.
+"""Faults and how the nodes recover from them, on the onboard graph with SUMO as its vehicle.
 
 python -m studies.faults [policies] [clock] [files] [intruder] [rate] [disk]
 
