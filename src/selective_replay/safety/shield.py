@@ -260,7 +260,8 @@ class _Outlook:
             yield future.only(~ignored[future.owner]) if ignored.any() else future
 
     def _on_lanes(self, objects: Objects, horizon: float) -> Slices:
-        if self.can_wait:  # Under way, to stop for what may not happen is the greater danger.
+        # Under way, to stop for what may not happen is the greater danger.
+        if self.can_wait and self._scene.lanes:
             objects = with_waiting_ones_set_off(objects)
         return along_lanes(objects, horizon, self._scene.lanes)
 

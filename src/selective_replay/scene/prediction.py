@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selective_replay.scene.lanes import Lane
+from selective_replay.scene.lanes import Lane, roads_among
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.route import lengths_along
 
@@ -119,7 +119,7 @@ def along_lanes(objects: Objects, horizon: float, lanes: Sequence[Lane]) -> Slic
     gain = np.maximum(_rates(objects)[0][moving], 0)
     count = min(MAX_SLICES, math.ceil(horizon / LANE_SLICE_SECONDS))
     times = np.arange(count + 1) * (step := horizon / count)
-    for line, width, limit, _ in (lane for lane in lanes if not lane.is_crosswalk):
+    for line, width, limit, _ in roads_among(lanes):
         legs = line[1:] - line[:-1] + 1e-9
         share = ((position - line[:-1]) / legs).real.clip(0, 1)
         apart = np.abs(line[:-1] + share * legs - position)

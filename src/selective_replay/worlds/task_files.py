@@ -161,7 +161,7 @@ class Family(Section):
     speed_limit: Annotated[Range, _between(5, 40)] = (10.0, 15.0)
     """In metres a second. In a bend or a ring, it is at most what the radius allows."""
     side_streets: Real = Field(default=0.0, ge=0, le=1)
-    """The part of the roads for training that are slow, with traffic from the far arm as well."""
+    """The part of the roads for training that are slow side streets."""
     rate: Annotated[Range, _between(0, 1)] = (0.1, 0.2)
     """Probability that an arm emits a vehicle in one second."""
     people: Annotated[Range, _between(0, 1)] = (0.1, 0.2)

@@ -114,8 +114,9 @@ def _rolling_start(
     _, distances, speeds = np.array([step[:3] for step in clip.steps]).T
     when, where = _encounter(clip)
     world = _EmptyRoad(SimSettings(), vehicle.model_copy(update={"mode": "simulated"}))
+    longest = min(-float(distances[0]), _straight_approach(clip))
     for share in APPROACH_SHARES:
-        approach = round(share * min(-float(distances[0]), _straight_approach(clip)), 2)
+        approach = round(share * longest, 2)
         speed = round(float(speeds[(distances >= -approach).argmax()]), 2)
         world.reset(task.model_copy(update={"approach": approach, "approach_speed": speed}), 0)
         world.step(GO)
