@@ -123,8 +123,8 @@
     run.disk_limit: 0
     run.clips: 50000000
     run.report: false
-    run.jobs: 0
+    run.jobs: 1
     run.respawn: false
     run.localhost_only: true
     run.stall_timeout: 120.0
-# crc32 4864ee95: to change anything, make a copy.
+# crc32 4e1b3a6b: to change anything, make a copy.

@@ -8,6 +8,7 @@
       path_topic: /planning/scenario_planning/scenario_selector/trajectory
       objects_topic: /perception/object_recognition/objects
       visibility_topic: /perception/occupancy_grid_map/map
+      sensor_ahead: 0.0  # Its lidar is on the roof, and it traces its own grid from the rear axle.
       output: velocity_limit
       # Its sample vehicle. `vehicle_model`, or Autoware's global parameters, give your own.
       length: 4.89

@@ -8,11 +8,11 @@ from itertools import repeat
 from pathlib import Path
 
 from studies.drive_bags import VEHICLE, write_tasks
-from studies.rigs.commands import JOBS, SEEDS, TRIALS, Summary, overall, per_task, summaries
+from studies.rigs.commands import JOBS, SEEDS, Summary, overall, per_task, summaries
 from studies.rigs.tables import print_table
 
 RUNS = Path("runs/bags")
-DRIVES = 150
+DRIVES, TESTS = 150, 100
 """For each task."""
 
 
@@ -23,7 +23,7 @@ def from_bags(bags: Path, name: str, seed: int, *settings: str) -> list[object]:
         "--bag",
         bags,
         "bag.evaluate=true",
-        TRIALS,
+        f"evaluation.episodes={TESTS}",
         f"seed={seed}",
         *settings,
         "--out",

@@ -75,7 +75,7 @@ PARTS = {
         Row("stop-first", "base", (tasks(*with_stop_signs()), APPROACH), 25),
     ],
     "onboard": [Row("onboard", "base", (SHIELD, "sim.timeout=60"), seeds=tuple(range(10)))],
-    "risk": [Row(f"risk-{n}", "base", (NINE, f"driver.max_risk={n}"), 30) for n in (0.005, 0.1)],
+    "risk": [Row(f"risk-{n}", "base", (NINE, f"driver.max_risk={n}"), 50) for n in (0.005, 0.1)],
     "shuttle": [Row(f"shuttle-{name}", name, SHUTTLE, 20) for name in ("base", "go")],
     "occluded": [Row(f"occluded-{name}", name, OCCLUDED, 200) for name in ("base", "go")],
     "own": [Row(OWN.name, "base", (tasks(*sorted(OWN.glob("*.yaml"))), SHIELD), 10)],

@@ -38,10 +38,8 @@ def drive(world: SumoWorld, agent: Agent, task: SumoTask, seed: int, heeds: bool
 
 def main(policy: str, episodes: str, *assignments: str) -> None:
     settings = load_settings(None, list(assignments))
-    agent, tasks = (
-        agent_for(load_policy(policy, settings), {}, settings),
-        load_tasks(settings.curriculum.tasks),
-    )
+    agent, rule = (agent_for(load_policy(each, settings), {}, settings) for each in (policy, "ttc"))
+    tasks = load_tasks(settings.curriculum.tasks)
     with closing(SumoWorld(settings.sim, settings.vehicle)) as world:
         for name, task in tasks.items():
             rows = {
@@ -51,6 +49,7 @@ def main(policy: str, episodes: str, *assignments: str) -> None:
             if name == "occluded":
                 rows = {
                     "ignored": partial(drive, world, agent, task, heeds=False),
+                    "ignored by ttc": partial(drive, world, rule, task, heeds=False),
                     "foresight": partial(with_foresight, world, task),
                 }
             for case, driver in rows.items():

@@ -38,7 +38,7 @@ class FilmedWorld(SumoWorld):
         """Take one step. Return whether the ego has crashed, its metres so far, and the scene."""
         speed = self._drivetrain.follow(speed)
         self.steps.append(Step(self.steps[-1].time + STEP_SECONDS, self._move(speed), speed))
-        self._sight.look(self._objects(), self._ego().position)
+        self._sight.look(self._objects(), self.steps[-1].distance)
         self._locate()
         return self._has_collided(), self.steps[-1].distance, self.scene()
 

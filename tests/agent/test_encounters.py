@@ -14,6 +14,7 @@ from selective_replay.crossing import clutter
 from selective_replay.crossing.actions import GO, Decision, Result
 from selective_replay.crossing.counterfactuals import unpacked
 from selective_replay.scene.lanes import Lane
+from selective_replay.scene.objects import Label
 from selective_replay.settings.loading import load_settings
 from selective_replay.worlds.task_files import Crossroads, Traffic
 from selective_replay.worlds.tasks import load_task
@@ -47,8 +48,8 @@ def test_each_feature_has_its_own_name_and_holds_what_that_says():
     stated |= {"time_to_the_exit": 8 / 2.6 + (30 - 64 / 5.2) / 8, "distance_to_route": 60}
     assert {name: values(row, name) for name in stated} == pytest.approx(stated, rel=0.01)
     # The ego's tail leaves the car's lane after 3.0 s, and the car's nose is there after 5.7 s.
-    assert values(row, "go_clearance_straight") > 0
-    assert values(row, "go_lead_straight") == pytest.approx(2.7 * 10 / 12, abs=0.5)
+    assert values(row, "go_clearance_steady") > 0
+    assert values(row, "go_lead_steady") == pytest.approx(2.7 * 10 / 12, abs=0.5)
 
 
 def test_a_car_that_would_hit_shows_in_the_manoeuvres_that_it_would_hit():
@@ -57,7 +58,7 @@ def test_a_car_that_would_hit_shows_in_the_manoeuvres_that_it_would_hit():
     for own, hits in ((scene, (True, False)), (rolling, (False, True))):
         row = encoded(own)[0]
         assert (
-            tuple(values(row, f"{name}_clearance_straight") < 0 for name in ("go", "brake")) == hits
+            tuple(values(row, f"{name}_clearance_steady") < 0 for name in ("go", "brake")) == hits
         )
 
 
@@ -73,8 +74,8 @@ def test_neither_the_order_of_objects_nor_a_mirror_changes_anything(seed):
     other_hand = replace(scene, path=scene.path * [[-1], [1]], objects=mirrored)
     # Objects that are about equally urgent may swap their rows, which the network cannot tell.
     rows, others = (own[np.argsort(values(own, "speed"))] for own in (rows, encoded(other_hand)))
-    np.testing.assert_allclose(others[:, :24], rows[:, :24], atol=0.3)
-    np.testing.assert_allclose(others[:, 30:], rows[:, 30:], atol=0.3)
+    np.testing.assert_allclose(others[:, :28], rows[:, :28], atol=0.3)
+    np.testing.assert_allclose(others[:, 34:], rows[:, 34:], atol=0.3)
 
 
 def test_a_fast_threat_is_not_crowded_out_by_parked_cars():
@@ -117,7 +118,7 @@ def test_a_clip_gives_moments_from_all_over_the_crossing_and_counts_as_one_episo
 def test_on_an_empty_road_only_clutter_that_is_in_the_way_is_labelled_a_collision(world):
     empty = Crossroads(manoeuvre="left", traffic=Traffic(rate=0))
     found = transitions_of(driven(world, empty, run_on=60), load_settings())
-    clearance = values(found.observation, "go_clearance_straight").min(axis=1)
+    clearance = values(found.observation, "go_clearance_steady").min(axis=1)
     collides = unpacked(found.alternatives)[1][:, 0]
     assert (collides.sum() > 10, (clearance < 5).sum() > 100) == (True, True)
     assert not collides[clearance > 1].any()
@@ -154,6 +155,53 @@ def test_lanes_tell_a_parked_car_from_a_waiting_one_and_a_slow_road_from_a_slow_
     assert seen((-8, 3.5, 0, 0), lane) == pytest.approx((1, 7))
     assert seen((-30, 6, 9, 0), lane) == pytest.approx((0, 1))  # It ignores the limit.
     assert seen((-8, 6, 0, 0)) == (0, 0)
+
+
+def first_row(mover, *lanes, label=Label.CAR, size=(5.0, 1.8)):
+    scene = scene_with(mover)
+    own = {"label": label, "length": size[0], "width": size[1]}
+    objects = scene.objects._replace(**{name: np.array([each]) for name, each in own.items()})
+    return encoded(replace(scene, objects=objects, lanes=lanes))[0]
+
+
+ROUND_A_CORNER = Lane(np.array([-18 - 60j, -18 + 3j, -15 + 6j, 50 + 6j]), 3.2, 10.0)
+STRAIGHT_ON = Lane(np.array([-18 - 60j, -18 + 60j]), 3.2, 10.0)
+
+
+@pytest.mark.parametrize(
+    ("lanes", "meets"),
+    [
+        ((), False),
+        ((STRAIGHT_ON,), False),
+        ((ROUND_A_CORNER,), True),
+        ((STRAIGHT_ON, ROUND_A_CORNER), True),
+        ((ROUND_A_CORNER, STRAIGHT_ON), True),
+    ],
+)
+def test_a_car_may_take_any_lane_that_it_is_in(lanes, meets):
+    row = first_row((-18, -4, 0, 10), *lanes)
+    assert (values(row, "go_clearance_steady") < 0) == meets
+    assert values(row, "follows_a_way") == bool(lanes)
+    if meets:
+        assert values(row, "turn_before_the_meeting") == pytest.approx(np.pi / 2)
+        assert values(row, "way_to_the_meeting") == pytest.approx(7 + 3 * 2**0.5 + 15, abs=0.1)
+
+
+def test_a_car_that_waits_in_its_lane_would_be_first_if_it_set_off():
+    lane = Lane(np.array([-100 + 6j, 50 + 6j]), 3.2, 10.0)
+    near, far = (first_row((x, 6, 0, 0), lane) for x in (-8, -18))
+    assert values(near, "go_lead_steady") > 0 > values(near, "go_lead_eager")
+    assert values(far, "go_lead_eager") > 0
+
+
+@pytest.mark.parametrize(("towards", "meets"), [(1, True), (-1, False)])
+@pytest.mark.parametrize("side", [-1, 1])
+def test_someone_on_the_pavement_is_expected_to_take_the_crosswalk_ahead(side, towards, meets):
+    crosswalk = Lane(np.array([-3 + 28j, 3 + 28j]), 2.0, 1.5, is_crosswalk=True)
+    walker = 3.5 * side, 24, 0, 1.4 * towards
+    row = first_row(walker, crosswalk, label=Label.PEDESTRIAN, size=(0.5, 0.5))
+    assert (values(row, "go_clearance_steady") < 0) == meets
+    assert values(row, "go_clearance_arc") > 1
 
 
 def test_an_episode_gives_something_even_if_only_a_few_moments_are_drawn(world):

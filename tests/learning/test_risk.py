@@ -124,6 +124,7 @@ def test_each_manoeuvres_risk_is_learned_from_its_known_outcomes_by_their_weight
         ((0.9, 0.0, 0.0, 0.001), False, "brake"),
         ((0.1, 0.9, 0.9, 0.9), False, "go"),
         ((0.9, 0.9, 0.2, 0.6), False, "creep"),
+        ((0.9, 0.9, 0.04, 0.05), False, "brake"),
     ],
 )
 def test_it_goes_on_while_that_is_safe_or_can_be_undone_and_otherwise_risks_least(

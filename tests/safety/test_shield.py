@@ -216,6 +216,27 @@ def test_a_car_is_expected_to_follow_its_lane_round_a_corner():
     assert in_junction(car, 0, lanes=(lane,)).action == BRAKE
 
 
+def test_beyond_the_line_a_car_that_keeps_to_a_curve_does_not_chase_the_ego_into_its_lane():
+    """For now it heads straight for the ego, but its lane passes 3 m ahead of the ego's nose."""
+    lane = Lane(67.1 + 60 * np.exp(1j * np.linspace(np.pi + 1, np.pi - 1, 40)), 3.2, 14)
+    car = one(67.1 - 60 * np.exp(0.46j), UP + 0.46, 12)
+    assert in_junction(car, 1, action=BRAKE).action == GO
+    assert in_junction(car, 1, action=BRAKE, lanes=(lane,)).action == BRAKE
+
+
+@pytest.mark.parametrize(("swerve", "action"), [(0, GO), (0.35, BRAKE)])
+def test_beyond_the_line_a_car_that_swerves_is_not_trusted_to_keep_its_lane(swerve, action):
+    car, lane = one(30 + 4j, np.pi + swerve, 5), Lane(np.array([60 + 4j, -40 + 4j]), 3.2, 14)
+    assert in_junction(car, 1, speed=6, lanes=(lane,)).action == action
+
+
+def test_beyond_the_line_a_car_that_brakes_in_its_lane_is_expected_to_stop_in_the_way():
+    lanes = (Lane(np.array([20 - 60j, 20 + 60j]), 3.2, 14),)
+    for rate, action in ((0.0, GO), (-4.0, BRAKE)):
+        car = one(20 - 12.5j, UP, 10, acceleration=rate, turn_rate=0.0)
+        assert in_junction(car, 1, lanes=lanes).action == action
+
+
 @pytest.mark.parametrize(
     ("aside", "other_at", "goes"), [(0, 5, False), (0, 40, True), (-2.6, 5, True)]
 )

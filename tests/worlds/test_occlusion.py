@@ -184,7 +184,8 @@ def test_it_creeps_up_to_see_and_edges_on_only_if_that_is_not_enough(
     creeping, edging = ([s for s, d in steps if d.reason == each] for each in (CREEPING, EDGING))
     assert -4.5 < max(nose_of(scene).imag for scene in creeping) < EDGE
     assert bool(edging) == (hedge is OVERGROWN)
-    assert max(scene.ego.speed for scene in creeping + edging) <= 1
+    assert max(scene.ego.speed for scene in creeping) <= 1.8
+    assert all(scene.ego.speed <= 1 for scene in edging)
     assert all(is_phantom(d.cause) for _, d in steps if d.action != GO and d.reason)
 
 

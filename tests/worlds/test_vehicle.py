@@ -142,6 +142,20 @@ def test_a_stand_counts_as_inside_only_in_someone_elses_lane(steps, stood_inside
     assert (verdict.result, verdict.stood_inside) == (Result.SUCCESS, stood_inside)
 
 
+@pytest.mark.parametrize("metres", [0.5, 2.0, 7.0])
+@pytest.mark.parametrize(
+    "vehicle", [(), ("vehicle.deceleration=1", "vehicle.jerk=1", "vehicle.delay=0.4")]
+)
+def test_a_creep_is_brisk_only_while_it_can_slow_down_before_its_end(vehicle, metres):
+    with world_with(*vehicle) as world:
+        scene, speeds = world.reset(EMPTY, 0), []
+        while (left := metres + scene.stop_line) > 0:
+            scene = world.step(Decision(CREEP, stop_within=left))[1]
+            speeds.append(scene.ego.speed)
+    assert speeds[-1] < 1.05
+    assert max(speeds) > 1.7 or metres < 7
+
+
 def test_the_time_limit_grows_with_a_slow_vehicles_crossing():
     def limit(*assignments):
         settings = load_settings(None, assignments)

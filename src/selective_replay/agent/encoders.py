@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from selective_replay.agent import encounters
+from selective_replay.agent import clearances, encounters
 from selective_replay.agent.object_features import CELLS, FEATURES, ROWS, object_features
 from selective_replay.scene.scene import Scene
 from selective_replay.settings.spaces import driving_space
@@ -99,7 +99,7 @@ ENCODERS = {
         {
             "rows": encounters.ROWS,
             "features": encounters.WIDTH,
-            "places": len(encounters.GOING_KNOTS),
+            "places": len(clearances.GOING_KNOTS),
         },
     ),
     "objects": Encoder(

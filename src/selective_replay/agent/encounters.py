@@ -9,26 +9,39 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selective_replay.agent.clearances import (
+    ARC,
+    EAGER,
+    EXIT,
+    KNOTS,
+    LAST_PLACES,
+    MANOEUVRE_OF_PLACE,
+    SLOW,
+    STEADY,
+    Clearances,
+    Motion,
+    Sighting,
+    along_arcs,
+    clearances,
+)
 from selective_replay.crossing.manoeuvres import Egos, Manoeuvre, Trajectories, planned
+from selective_replay.scene.hidden import WALKING_SPEED
 from selective_replay.scene.lanes import Lane, metres_outside, roads_among
 from selective_replay.scene.objects import Label, Objects
 from selective_replay.scene.route import Route
 from selective_replay.scene.scene import Scene
+from selective_replay.scene.ways import NO_WAY, STANDING, Followers, Ways
 from selective_replay.settings.spaces import driving_space
 
 ROWS, WIDTH = driving_space("encounters").shape
 LIMIT = driving_space("encounters").bounds[1]
-GOING_KNOTS, STOPPING_KNOTS = np.r_[0, 3:32:2], np.array([0, 11, 21, 31, 31])
-"""Those of a trajectory at which the ego is placed. A stand has a place at each of its ends."""
-SLOW = 2.0
-"""Added to a speed that turns metres into seconds, since what stands may set off."""
-STRAIGHT, TIGHTEST = 1e-4, 0.2
-"""Curvatures, in radians a metre. The formulas divide by one."""
-NEAR_MISS = 0.1
-ROWS_AT_ONCE = 512
-STANDING, WELL_OFF_THE_ROAD = 0.5, 3.0
+ROWS_AT_ONCE = 384
+WELL_OFF_THE_ROAD = 3.0
 ORDINARY_ROAD = 10.0
 """In m/s. On any faster road, a slow car is just as likely to speed up."""
+MAY_NOT_HURRY, MAY_NOT_STAND = 1.0, 0.25
+"""For ranking objects: the metres that are added to what only an eager one would meet, and the
+seconds that are added to what only `advance` or `creep` would."""
 
 
 class Feature(NamedTuple):
@@ -40,8 +53,7 @@ class Feature(NamedTuple):
     compressed: bool = False
 
 
-MODELS = ("straight", "arc")
-"""An object keeps its velocity, or else its turn rate and its acceleration."""
+MODELS = ("steady", "arc")
 GAPS = (
     *(
         Feature(f"{manoeuvre.name.lower()}_{name}_{model}", unit, scale, compressed=True)
@@ -53,6 +65,7 @@ GAPS = (
         for manoeuvre in Manoeuvre
         for model in MODELS
     ),
+    *(Feature(f"{each.name.lower()}_lead_eager", "s", 0.5, compressed=True) for each in Manoeuvre),
     *(Feature(f"go_time_margin_{model}", "s", 0.5, compressed=True) for model in MODELS),
     *(Feature(f"go_lateral_clearance_{model}", "m", compressed=True) for model in MODELS),
     Feature("time_to_spare", "s", compressed=True),  # If it made straight for the route.
@@ -77,6 +90,9 @@ OBJECT = (
     Feature("pedestrian", ""),
     Feature("hidden", ""),
     Feature("stands_outside_the_lanes", "m"),  # It tells a parked car from one that waits.
+    Feature("follows_a_way", ""),
+    Feature("turn_before_the_meeting", "rad"),  # A fast car is not about to take a sharp turn.
+    Feature("way_to_the_meeting", "m", 10.0, compressed=True),
     Feature("exit_aside", "m", 20.0),
     Feature("sine_of_exit_heading", ""),
 )
@@ -95,14 +111,7 @@ FEATURES = (*GAPS, *OBJECT, *EGO)
 HIDDEN = [each.name for each in FEATURES].index("hidden")
 _SCALES = np.array([[each.scale] for each in FEATURES], np.float32)
 _COMPRESSED = np.array([each.compressed for each in FEATURES])
-
-_KNOTS = np.concatenate((GOING_KNOTS, *[STOPPING_KNOTS] * (len(Manoeuvre) - 1)))
-_COUNTS = np.array([len(GOING_KNOTS), *[len(STOPPING_KNOTS)] * (len(Manoeuvre) - 1)])
-_MANOEUVRE = np.repeat(np.arange(len(Manoeuvre)), _COUNTS)
-_LAST = _COUNTS.cumsum() - 1
-_LEGS = [slice(last + 1 - count, last) for count, last in zip(_COUNTS, _LAST, strict=True)]
-"""For each manoeuvre, its legs from one place to the next."""
-_EXIT = _LAST[Manoeuvre.GO]
+_URGENCY, _TIME_MARGIN = -1, [each.name for each in FEATURES].index("go_time_margin_steady")
 
 
 class Encoded(NamedTuple):
@@ -119,6 +128,33 @@ class _Places(NamedTuple):
     cos: np.ndarray
     sin: np.ndarray
     time: np.ndarray
+    point: np.ndarray
+    """Among the points of the route, as an index with a fraction."""
+
+
+class _RouteOnWays:
+    """The Frenet coordinates of the ego's route on each way, for its places to be looked up in."""
+
+    def __init__(self, ways: Ways, route: Route, points: np.ndarray) -> None:
+        self._first = int(points.min())
+        used = np.arange(self._first, int(points.max()) + 2).clip(max=len(route.yaw) - 1)
+        along, aside, self._headings = ways.frames.of(route.centre[used])
+        turn = np.exp(1j * route.yaw[used]) * self._headings.conj()
+        self._table = np.array((along, aside, turn.real, turn.imag), np.float32).reshape(4, -1)
+
+    def seen_by(self, followers: Followers, points: np.ndarray) -> np.ndarray:
+        """Return the fields of a `Sighting`."""
+        fraction, whole = np.modf(points - self._first)
+        index = whole.astype(np.intp) + followers.way * self._headings.shape[1]
+        seen = self._table.take(index, axis=1)
+        seen += (self._table.take(index + 1, axis=1) - seen) * fraction
+        seen[0] -= followers.along
+        seen[1] -= followers.aside
+        return seen
+
+    def turn_until(self, followers: Followers, points: np.ndarray) -> np.ndarray:
+        there = self._headings[followers.way, points.astype(np.intp) - self._first]
+        return np.abs(np.angle(there * followers.heading.conj()))
 
 
 def encode_scene(scene: Scene) -> Encoded:
@@ -167,15 +203,21 @@ def encode(
         np.float32,
     )
     kept = np.flatnonzero(_may_matter(places, own, owner))
-    columns = np.empty((len(GAPS) + len(OBJECT), len(kept)), np.float32)
+    followers, on_ways = Followers.of_no_way(len(kept)), None
+    if lanes and len(kept):
+        ways = Ways(lanes)
+        followers = ways.followers(objects.only(kept))
+        on_ways = _RouteOnWays(ways, route, places.point)
+    columns = np.empty((len(GAPS) + len(OBJECT) + 1, len(followers.way)), np.float32)
     table = np.array(places, np.float32)
-    for first in range(0, len(kept), ROWS_AT_ONCE):
-        part = kept[first : first + ROWS_AT_ONCE]
-        columns[:, first : first + len(part)] = _describe(
-            _Places(*table.take(owner[part], axis=2)), size / 2, own[:, part]
-        )
+    for first in range(0, len(followers.way), ROWS_AT_ONCE):
+        part = followers.only(rows := slice(first, first + ROWS_AT_ONCE))
+        its_places = _Places(*table.take(owner[kept[part.object]], axis=2))
+        columns[:, rows] = _describe(its_places, size / 2, own[:, kept[part.object]], part, on_ways)
+    if len(followers.way) > len(kept):
+        columns = _worst_of_each(columns, followers.object)
 
-    urgency = columns[: len(Manoeuvre) * len(MODELS)].min(axis=0) / (speed[kept] + SLOW)
+    columns, urgency = columns[:_URGENCY], columns[_URGENCY]
     order = np.lexsort((urgency, owner[kept]))
     moment = owner[kept[order]]
     row = np.arange(len(order)) - np.searchsorted(moment, moment)
@@ -183,7 +225,7 @@ def encode(
 
     stands = paths.distances[:, :, -1]
     ego_columns = (
-        *(places.time[_EXIT // 2], paths.ends[:, Manoeuvre.GO], egos.speed, egos.distance),
+        *(places.time[EXIT // 2], paths.ends[:, Manoeuvre.GO], egos.speed, egos.distance),
         *(egos.distance + egos.stopping_distance, stands[:, Manoeuvre.ADVANCE]),
         *(stands[:, Manoeuvre.GO] - egos.distance, egos.top_speed),
         ORDINARY_ROAD - _road_speeds(roads, speed, owner, len(origin)),
@@ -223,87 +265,84 @@ def _scaled(columns: np.ndarray, which: slice) -> np.ndarray:
 
 def _places(route: Route, paths: Trajectories) -> tuple[_Places, np.ndarray, np.ndarray]:
     """Also return where each moment's ego is, and its yaw."""
-    centre, yaw = route.poses(paths.distances[:, _MANOEUVRE, _KNOTS].T)
-    times = paths.times[:, _MANOEUVRE, _KNOTS].T
-    times[_LAST] = paths.ends.T
+    distances = paths.distances[:, MANOEUVRE_OF_PLACE, KNOTS].T
+    centre, yaw = route.poses(distances)
+    # In float32 from the start, so that no point is rounded up to one that was not looked at.
+    points = np.interp(distances, route.distance, np.arange(len(route.yaw))).astype(np.float32)
+    times = paths.times[:, MANOEUVRE_OF_PLACE, KNOTS].T
+    times[LAST_PLACES] = paths.ends.T
     own, turn = (centre - centre[0]) * np.exp(-1j * yaw[0]), yaw - yaw[0]
-    return _Places(own.real, own.imag, np.cos(turn), np.sin(turn), times), centre[0], yaw[0]
+    places = _Places(own.real, own.imag, np.cos(turn), np.sin(turn), times, points)
+    return places, centre[0], yaw[0]
 
 
 def _may_matter(places: _Places, own: np.ndarray, owner: np.ndarray) -> np.ndarray:
     """Leave out what cannot come near the route before the longest manoeuvre has ended."""
     x, y, cos, sin, speed, _, turn_rate, length, _, unknown, *_ = own
-    hub_x, hub_y = places.x[2 * _EXIT // 3], places.y[2 * _EXIT // 3]
-    radius, seconds = np.hypot(hub_x, hub_y) + 6, places.time[_LAST].max(axis=0)
+    hub_x, hub_y = places.x[2 * EXIT // 3], places.y[2 * EXIT // 3]
+    radius, seconds = np.hypot(hub_x, hub_y) + 6, places.time[LAST_PLACES].max(axis=0)
     dx, dy = hub_x[owner] - x, hub_y[owner] - y
     closing = speed * ((dx * cos + dy * sin > 0) | (np.abs(turn_rate) > 0.05)) + 25 * unknown
     return np.hypot(dx, dy) - radius[owner] - length / 2 < (closing + SLOW / 2) * seconds[owner]
 
 
-def _describe(places: _Places, half: complex, own: np.ndarray) -> np.ndarray:
-    """Return the columns of `GAPS` and `OBJECT`, in their units, for objects and their egos."""
+def _describe(
+    places: _Places,
+    half: complex,
+    own: np.ndarray,
+    followers: Followers,
+    on_ways: _RouteOnWays | None,
+) -> np.ndarray:
+    """Return the columns of `GAPS` and `OBJECT` in their units, and then the urgency."""
     x, y, cos, sin, speed, acceleration, turn_rate, length, width, *flags = own
-    dx, dy = places.x - x, places.y - y
-    ahead, left = dx * cos + dy * sin, dy * cos - dx * sin
-    parallel, across = places.cos * cos + places.sin * sin, places.sin * cos - places.cos * sin
-    distance = np.sqrt(ahead * ahead + left * left)
+    dx, dy, on_foot = places.x - x, places.y - y, flags[2] > 0
+    way = straight = Sighting(
+        along=dx * cos + dy * sin,
+        aside=dy * cos - dx * sin,
+        cosine=places.cos * cos + places.sin * sin,
+        sine=places.sin * cos - places.cos * sin,
+    )
+    arc, follows = along_arcs(straight, speed, turn_rate), followers.way != NO_WAY
+    if on_ways:
+        way = Sighting(*np.where(follows, on_ways.seen_by(followers, places.point), straight))
+    top = np.where(on_foot, WALKING_SPEED, np.where(follows, followers.speed_limit, ORDINARY_ROAD))
+    motion = Motion(speed, acceleration, top.astype(np.float32))
+    gaps = clearances(way, arc, places.time, motion, half, np.array((length, width)))
 
-    # From here on the axes are place, model and object. Along an arc, it is as along a line.
-    gain, curvature = np.zeros((2, 2, len(x)), np.float32)
-    gain[1] = acceleration
-    curvature[1] = (turn_rate / np.maximum(speed, 1)).clip(-TIGHTEST, TIGHTEST)
-    curvature[np.abs(curvature) < STRAIGHT] = STRAIGHT
-    spoke_x, spoke_y = 1 - curvature * left[:, None], curvature * ahead[:, None]
-    radius = np.sqrt(spoke_x * spoke_x + spoke_y * spoke_y) + np.float32(1e-6)
-    along = np.arctan2(spoke_y, spoke_x) / curvature
-    aside = (2 * left[:, None] - curvature * (distance * distance)[:, None]) / (1 + radius)
-    cosine = (parallel[:, None] * spoke_x + across[:, None] * spoke_y) / radius
-    sine = np.abs(across[:, None] * spoke_x - parallel[:, None] * spoke_y) / radius
-    reach = np.abs(cosine) * half.real + sine * half.imag + length / 2
-    breadth = sine * half.real + np.abs(cosine) * half.imag + width / 2
-
-    stops = np.where(gain < 0, speed / np.maximum(-gain, 1e-6), np.float32(1e3))
-    moving = np.minimum(places.time[:, None], stops)
-    lead = along - (speed + gain / 2 * moving) * moving
-    beside, short, past = _over_legs(aside, breadth, lead, reach)
-    apart, pace = np.maximum(short, past), speed + np.float32(SLOW)
-    wide = 2 * np.maximum(beside - 0.5, 0)
-    gaps = np.array((np.maximum(beside, apart), short / pace + wide, past / pace + wide))
-    going, to_the_exit = _LEGS[Manoeuvre.GO], slice(_EXIT + 1)
-    time_margin = np.maximum(apart[going] / pace, wide[going] - 0.5).min(axis=0)
-    spare = ((distance - length / 2) / pace - places.time)[to_the_exit].min(axis=0)
-
-    each, closest = np.arange(len(x)), gaps[0, going, 1].argmin(axis=0)
-    nearest, side = distance[to_the_exit].argmin(axis=0), np.copysign(np.float32(1), y)
-    to_route, least = distance[nearest, each], [gaps[:, legs].min(axis=1) for legs in _LEGS]
+    each, pace, side = np.arange(len(x)), speed + SLOW, np.copysign(np.float32(1), y)
+    distance = np.hypot(dx[: EXIT + 1], dy[: EXIT + 1])
+    spare = ((distance - length / 2) / pace - places.time[: EXIT + 1]).min(axis=0)
+    nearest, meeting, closest = distance.argmin(axis=0), gaps.meeting, gaps.closest
+    to_route = distance[nearest, each]
+    turn = on_ways.turn_until(followers, places.point[meeting, each]) if on_ways else 0
     return np.concatenate(
         (
-            *(np.stack(least, axis=1).reshape(-1, len(x)), time_margin, beside[going].min(axis=0)),
+            np.array(gaps[:3])[:, :, :EAGER].reshape(-1, len(x)),
+            *(gaps.lead[:, EAGER], gaps.time_margin[:EAGER], gaps.lateral_clearance[:EAGER]),
             (
                 *(spare, to_route, x, side * y, places.time[closest, each]),
-                *(cosine[closest, 1, each], ahead[nearest, each] / (to_route + 1e-3)),
+                *(arc.cosine[closest, each], straight.along[nearest, each] / (to_route + 1e-3)),
                 *(cos, side * sin, speed, acceleration, side * turn_rate, length, width, *flags),
-                *(side * places.y[_EXIT], side * places.sin[_EXIT]),
+                *(follows, follows * turn, follows * way.along[meeting, each]),
+                *(side * places.y[EXIT], side * places.sin[EXIT], _urgency(gaps, follows, pace)),
             ),
         )
     )
 
 
-def _over_legs(
-    aside: np.ndarray, breadth: np.ndarray, lead: np.ndarray, reach: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the least metres on each leg by which an object is beside, short and past the ego.
+def _urgency(gaps: Clearances, follows: np.ndarray, pace: np.ndarray) -> np.ndarray:
+    """Return by about how many seconds each object misses the ego. The lowest get the rows."""
+    metres = gaps.clearance
+    eager = np.where(follows, metres[:, EAGER] + MAY_NOT_HURRY, np.inf)
+    go, advance, creep, brake = np.minimum(metres[:, [STEADY, ARC]].min(axis=1), eager) / pace
+    optional = np.maximum(np.minimum(advance, creep), 0) + MAY_NOT_STAND
+    return np.minimum(np.minimum(go, brake), optional)
 
-    The ego is `aside` of the object's way and `lead` ahead of it, and they touch within `breadth`
-    and `reach`. Only the part of a leg that is in the way counts, or else the part that is
-    nearest to it. So the result does not jump as the places slide over a lane.
-    """
-    start, change = aside[:-1], aside[1:] - aside[:-1]
-    breadth, reach = (breadth[:-1] + breadth[1:]) / 2, (reach[:-1] + reach[1:]) / 2
-    rate = 1 / np.copysign(np.maximum(np.abs(change), np.float32(1e-3)), change)
-    crosses = -start * rate
-    beside = np.abs(start + crosses.clip(0, 1) * change) - breadth
-    span = (breadth + np.maximum(beside + NEAR_MISS, 0)) * np.abs(rate)
-    gained = lead[1:] - lead[:-1]
-    first, last = (lead[:-1] + (crosses + side * span).clip(0, 1) * gained for side in (-1, 1))
-    return beside, np.minimum(first, last) - reach, -np.maximum(first, last) - reach
+
+def _worst_of_each(columns: np.ndarray, objects: np.ndarray) -> np.ndarray:
+    """Of an object's several ways, keep the least gaps, and the rest from the tightest `go`."""
+    firsts = np.flatnonzero(np.diff(objects, prepend=-1))
+    worst = columns[:, np.lexsort((columns[_TIME_MARGIN], objects))[firsts]]
+    for least in (slice(len(GAPS)), slice(_URGENCY, None)):
+        worst[least] = np.minimum.reduceat(columns[least], firsts, axis=1)
+    return worst

@@ -32,6 +32,9 @@ REVOCABLE, UNDER_WAY = 8.0, 20.0
 """The risk of going to the end overstates that of a driver who can still brake, which avoids most
 of those collisions. So it accepts this many times `max_risk`, and more once it is under way and
 could still stand safely after another moment."""
+DOUBT = np.array([1.0, 1.0, 2.0, 1.0])
+"""A factor on each manoeuvre's risk, where none is safe. A creep is chosen anew at each step, so
+it goes further than its risk allows for, and ends in a lane."""
 
 
 def policy_metadata(space: Space, version: int) -> dict[str, str]:
@@ -73,9 +76,8 @@ class Prediction(NamedTuple):
             return np.where(self.risk < max_risk, best, 1 + self.q_values[:, 1:].argmax(axis=1))
         safe = self.risks < max_risk
         # Where no manoeuvre is safe, the least risk is all that counts.
-        best = np.where(
-            safe[:, Manoeuvre.BRAKE] | final, Manoeuvre.BRAKE, self.risks.argmin(axis=1)
-        )
+        least = (self.risks * DOUBT).argmin(axis=1)
+        best = np.where(safe[:, Manoeuvre.BRAKE] | final, Manoeuvre.BRAKE, least)
         if not final:
             can_stand = safe[:, Manoeuvre.ADVANCE]
             accepted = np.where(

@@ -13,7 +13,7 @@ from selective_replay.crossing.actions import CREEP, GO, STEP_SECONDS, Decision
 from selective_replay.crossing.collision import ORDINARY_BRAKING
 from selective_replay.crossing.machine import AT_THE_LINE
 from selective_replay.crossing.manoeuvres import STAND_SECONDS
-from selective_replay.crossing.motion import CREEP_SPEED
+from selective_replay.crossing.motion import CREEP_SPEED, PULLING_UP_SPEED
 from selective_replay.scene.footprints import ego_box, penetration
 from selective_replay.scene.hidden import metres_to_lanes
 from selective_replay.scene.objects import NO_OBJECTS, Label
@@ -22,7 +22,7 @@ from selective_replay.scene.scene import Scene
 
 SHORT_OF_THE_LANE = 0.1
 FREE_METRES, FREE_MARGIN = 2.0, 0.3
-AT_REST, PATIENCE = 0.5, 1.9
+AT_REST, PATIENCE = 0.5, 0.9
 """Seconds for which a shadow must end at one place before the vehicle creeps, and edges on."""
 FADING = 0.15
 """How quickly that time is lost while the shadow ends elsewhere, as behind a passing truck."""
@@ -56,7 +56,7 @@ class Peeking:
         to_lane = metres_to_lanes(scene).min()
         scene = replace(scene, hidden=scene.hidden.only(self._counts(scene)))
         decision, hidden = self._shielded(scene, choose(scene), to_lane), scene.hidden
-        rolls_up = scene.stop_line > AT_THE_LINE or scene.ego.speed > 1.5 * CREEP_SPEED
+        rolls_up = scene.stop_line > AT_THE_LINE or scene.ego.speed > PULLING_UP_SPEED + 0.3
         if rolls_up or not hidden.size or decision.faulty or decision.exploratory:
             return decision
         self._note_shadows(hidden.position.round(), elapsed)

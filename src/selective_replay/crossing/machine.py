@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from selective_replay.crossing.actions import BRAKE, CREEP, GO, STEP_SECONDS, WAIT_STEPS, Decision
 from selective_replay.crossing.compliance import Compliance, RealVehicle
-from selective_replay.crossing.motion import Limits
+from selective_replay.crossing.motion import PULLING_UP_SPEED, Limits
 from selective_replay.scene.lanes import Lane
 from selective_replay.scene.scene import MAX_CROSSING_LENGTH, Scene
 
@@ -334,7 +334,7 @@ class Crossing:
         most = min(self._limits.speed, place.speed_limit, place.caution)
         if self.going:
             return Command(most, GO, limit=place.caution)
-        limit = self._limits.creep_speed if decision.action == CREEP else self._rolling_up(place)
+        limit = self._creeping(place) if decision.action == CREEP else self._rolling_up(place)
         creeps_up = decision.action == CREEP and place.stop_line < AT_THE_LINE
         if self._real and self.phase is Phase.APPROACHING and not creeps_up:
             most = min(most, self.speed)  # We do not know why its own planner is slower.
@@ -342,6 +342,14 @@ class Crossing:
         return Command(
             min(most, limit), decision.action, reason, decision.cause, min(limit, place.caution)
         )
+
+    def _creeping(self, place: Place) -> float:
+        """It is brisker while it could still slow down to a creep before where it is to end."""
+        limits, left = self._limits, place.stop_line - self._stop_at
+        brisk = min(PULLING_UP_SPEED, limits.speed)
+        braking = limits.braking(brisk, self._acceleration).distance(brisk)
+        has_room = braking + brisk * (STEP_SECONDS + self._silence) < left < math.inf
+        return brisk if has_room else limits.creep_speed
 
     def _rolling_up(self, place: Place) -> float:
         """Return the highest speed from which the vehicle can still stop where it is to."""

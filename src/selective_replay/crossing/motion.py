@@ -9,7 +9,8 @@ from selective_replay.scene.launch import Braking, Launch
 from selective_replay.scene.scene import Scene
 from selective_replay.settings.sections import VehicleSettings
 
-CREEP_SPEED = 1.0
+CREEP_SPEED, PULLING_UP_SPEED = 1.0, 1.8
+"""The second is for a creep that still has some metres before it reaches anyone's lane."""
 APPROACH_SPEED = 8.0
 """The most at which a simulated vehicle rolls up to a junction where it must give way."""
 USUAL_LATERAL_ACCELERATION = 3.0

@@ -40,6 +40,7 @@ from selective_replay.scene.prediction import (
     constant_rates,
     constant_velocity,
     given_paths,
+    lane_keepers,
     with_waiting_ones_set_off,
 )
 from selective_replay.scene.scene import BEYOND_THE_EXIT, Scene
@@ -250,14 +251,25 @@ class _Outlook:
         """Yield the cheapest prediction first, since it settles most conflicts."""
         under_way = action == GO and self._scene.going
         ignored = self._followers if under_way else self._braking_followers
-        stand = self._paths.ends.max() + LONGEST_STAND
         for predict in (constant_velocity, self._on_lanes, constant_rates, given_paths):
-            if predict not in self._predictions:
-                # Beyond the crossing's own time, an acceleration or a turn rate says little.
-                horizon = self._horizon if predict is constant_rates else stand
-                self._predictions[predict] = predict(self.objects, horizon + self._room.longest_gap)
-            future = self._predictions[predict]
-            yield future.only(~ignored[future.owner]) if ignored.any() else future
+            future, left_out = self._predicted(predict), ignored
+            if predict in (constant_velocity, constant_rates) and not self.can_wait:
+                # On a curve these models stray from the lane. At the line that costs only time,
+                # but beyond it, it would drive the ego from a safe place into real traffic.
+                left_out = ignored | self._lane_keepers
+            yield future.only(~left_out[future.owner]) if left_out.any() else future
+
+    def _predicted(self, predict: Predictor) -> Slices:
+        if predict not in self._predictions:
+            # Beyond the crossing's own time, an acceleration or a turn rate says little.
+            stand = self._paths.ends.max() + LONGEST_STAND
+            horizon = self._horizon if predict is constant_rates else stand
+            self._predictions[predict] = predict(self.objects, horizon + self._room.longest_gap)
+        return self._predictions[predict]
+
+    @cached_property
+    def _lane_keepers(self) -> np.ndarray:
+        return lane_keepers(self.objects, self._predicted(self._on_lanes))
 
     def _on_lanes(self, objects: Objects, horizon: float) -> Slices:
         # Under way, to stop for what may not happen is the greater danger.

@@ -8,14 +8,15 @@ import numpy as np
 
 from selective_replay.scene.lanes import Lane, roads_among
 from selective_replay.scene.objects import Label, Objects
-from selective_replay.scene.route import lengths_along
+from selective_replay.scene.ways import NO_WAY, Ways
 
 SLICE_SECONDS = 0.25
 MAX_SLICES = 240
 LEAST_TURN_RATE = 1e-6
 """The closed form divides by the turn rate. This one bends a path by a millimetre in 100 m."""
 LANE_SLICE_SECONDS = 0.4
-ALONG_A_LANE = np.cos(np.radians(25))
+ON_COURSE, OFF_THE_LANE = np.cos(np.radians(15)), 0.3
+"""How well a vehicle that keeps to its lane is aligned with it, and the metres that it juts out."""
 MOVING = 0.5
 WAITS_WITHIN, SETTING_OFF = 20.0, 2.0
 """Metres within which a standing vehicle may be waiting for another, and its m/s² afterwards."""
@@ -110,38 +111,38 @@ def given_paths(objects: Objects, horizon: float) -> Slices:
 
 
 def along_lanes(objects: Objects, horizon: float, lanes: Sequence[Lane]) -> Slices:
-    """Each vehicle that drives in a lane follows it, at its speed and any gain up to the limit."""
-    speed, parts = np.abs(objects.velocity), []
-    moving = np.flatnonzero((speed > MOVING) & (objects.label != Label.PEDESTRIAN))
-    if not (len(moving) and lanes):
+    """Each vehicle that drives in a lane follows it, both with its acceleration and without."""
+    moving = np.flatnonzero(np.abs(objects.velocity) > MOVING)
+    if not (len(moving) and (roads := roads_among(lanes))):
         return NO_SLICES
-    position, speed = objects.position[moving, None], speed[moving]
-    gain = np.maximum(_rates(objects)[0][moving], 0)
+    ways, rates = Ways(roads), _rates(objects)[0][moving]
+    followers = ways.followers(objects.only(moving))
+    steady = np.flatnonzero(followers.way != NO_WAY)
+    changing = steady[rates[followers.object[steady]] != 0]
+    followers = followers.only(np.append(steady, changing))
+    owner, rate = moving[followers.object], rates[followers.object, None]
+    speed, rate[: len(steady)] = np.abs(objects.velocity[owner, None]), 0
+
     count = min(MAX_SLICES, math.ceil(horizon / LANE_SLICE_SECONDS))
     times = np.arange(count + 1) * (step := horizon / count)
-    for line, width, limit, _ in roads_among(lanes):
-        legs = line[1:] - line[:-1] + 1e-9
-        share = ((position - line[:-1]) / legs).real.clip(0, 1)
-        apart = np.abs(line[:-1] + share * legs - position)
-        each, leg = np.arange(len(moving)), apart.argmin(axis=1)
-        aligned = (objects.velocity[moving] / legs[leg]).real * np.abs(
-            legs[leg]
-        ) > ALONG_A_LANE * speed
-        if not len(own := np.flatnonzero(aligned & (apart[each, leg] < width / 2))):
-            continue
-        along, leg = lengths_along(line), leg[own]
-        start, rate = (along[leg] + share[own, leg] * np.abs(legs[leg]))[:, None], gain[own, None]
-        gaining = np.minimum(times, np.maximum(limit - speed[own, None], 0) / (rate + 1e-6))
-        metres = start + speed[own, None] * times + rate * gaining * (times - gaining / 2)
-        places = np.interp(metres, along, line)
-        row, first = np.nonzero(metres[:, 1:] < along[-1])
-        velocity = (places[row, first + 1] - places[row, first]) / step
-        parts.append((moving[own[row]], times[first], places[row, first], velocity))
-    if not parts:
-        return NO_SLICES
-    owner, begins, start, velocity = map(np.concatenate, zip(*parts, strict=True))
-    zeros = np.zeros(len(owner))
-    return Slices(owner, begins, begins + step, start, velocity, np.angle(velocity), zeros, zeros)
+    change = np.where(rate < 0, speed, np.maximum(followers.speed_limit[:, None] - speed, 0))
+    lasting = np.minimum(times, change / (np.abs(rate) + 1e-6))
+    metres = followers.along[:, None] + speed * times + rate * lasting * (times - lasting / 2)
+    way, aside = followers.way[:, None], followers.aside[:, None]
+    places, headings = ways.frames.points(way, metres, aside)
+    row, first = np.nonzero(metres[:, 1:] < ways.frames.lengths[way])
+    velocity, begins = (places[row, first + 1] - places[row, first]) / step, times[first]
+    yaw, zeros = np.angle(headings[row, first] + headings[row, first + 1]), np.zeros(len(row))
+    motion = places[row, first], velocity, yaw
+    return Slices(owner[row], begins, begins + step, *motion, zeros, zeros)
+
+
+def lane_keepers(objects: Objects, on_lanes: Slices) -> np.ndarray:
+    """Return which objects move just as their slices of `along_lanes` begin."""
+    first, keeps = on_lanes.only(on_lanes.begins == 0), np.zeros(objects.size, bool)
+    inside = np.abs(first.start - objects.position[first.owner]) < OFF_THE_LANE
+    keeps[first.owner[inside & (np.cos(first.yaw - objects.course[first.owner]) > ON_COURSE)]] = 1
+    return keeps
 
 
 def with_waiting_ones_set_off(objects: Objects) -> Objects:

@@ -336,6 +336,10 @@ class VehicleSettings(Section):
     """A `nav_msgs/OccupancyGrid` that says what perception cannot see."""
     sensor_range: Annotated[Real, Trait.BAG_DRIVE] = Field(default=100.0, ge=1, le=1000)
     """Onboard and in bags: metres within which perception finds a car that nothing hides."""
+    sensor_ahead: Annotated[
+        Annotated[Real, Field(ge=-30, le=30)] | None, OR_AUTO, Trait.BAG_DRIVE
+    ] = None
+    """Metres from the odometry's child frame to where it sees from. `auto` is the front."""
     request_topic: Annotated[str, Trait.BAG_TOPIC] = ""
     """A `std_msgs/Bool` that is true where the vehicle must give way, if it has no map."""
     map: Annotated[str, Trait.BAG_DRIVE] = ""

@@ -73,12 +73,10 @@ def with_blind_spots(clip: Clip, vehicle: VehicleSettings) -> Clip:
 
 
 def _eye_ahead(vehicle: VehicleSettings) -> float:
-    """Return the metres from the footprint's centre to the point from which it sees.
-
-    An Autoware vehicle has its lidar on the roof, and traces its own grid from the rear axle. Its
-    nose is past a parked van some 3 m before the lidar can see the road behind that.
-    """
-    return -vehicle.centre_ahead if vehicle.output == "velocity_limit" else vehicle.length / 2
+    """Return the metres from the footprint's centre to the point from which it sees."""
+    if vehicle.sensor_ahead is None:
+        return vehicle.length / 2
+    return vehicle.sensor_ahead - vehicle.centre_ahead
 
 
 class _Watch:
