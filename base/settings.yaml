@@ -101,6 +101,7 @@
     vehicle.objects_type: "autoware"
     vehicle.visibility_topic: ""
     vehicle.sensor_range: 100.0
+    vehicle.sensor_ahead: "auto"
     vehicle.request_topic: ""
     vehicle.map: ""
     vehicle.output: "twist"
@@ -127,4 +128,4 @@
     run.respawn: false
     run.localhost_only: true
     run.stall_timeout: 120.0
-# crc32 4e1b3a6b: to change anything, make a copy.
+# crc32 c1fd0b10: to change anything, make a copy.

@@ -75,7 +75,7 @@ def test_neither_the_order_of_objects_nor_a_mirror_changes_anything(seed):
     # Objects that are about equally urgent may swap their rows, which the network cannot tell.
     rows, others = (own[np.argsort(values(own, "speed"))] for own in (rows, encoded(other_hand)))
     np.testing.assert_allclose(others[:, :28], rows[:, :28], atol=0.3)
-    np.testing.assert_allclose(others[:, 34:], rows[:, 34:], atol=0.3)
+    np.testing.assert_allclose(others[:, 36:], rows[:, 36:], atol=0.3)
 
 
 def test_a_fast_threat_is_not_crowded_out_by_parked_cars():
@@ -185,6 +185,13 @@ def test_a_car_may_take_any_lane_that_it_is_in(lanes, meets):
     if meets:
         assert values(row, "turn_before_the_meeting") == pytest.approx(np.pi / 2)
         assert values(row, "way_to_the_meeting") == pytest.approx(7 + 3 * 2**0.5 + 15, abs=0.1)
+
+
+@pytest.mark.parametrize(("behind", "keeps_clear"), [(12, False), (35, True)])
+def test_a_follower_that_could_brake_is_told_from_one_that_could_not(behind, keeps_clear):
+    row = first_row((0, -behind, 0, 12))
+    assert values(row, "go_clearance_steady") < 0
+    assert (values(row, "go_clearance_despite_braking") > 0) == keeps_clear
 
 
 def test_a_car_that_waits_in_its_lane_would_be_first_if_it_set_off():

@@ -9,6 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selective_replay.crossing.collision import (
+    ALIGNED,
+    LANE_CENTRE,
+    ORDINARY_BRAKING,
+    REACTION_SECONDS,
+)
 from selective_replay.crossing.manoeuvres import Manoeuvre
 
 STEADY, ARC, EAGER = 0, 1, 2
@@ -59,6 +65,9 @@ class Clearances(NamedTuple):
     """Seconds between their passes, in a `go`."""
     lateral_clearance: np.ndarray
     """Metres between the object's track and the ego, in a `go`."""
+    despite_braking: np.ndarray
+    """The clearance and the lead of a `go`, if a steady object brakes once the ego has merged in
+    front of it. The collision rule excuses a hit that this avoids. It has no axis of models."""
     closest: np.ndarray
     """The place at which a `go` comes nearest to the object."""
     meeting: np.ndarray
@@ -93,10 +102,21 @@ def clearances(
     wide, going = 2 * np.maximum(beside - 0.5, 0), _LEGS[Manoeuvre.GO]
     gaps = np.array((np.maximum(beside, apart), short / pace + wide, past / pace + wide))
     clearance, lead, lag = np.stack([gaps[:, legs].min(axis=1) for legs in _LEGS], axis=1)
+    places = slice(EXIT + 1)
+    ahead = way.along[places] - _travel_behind(
+        Sighting(*(e[places] for e in way)), times[places], motion.speed
+    )
+    own = np.s_[places, STEADY]
+    _, first, second = _over_legs(aside[own], breadth[own], ahead, reach[own])
+    braked = (
+        np.maximum(beside[going, STEADY], np.maximum(first, second)),
+        first / pace + wide[going, STEADY],
+    )
     return Clearances(
         *(clearance, lead, lag),
         time_margin=np.maximum(apart[going] / pace, wide[going] - 0.5).min(axis=0),
         lateral_clearance=beside[going].min(axis=0),
+        despite_braking=np.min(braked, axis=1),
         closest=gaps[0, going, ARC].argmin(axis=0),
         meeting=np.maximum(beside[going, STEADY], 0).argmin(axis=0) + 1,
     )
@@ -110,6 +130,16 @@ def _travel(motion: Motion, times: np.ndarray) -> np.ndarray:
     gaining, steady = np.minimum(times, np.maximum(top - speed, 0) / SETTING_OFF), speed * times
     eager = steady + SETTING_OFF * gaining * (times - gaining / 2)
     return np.stack((steady, (speed + gain / 2 * moving) * moving, eager), axis=1)
+
+
+def _travel_behind(way: Sighting, times: np.ndarray, speed: np.ndarray) -> np.ndarray:
+    """The same for a steady object that brakes for an ego that is ahead of it in its lane."""
+    merged = (
+        (np.abs(way.aside) < LANE_CENTRE) & (way.cosine > ALIGNED) & (way.along > speed * times)
+    )
+    begins = np.where(merged, times, np.float32(1e3)).min(axis=0) + REACTION_SECONDS
+    braking = np.minimum(np.maximum(times - begins, 0), speed / ORDINARY_BRAKING)
+    return speed * np.minimum(times, begins) + (speed - ORDINARY_BRAKING / 2 * braking) * braking
 
 
 def _over_legs(

@@ -68,6 +68,8 @@ GAPS = (
     *(Feature(f"{each.name.lower()}_lead_eager", "s", 0.5, compressed=True) for each in Manoeuvre),
     *(Feature(f"go_time_margin_{model}", "s", 0.5, compressed=True) for model in MODELS),
     *(Feature(f"go_lateral_clearance_{model}", "m", compressed=True) for model in MODELS),
+    Feature("go_clearance_despite_braking", "m", compressed=True),
+    Feature("go_lead_despite_braking", "s", 0.5, compressed=True),
     Feature("time_to_spare", "s", compressed=True),  # If it made straight for the route.
     Feature("distance_to_route", "m", 5.0, compressed=True),
 )
@@ -319,6 +321,7 @@ def _describe(
         (
             np.array(gaps[:3])[:, :, :EAGER].reshape(-1, len(x)),
             *(gaps.lead[:, EAGER], gaps.time_margin[:EAGER], gaps.lateral_clearance[:EAGER]),
+            gaps.despite_braking,
             (
                 *(spare, to_route, x, side * y, places.time[closest, each]),
                 *(arc.cosine[closest, each], straight.along[nearest, each] / (to_route + 1e-3)),

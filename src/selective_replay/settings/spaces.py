@@ -34,7 +34,7 @@ class Space(NamedTuple):
 DRIVING_SPACES = {
     space.encoder: space
     for space in (
-        Space("encounters", (5, 65), MANOEUVRES, "objects", (-4.0, 4.0), 4, closed_loop=True),
+        Space("encounters", (5, 67), MANOEUVRES, "objects", (-4.0, 4.0), 4, closed_loop=True),
         Space("objects", (6, 32), PAPER_ACTIONS, "objects", (-4.0, 4.0), risks=1),
         Space("path_time", (262,), PAPER_ACTIONS),
         Space("grid", (4, 18, 26), PAPER_ACTIONS, "convolutional", (-1.0, 2.0)),
