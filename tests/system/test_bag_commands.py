@@ -74,11 +74,12 @@ def test_training_from_a_bag_loads_neither_sumo_nor_ros(live, tmp_path):
 
 def test_drives_train_and_are_evaluated_on_request(tmp_path):
     bag = drive_bag(tmp_path / "bag", [drive_past(3, 6)] * 4, noise=1)
-    settings = [*SHORT_RUN, VEHICLE, "bag.evaluate=true"]
+    settings = [*SHORT_RUN, VEHICLE, "bag.evaluate=true", "run.report=true"]
     summary = call_json("train", "--bag", bag, *settings, "--out", tmp_path / "run")
     assert list(summary["tasks"]) == ["left", "right"]
     assert summary["bags"][0]["crossings"] == 4
     assert summary["updates"] > 0
+    assert (tmp_path / "run" / "report.html").exists()
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,8 @@ from selective_replay.crossing.collision import (
     REACTION_SECONDS,
 )
 from selective_replay.crossing.manoeuvres import Manoeuvre
+from selective_replay.scene.route import Route
+from selective_replay.scene.ways import Followers, Ways
 
 STEADY, ARC, EAGER = 0, 1, 2
 GOING_KNOTS, STOPPING_KNOTS = np.r_[0, 3:32:2], np.array([0, 11, 21, 31, 31])
@@ -53,7 +55,8 @@ class Motion(NamedTuple):
 
 
 class Clearances(NamedTuple):
-    """The last two axes are model and object. The first three fields have one for manoeuvres."""
+    """The last axis is of objects. The first five fields have one of models before it, and the
+    first three one of manoeuvres before that."""
 
     clearance: np.ndarray
     """Metres between the footprints, at the least."""
@@ -67,11 +70,39 @@ class Clearances(NamedTuple):
     """Metres between the object's track and the ego, in a `go`."""
     despite_braking: np.ndarray
     """The clearance and the lead of a `go`, if a steady object brakes once the ego has merged in
-    front of it. The collision rule excuses a hit that this avoids. It has no axis of models."""
+    front of it. The collision rule excuses a hit that this avoids."""
     closest: np.ndarray
     """The place at which a `go` comes nearest to the object."""
     meeting: np.ndarray
     """The place at which a `go` enters the object's track, or is nearest to it."""
+
+
+class RouteOnWays:
+    """The Frenet coordinates of the ego's route on each way, for its places to be looked up in.
+
+    A place is given as `points`: an index into the route's points, with a fraction.
+    """
+
+    def __init__(self, ways: Ways, route: Route, points: np.ndarray) -> None:
+        self._first = int(points.min())
+        used = np.arange(self._first, int(points.max()) + 2).clip(max=len(route.yaw) - 1)
+        along, aside, self._headings = ways.frames.of(route.centre[used])
+        turn = np.exp(1j * route.yaw[used]) * self._headings.conj()
+        self._table = np.array((along, aside, turn.real, turn.imag), np.float32).reshape(4, -1)
+
+    def seen_by(self, followers: Followers, points: np.ndarray) -> np.ndarray:
+        """Return the fields of a `Sighting`."""
+        fraction, whole = np.modf(points - self._first)
+        index = whole.astype(np.intp) + followers.way * self._headings.shape[1]
+        seen = self._table.take(index, axis=1)
+        seen += (self._table.take(index + 1, axis=1) - seen) * fraction
+        seen[0] -= followers.along
+        seen[1] -= followers.aside
+        return seen
+
+    def turn_until(self, followers: Followers, points: np.ndarray) -> np.ndarray:
+        there = self._headings[followers.way, points.astype(np.intp) - self._first]
+        return np.abs(np.angle(there * followers.heading.conj()))
 
 
 def along_arcs(straight: Sighting, speed: np.ndarray, turn_rate: np.ndarray) -> Sighting:
@@ -102,16 +133,12 @@ def clearances(
     wide, going = 2 * np.maximum(beside - 0.5, 0), _LEGS[Manoeuvre.GO]
     gaps = np.array((np.maximum(beside, apart), short / pace + wide, past / pace + wide))
     clearance, lead, lag = np.stack([gaps[:, legs].min(axis=1) for legs in _LEGS], axis=1)
-    places = slice(EXIT + 1)
-    ahead = way.along[places] - _travel_behind(
-        Sighting(*(e[places] for e in way)), times[places], motion.speed
-    )
-    own = np.s_[places, STEADY]
-    _, first, second = _over_legs(aside[own], breadth[own], ahead, reach[own])
-    braked = (
-        np.maximum(beside[going, STEADY], np.maximum(first, second)),
-        first / pace + wide[going, STEADY],
-    )
+
+    own = np.s_[: EXIT + 1, STEADY]
+    of_going = Sighting(*(column[: EXIT + 1] for column in way))
+    ahead = of_going.along - _travel_behind(of_going, times[: EXIT + 1], motion.speed)
+    clear, first, second = _over_legs(aside[own], breadth[own], ahead, reach[own])
+    braked = np.maximum(clear, np.maximum(first, second)), first / pace + wide[going, STEADY]
     return Clearances(
         *(clearance, lead, lag),
         time_margin=np.maximum(apart[going] / pace, wide[going] - 0.5).min(axis=0),
@@ -134,9 +161,8 @@ def _travel(motion: Motion, times: np.ndarray) -> np.ndarray:
 
 def _travel_behind(way: Sighting, times: np.ndarray, speed: np.ndarray) -> np.ndarray:
     """The same for a steady object that brakes for an ego that is ahead of it in its lane."""
-    merged = (
-        (np.abs(way.aside) < LANE_CENTRE) & (way.cosine > ALIGNED) & (way.along > speed * times)
-    )
+    in_lane = (np.abs(way.aside) < LANE_CENTRE) & (way.cosine > ALIGNED)
+    merged = in_lane & (way.along > speed * times)
     begins = np.where(merged, times, np.float32(1e3)).min(axis=0) + REACTION_SECONDS
     braking = np.minimum(np.maximum(times - begins, 0), speed / ORDINARY_BRAKING)
     return speed * np.minimum(times, begins) + (speed - ORDINARY_BRAKING / 2 * braking) * braking

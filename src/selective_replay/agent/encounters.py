@@ -20,6 +20,7 @@ from selective_replay.agent.clearances import (
     STEADY,
     Clearances,
     Motion,
+    RouteOnWays,
     Sighting,
     along_arcs,
     clearances,
@@ -134,31 +135,6 @@ class _Places(NamedTuple):
     """Among the points of the route, as an index with a fraction."""
 
 
-class _RouteOnWays:
-    """The Frenet coordinates of the ego's route on each way, for its places to be looked up in."""
-
-    def __init__(self, ways: Ways, route: Route, points: np.ndarray) -> None:
-        self._first = int(points.min())
-        used = np.arange(self._first, int(points.max()) + 2).clip(max=len(route.yaw) - 1)
-        along, aside, self._headings = ways.frames.of(route.centre[used])
-        turn = np.exp(1j * route.yaw[used]) * self._headings.conj()
-        self._table = np.array((along, aside, turn.real, turn.imag), np.float32).reshape(4, -1)
-
-    def seen_by(self, followers: Followers, points: np.ndarray) -> np.ndarray:
-        """Return the fields of a `Sighting`."""
-        fraction, whole = np.modf(points - self._first)
-        index = whole.astype(np.intp) + followers.way * self._headings.shape[1]
-        seen = self._table.take(index, axis=1)
-        seen += (self._table.take(index + 1, axis=1) - seen) * fraction
-        seen[0] -= followers.along
-        seen[1] -= followers.aside
-        return seen
-
-    def turn_until(self, followers: Followers, points: np.ndarray) -> np.ndarray:
-        there = self._headings[followers.way, points.astype(np.intp) - self._first]
-        return np.abs(np.angle(there * followers.heading.conj()))
-
-
 def encode_scene(scene: Scene) -> Encoded:
     """`shown` counts the scene's objects, and then those that are hidden."""
     assert scene.route
@@ -209,7 +185,7 @@ def encode(
     if lanes and len(kept):
         ways = Ways(lanes)
         followers = ways.followers(objects.only(kept))
-        on_ways = _RouteOnWays(ways, route, places.point)
+        on_ways = RouteOnWays(ways, route, places.point)
     columns = np.empty((len(GAPS) + len(OBJECT) + 1, len(followers.way)), np.float32)
     table = np.array(places, np.float32)
     for first in range(0, len(followers.way), ROWS_AT_ONCE):
@@ -293,7 +269,7 @@ def _describe(
     half: complex,
     own: np.ndarray,
     followers: Followers,
-    on_ways: _RouteOnWays | None,
+    on_ways: RouteOnWays | None,
 ) -> np.ndarray:
     """Return the columns of `GAPS` and `OBJECT` in their units, and then the urgency."""
     x, y, cos, sin, speed, acceleration, turn_rate, length, width, *flags = own

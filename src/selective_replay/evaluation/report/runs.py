@@ -82,6 +82,7 @@ def write_run_report(
             policy = policy or OnnxPolicy.read(folder.policy)
             if not (risk := measure_risk(policy, settings, risk_episodes(settings), stop)):
                 return
+            folder.risk.parent.mkdir(exist_ok=True)  # A run from bags has had no coordinator.
             write_file(folder.risk, risk.model_dump_json().encode())
             results.risk = risk
         REPORT.write(folder.report, page(results))
