@@ -92,7 +92,7 @@ def test_each_manoeuvres_risk_is_learned_from_its_known_outcomes_by_their_weight
     chances, seen = np.array([0.03, 0.2, 0.4, 0.1]), np.zeros((128, *space.shape), np.float32)
     torch.manual_seed(0)
     dqn = DoubleDqn(
-        q_network(space, [8], 0.0), space, LearnerSettings(learning_rate=0.01, weight_decay=0), 0
+        q_network(space, [32], 0.0), space, LearnerSettings(learning_rate=0.01, weight_decay=0), 0
     )
     for _ in range(800):
         known, collides = rng.random((128, 4)) < 0.7, rng.random((128, 4)) < chances * (10, 1, 1, 1)

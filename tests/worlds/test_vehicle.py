@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from selective_replay.crossing.actions import BRAKE, CREEP, GO, Decision, Result
+from selective_replay.crossing.manoeuvres import Egos, Manoeuvre, planned
 from selective_replay.scene.footprints import ego_box, penetration
 from selective_replay.settings.loading import load_settings
 from selective_replay.worlds.sumo.world import SumoWorld
@@ -154,6 +155,18 @@ def test_a_creep_is_brisk_only_while_it_can_slow_down_before_its_end(vehicle, me
             speeds.append(scene.ego.speed)
     assert speeds[-1] < 1.05
     assert max(speeds) > 1.7 or metres < 7
+
+
+@pytest.mark.parametrize("manoeuvre", ["forward", "left", "right"])
+def test_a_planned_go_gains_speed_after_a_limit_no_faster_than_the_vehicle_does(manoeuvre):
+    with world_with("sim.approach=30") as world:
+        world.reset(Crossroads(manoeuvre=manoeuvre, traffic=Traffic(rate=0)), 0)
+        world.step(GO)
+        clip = world.clip()
+    times, distances, speeds = np.array([step[:3] for step in clip.steps]).T
+    egos = Egos.of(distances[0], speeds[0], clip.launch, clip.braking)
+    plan = planned(clip.route, clip.length, egos).ends[0, Manoeuvre.GO]
+    assert plan == pytest.approx(np.interp(clip.length, distances, times), abs=0.2)
 
 
 def test_the_time_limit_grows_with_a_slow_vehicles_crossing():

@@ -125,8 +125,13 @@ def planned(route: Route, length: float, egos: Egos, stop_within: float = np.inf
     distances = start + np.maximum(rolled + ahead, 0)
     wanted = np.minimum(fastest, route.speeds(distances)) ** 2
     wanted[:, 1:] = np.minimum(wanted, 2 * deceleration * (ahead[..., -1:] - ahead))[:, 1:]
-    least, most = speed**2 - 2 * deceleration * ahead, speed**2 + 2 * acceleration * ahead
-    speeds = np.sqrt(np.minimum(np.maximum(wanted, least), most))
+    wanted, gained = (
+        np.maximum(wanted, speed**2 - 2 * deceleration * ahead),
+        2 * acceleration * ahead,
+    )
+    wanted[..., :1] = speed**2
+    # Where a limit ends, the vehicle must speed up from that limit.
+    speeds = np.sqrt(np.minimum.accumulate(wanted - gained, axis=2) + gained)
     seconds = 2 * np.diff(ahead) / (speeds[..., 1:] + speeds[..., :-1] + 1e-9)
 
     times = np.concatenate((np.zeros_like(delay), delay, delay + seconds.cumsum(axis=2)), axis=2)

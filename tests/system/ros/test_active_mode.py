@@ -65,7 +65,12 @@ def test_a_second_run_changes_neither_the_policy_nor_the_memory_and_a_shutdown_e
         graph.until(lambda: graph.says("driver", "not from the gate"))
 
         # With a gate it keeps to itself, and while it warms up it asks neither memory for batches.
-        apart = "gate.enabled=true", "learner.warm_up=1e6", "curriculum.episodes=1e4"
+        apart = (
+            "gate.enabled=true",
+            "learner.warm_up=1e6",
+            "curriculum.episodes=1e4",
+            "sim.timeout=2",
+        )
         other = "-m", "selective_replay", "up", *SHORT_RUN, *apart
         rows = graph.newest(topics.TRANSITIONS)
         second = graph.child(*other, "--out", tmp_path / "other")
