@@ -10,7 +10,7 @@ from selective_replay.memory.transitions import DTYPES
 from selective_replay.settings.model import Settings
 
 SMALL_FILES = 32 * 2**20
-USUAL_SLOTS = {"encounters": (900, 4160), "objects": (100, 4280)}
+USUAL_SLOTS = {"encounters": (900, 4110), "objects": (100, 4280)}
 """Of the FIFO and of the long-term store. With these the memory takes 2.1 MB, as it does with
 1,000 slots of `path_time`. With `encounters`, the FIFO holds about one episode."""
 
