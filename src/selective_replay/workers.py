@@ -24,7 +24,7 @@ def workers_on(backend: str) -> AbstractContextManager[None]:
 @contextmanager
 def local_pool(workers: int) -> Iterator[Executor]:
     """For jobs that are not all known beforehand. Those that are left at the end are dropped."""
-    with ScratchFolder() as scratch:
+    with _without_lokys_traceback(), ScratchFolder() as scratch:
         pool = ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(), scratch))
         try:
             # Workers inherit the mask, so Ctrl-C cannot reach them while they start.
@@ -41,10 +41,27 @@ def local_pool(workers: int) -> Iterator[Executor]:
 @contextmanager
 def _here() -> Iterator[None]:
     with (
+        _without_lokys_traceback(),
         ScratchFolder() as scratch,
         parallel_config("loky", initializer=_serve, initargs=(os.getpid(), scratch)),
     ):
         yield
+
+
+@contextmanager
+def _without_lokys_traceback() -> Iterator[None]:
+    """After killing its workers, loky may look up a job that it has just dropped."""
+
+    def report(raised: threading.ExceptHookArgs) -> None:
+        is_lokys = raised.thread and raised.thread.name == "ExecutorManagerThread"
+        if not (is_lokys and raised.exc_type is KeyError):
+            usual(raised)
+
+    usual, threading.excepthook = threading.excepthook, report
+    try:
+        yield
+    finally:
+        threading.excepthook = usual
 
 
 def _serve(parent: int, scratch: str) -> None:

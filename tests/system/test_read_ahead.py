@@ -9,6 +9,7 @@ import pytest
 
 from selective_replay.settings.loading import load_settings
 from selective_replay.training.bags import read_ahead
+from selective_replay.workers import local_pool
 
 from studies.drive_bags import VEHICLE
 from tests.support.bags import drive_bag, drive_past, only_bag, own_bag, texts
@@ -75,6 +76,14 @@ def test_a_ray_cluster_gives_it_too(archive, alone, tmp_path):
 def workers_of(child):
     found = psutil.Process(child.pid).children()
     return [each for each in found if "popen_loky" in " ".join(each.cmdline())]
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_workers_that_are_ended_with_jobs_still_queued_leave_no_traceback():
+    for _ in range(8):  # It is a race, which loky loses about every other time.
+        with local_pool(4) as pool:
+            jobs = [pool.submit(int) for _ in range(6)]
+        assert all(job.done() for job in jobs)
 
 
 def test_a_stop_does_not_wait_for_the_workers(archive, alone, tmp_path):

@@ -205,7 +205,8 @@ def test_the_trace_has_every_step_and_names_the_cause_of_every_wait(tmp_path):
         assert (time[0], distance[0]) == (float(line["start"]), -20)
         np.testing.assert_allclose(np.diff(time), 0.2)
         np.testing.assert_allclose(np.diff(distance), 0.2 * speed[1:], atol=0.02)
-        assert (distance[-1] > 30) == (line["result"] == "success")
+        in_time = time[-1] - time[0] <= 20  # A late crossing runs to its end, and still fails.
+        assert (distance[-1] > 30 and in_time) == (line["result"] == "success")
 
 
 def test_the_time_limit_grows_at_a_place_whose_speed_limit_is_low():
