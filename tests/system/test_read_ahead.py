@@ -80,9 +80,9 @@ def workers_of(child):
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_workers_that_are_ended_with_jobs_still_queued_leave_no_traceback():
-    for _ in range(8):  # It is a race, which loky loses about every other time.
-        with local_pool(4) as pool:
-            jobs = [pool.submit(int) for _ in range(6)]
+    for count in (3, 100) * 15:  # It is a race, which loky loses about one time in three.
+        with local_pool(2) as pool:
+            jobs = [pool.submit(int) for _ in range(count)]
         assert all(job.done() for job in jobs)
 
 
