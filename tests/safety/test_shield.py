@@ -224,6 +224,21 @@ def test_beyond_the_line_a_car_that_keeps_to_a_curve_does_not_chase_the_ego_into
     assert in_junction(car, 1, action=BRAKE, lanes=(lane,)).action == BRAKE
 
 
+@pytest.mark.parametrize(
+    ("turn_rate", "mapped", "passes"),
+    [(-10 / 60, True, True), (-10 / 60, False, False), (0.0, True, False), (-10 / 15, True, False)],
+    ids=["a bend", "no map", "straight on", "a tight turn"],
+)
+def test_oncoming_traffic_on_a_bend_does_not_stop_the_ego_in_the_lane_that_it_joins(
+    turn_rate, mapped, passes
+):
+    """For now the car heads across the ego's path, but its curve stays 3.5 m to the left of it."""
+    place = 10 + 63.5j - 60j * np.exp(0.35j)
+    car = one(place, np.pi + 0.35, 10, acceleration=0.0, turn_rate=turn_rate)
+    lanes = (Lane(np.array([-60, 90 + 0j]), 3.2, 14),) if mapped else ()
+    assert in_junction(car, 3, speed=3, lanes=lanes).shielded != passes
+
+
 @pytest.mark.parametrize(("swerve", "action"), [(0, GO), (0.35, BRAKE)])
 def test_beyond_the_line_a_car_that_swerves_is_not_trusted_to_keep_its_lane(swerve, action):
     car, lane = one(30 + 4j, np.pi + swerve, 5), Lane(np.array([60 + 4j, -40 + 4j]), 3.2, 14)

@@ -41,6 +41,7 @@ from selective_replay.scene.prediction import (
     constant_velocity,
     given_paths,
     lane_keepers,
+    on_other_bends,
     with_waiting_ones_set_off,
 )
 from selective_replay.scene.scene import BEYOND_THE_EXIT, Scene
@@ -257,6 +258,8 @@ class _Outlook:
                 # On a curve these models stray from the lane. At the line that costs only time,
                 # but beyond it, it would drive the ego from a safe place into real traffic.
                 left_out = ignored | self._lane_keepers
+                if predict is constant_velocity and self._scene.lanes:
+                    left_out |= on_other_bends(self.objects, self._predicted(self._on_lanes))
             yield future.only(~left_out[future.owner]) if left_out.any() else future
 
     def _predicted(self, predict: Predictor) -> Slices:

@@ -17,6 +17,8 @@ LEAST_TURN_RATE = 1e-6
 LANE_SLICE_SECONDS = 0.4
 ON_COURSE, OFF_THE_LANE = np.cos(np.radians(15)), 0.3
 """How well a vehicle that keeps to its lane is aligned with it, and the metres that it juts out."""
+TIGHTEST_BEND, WIDEST_BEND = 25.0, 200.0
+"""Radii. A tighter curve is a turn that may end at any moment, and a wider one may be noise."""
 MOVING = 0.5
 WAITS_WITHIN, SETTING_OFF = 20.0, 2.0
 """Metres within which a standing vehicle may be waiting for another, and its m/s² afterwards."""
@@ -143,6 +145,14 @@ def lane_keepers(objects: Objects, on_lanes: Slices) -> np.ndarray:
     inside = np.abs(first.start - objects.position[first.owner]) < OFF_THE_LANE
     keeps[first.owner[inside & (np.cos(first.yaw - objects.course[first.owner]) > ON_COURSE)]] = 1
     return keeps
+
+
+def on_other_bends(objects: Objects, on_lanes: Slices) -> np.ndarray:
+    """Return which vehicles are in none of those lanes, and curve as gently as a road does."""
+    curvature = np.abs(_rates(objects)[1]) / np.maximum(np.abs(objects.velocity), MOVING)
+    bends = (curvature > 1 / WIDEST_BEND) & (curvature < 1 / TIGHTEST_BEND)
+    bends[on_lanes.owner] = False
+    return bends & (objects.label != Label.PEDESTRIAN)
 
 
 def with_waiting_ones_set_off(objects: Objects) -> Objects:
