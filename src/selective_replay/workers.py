@@ -2,12 +2,13 @@
 
 import os
 import signal
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, redirect_stdout
 from importlib.util import find_spec
 
 from joblib import parallel_config
@@ -90,12 +91,15 @@ def _on_ray() -> Iterator[None]:
 
         supports_return_generator = True
 
-    try:
-        ray.init(address="auto", log_to_driver=False, logging_level="error")
-    except ConnectionError:
-        raise InputError("no Ray cluster answers: run `ray start`, or set RAY_ADDRESS") from None
-    try:
-        with parallel_config(Streaming()):
-            yield
-    finally:
-        ray.shutdown()
+    # Ray prints its cluster's troubles to standard output, which is for our results alone.
+    with redirect_stdout(sys.stderr):
+        try:
+            ray.init(address="auto", log_to_driver=False, logging_level="error")
+        except ConnectionError:
+            problem = "no Ray cluster answers: run `ray start`, or set RAY_ADDRESS"
+            raise InputError(problem) from None
+        try:
+            with parallel_config(Streaming()):
+                yield
+        finally:
+            ray.shutdown()

@@ -2,6 +2,8 @@ import csv
 import json
 import os
 import signal
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -156,11 +158,25 @@ def test_an_experiment_that_is_killed_half_way_ends_like_an_unbroken_one(tmp_pat
     assert kept == {file: file.stat().st_mtime_ns for file in kept}
 
 
-def test_a_ray_cluster_gives_the_same_summary(tmp_path, unbroken):
+A_WORKER_DIES = """
+import os, time, ray
+from selective_replay.workers import workers_on
+
+with workers_on("ray"):
+    ray.wait([ray.remote(max_retries=0)(lambda: os._exit(1)).remote()])
+    time.sleep(2)  # Ray's own thread prints the news.
+"""
+
+
+def test_a_ray_cluster_gives_the_same_summary_and_keeps_its_troubles_out(tmp_path, unbroken):
     with ray_cluster(tmp_path) as client:
         client[VARIABLE] = WITH_EARLY[VARIABLE]
         summary = run_json(*SMALL, "experiment.backend=ray", "--out", tmp_path / "out", env=client)
+        script = [sys.executable, "-c", A_WORKER_DIES]
+        troubled = subprocess.run(script, env=client, capture_output=True, text=True, timeout=120)
     assert summary == unbroken[0]
+    assert not troubled.stdout
+    assert "worker died" in troubled.stderr
 
 
 def test_report_compares_a_run_with_an_experiment(tmp_path, monkeypatch, unbroken):
